@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* An event as the reader hands it to the model, the statistics and the writers. */
+#pragma once
+
+#include "trace/events/events.h"
+
+/* Where an event comes from. The reader keeps one of each for as long as it lives. */
+struct event_source {
+	const char *host; /* one pointer for each name, as are `provider` and `device` */
+	const char *provider; /* "rxe" of ibv_rxe or ibvpack_rxe; "host" for ibv_host */
+	const char *device; /* empty in an event about the whole process */
+	uint32_t pid;
+	uint32_t host_index; /* these two count from 0 in order of appearance */
+	uint32_t index;
+};
+
+struct event {
+	int64_t time; /* ns since the epoch, after the host's clock correction */
+	const struct event_source *source;
+	enum ev_type type; /* never EV_BATCH, which arrives expanded */
+	union ev_any as;
+};
+
+/* Something is missing from a host's events between two times. */
+struct event_gap {
+	int64_t begin;
+	int64_t end;
+	const char *host;
+	uint32_t host_index;
+	uint32_t pid; /* 0 if it may be any process's */
+	uint64_t count; /* events or packed records, not batches */
+	bool lower_bound; /* more than `count` may be missing */
+	bool data_only; /* no control or state event is among them */
+};

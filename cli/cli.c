@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "util/text.h"
+
+static void print_message(const char *format, va_list args)
+{
+	char text[2048];
+	char *safe;
+
+	vsnprintf(text, sizeof(text), format, args);
+	safe = text_escape(text, TEXT_TERMINAL);
+	/* One call, so that lines from several ranks do not mix. */
+	fprintf(stderr, "ibvtrace: %s\n", safe ? safe : "out of memory");
+	free(safe);
+}
+
+void cli_message(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	print_message(format, args);
+	va_end(args);
+}
+
+int cli_fail(int status, const struct error *error)
+{
+	cli_message("%s", error->text);
+	return status;
+}
+
+int cli_usage_error(const struct command *command, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	print_message(format, args);
+	va_end(args);
+	fprintf(stderr, "Try 'ibvtrace %s --help'.\n", command->name);
+	return EXIT_USAGE;
+}
+
+int cli_other_option(const struct command *command, int option, char **argv)
+{
+	const char *word = argv[optind - 1];
+
+	if (option == 'h') {
+		fputs(command->usage, stdout);
+		return EXIT_DONE;
+	}
+	if (option == ':')
+		return cli_usage_error(command, "%s needs a value", word);
+	if (optopt && strncmp(word, "--", 2) != 0)
+		return cli_usage_error(command, "unknown option -%c", optopt);
+	return cli_usage_error(command, "unknown option %s", word);
+}
+
+bool cli_use_colour(FILE *stream)
+{
+	const char *refused = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return isatty(fileno(stream)) && !(refused && *refused) &&
+	       !(terminal && !strcmp(terminal, "dumb"));
+}
+
+int cli_exec_failed(const char *program)
+{
+	int cause = errno;
+
+	cli_message("cannot run %s: %s", program, strerror(cause));
+	return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What all subcommands share. Only cli/ prints messages and chooses exit statuses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#include "util/error.h"
+
+enum {
+	EXIT_DONE = 0,
+	EXIT_FOUND = 1, /* an error finding, a change, a problem */
+	EXIT_USAGE = 2, /* or unreadable input */
+	EXIT_INCOMPLETE = 3,
+	/* Commands that run a program pass on its status, and keep these as env(1) does. */
+	EXIT_OUR_FAILURE = 125,
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127,
+};
+
+struct command {
+	const char *name;
+	const char *summary;
+	const char *usage; /* all that --help prints */
+	/* argv[0] is the command's name. Returns the exit status. */
+	int (*run)(int argc, char **argv);
+};
+
+/* One line on standard error, after "ibvtrace: ", safe for a terminal whatever it quotes. */
+void cli_message(const char *format, ...) PRINTF(1);
+
+/* These print as cli_message() does, and return `status` or EXIT_USAGE. */
+int cli_fail(int status, const struct error *error);
+int cli_usage_error(const struct command *command, const char *format, ...) PRINTF(2);
+
+/*
+ * Handles what getopt_long() returned for 'h', an unknown option or a missing value, and returns
+ * the exit status. The option string must begin with ":" or "+:".
+ */
+int cli_other_option(const struct command *command, int option, char **argv);
+
+/* Whether to use colour and progress bars on a stream. */
+bool cli_use_colour(FILE *stream);
+
+/* Reports that exec of `program` failed with errno, and returns 126 or 127. */
+int cli_exec_failed(const char *program);

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include <errno.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "config.h"
+
+/* CLI_COMMANDS comes from CMakeLists.txt, and lists those that this build has. */
+#define X(name) extern const struct command command_##name;
+CLI_COMMANDS
+#undef X
+
+#define X(name) &command_##name,
+static const struct command *const commands[] = { CLI_COMMANDS NULL };
+#undef X
+
+static void print_usage(FILE *out)
+{
+	fputs("Usage: ibvtrace COMMAND [OPTIONS]\n\n"
+	      "Trace RDMA verbs programs, and explain what went wrong.\n\n",
+	      out);
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(out, "  %-9s %s\n", (*command)->name, (*command)->summary);
+	fputs("\n'ibvtrace COMMAND --help' tells more.\n", out);
+}
+
+static int dispatch(int argc, char **argv)
+{
+	char *help[] = { argv[1], "--help", NULL };
+
+	if (!strcmp(argv[0], "--version") || !strcmp(argv[0], "-V")) {
+		puts("ibvtrace " IBVTRACE_VERSION);
+		return EXIT_DONE;
+	}
+	if (!strcmp(argv[0], "help") || !strcmp(argv[0], "--help") || !strcmp(argv[0], "-h")) {
+		if (argc > 1)
+			return dispatch(2, help);
+		print_usage(stdout);
+		return EXIT_DONE;
+	}
+	for (const struct command *const *command = commands; *command; command++)
+		if (!strcmp(argv[0], (*command)->name))
+			return (*command)->run(argc, argv);
+	cli_message("unknown command '%s'%s; try 'ibvtrace --help'", argv[0],
+		    ENABLE_LTTNG ? "" : " (this build has no LTTng)");
+	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	if (argc < 2) {
+		print_usage(stderr);
+		return EXIT_USAGE;
+	}
+	status = dispatch(argc - 1, argv + 1);
+	errno = EIO;
+	if (fflush(stdout) || ferror(stdout)) {
+		cli_message("cannot write the output: %s", strerror(errno));
+		return EXIT_USAGE;
+	}
+	return status;
+}

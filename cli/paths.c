@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/paths.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+
+char *paths_find(const char *name, struct error *error)
+{
+	static const char *const folders[] = {
+		BIN_TO_LIBDIR "/libibverbs",
+		BIN_TO_LIBDIR "/ibverbs-trace",
+		"../lib",
+	};
+	char self[PATH_MAX], path[2 * PATH_MAX];
+	const char *home;
+
+	if (!realpath("/proc/self/exe", self)) {
+		error_errno(error, "cannot find %s: /proc/self/exe", name);
+		return NULL;
+	}
+	home = dirname(self);
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		char *found;
+
+		snprintf(path, sizeof(path), "%s/%s/%s", home, folders[i], name);
+		found = realpath(path, NULL);
+		if (found)
+			return found;
+	}
+	error_set(error, "%s is not installed under %s/%s", name, home, BIN_TO_LIBDIR);
+	return NULL;
+}
+
+static bool is_listed(const char *list, const char *path)
+{
+	size_t length = strlen(path);
+
+	for (const char *at = list; (at = strstr(at, path)); at++)
+		if ((at == list || strchr(" :", at[-1])) && strchr(" :", at[length]))
+			return true;
+	return false;
+}
+
+int paths_preload(const char *name, struct error *error)
+{
+	const char *old = getenv("LD_PRELOAD") ?: "";
+	char *path = paths_find(name, error), *list = NULL;
+	int ret = 0;
+
+	if (!path)
+		return -1;
+	if (strpbrk(path, " :")) {
+		ret = error_set(error, "cannot preload %s: LD_PRELOAD takes no space or colon",
+				path);
+	} else if (!is_listed(old, path)) {
+		if (asprintf(&list, "%s%s%s", path, *old ? ":" : "", old) < 0)
+			list = NULL;
+		if (!list || setenv("LD_PRELOAD", list, 1))
+			ret = error_errno(error, "cannot set LD_PRELOAD");
+	}
+	free(list);
+	free(path);
+	return ret;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Finds our libraries and helper programs relative to ibvtrace, in a build tree or any prefix. */
+#pragma once
+
+#include "util/error.h"
+
+/*
+ * Returns the absolute path, which the caller frees, of a file that is built into lib/ and
+ * installed into PROVIDER_DIR or PRIVATE_DIR; or NULL, with an error that says where it looked.
+ */
+char *paths_find(const char *name, struct error *error);
+
+/* Puts one of our libraries first in this process's LD_PRELOAD, unless it is there. 0 or -1. */
+int paths_preload(const char *name, struct error *error);

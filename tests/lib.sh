@@ -1,0 +1,87 @@
+# shellcheck shell=bash
+# Sourced first by every end-to-end test. The test then runs in an empty folder, $TMP, with LTTng
+# to itself, and with ibvtrace and the test programs on its PATH.
+#
+# To run one by hand: BUILD=build bash tests/FOLDER/NAME.sh
+
+TESTS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+SOURCE=$(dirname "$TESTS")
+BUILD=$(realpath "${BUILD:-$SOURCE/build}")
+PABI=${PABI:-$(sed -n 's/^#define IBVERBS_PABI //p' "$BUILD/include/config.h")}
+SANITIZE=${SANITIZE:-}
+LOADER=$BUILD/lib/libtrace-rdmav$PABI.so
+export TESTS SOURCE BUILD PABI SANITIZE LOADER
+
+[ -n "${PRIVATE_LTTNG:-}" ] || exec "$TESTS/tools/private-lttng" bash "$0" "$@"
+
+set -euo pipefail
+export PATH=$BUILD/bin:$BUILD/tests/bin:$TESTS/tools:$PATH:/usr/sbin:/sbin
+export LC_ALL=C.UTF-8
+# Our libraries are preloaded, so they come before the sanitizer's own.
+export ASAN_OPTIONS=verify_asan_link_order=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
+
+TMP=$(mktemp -d)
+chmod 1777 "$TMP"
+cd "$TMP"
+CLEANUPS=()
+clean_up() {
+	local command
+	for command in "${CLEANUPS[@]}"; do eval "$command" || true; done
+	if [ -n "${KEEP:-}" ]; then echo "kept $TMP"; else rm -rf "$TMP"; fi
+}
+trap clean_up EXIT
+trap 'echo "FAIL: ${BASH_SOURCE[0]}:$LINENO: $BASH_COMMAND" >&2' ERR
+
+# at_exit COMMAND: run when the test ends, the latest first.
+at_exit() { CLEANUPS=("$*" "${CLEANUPS[@]}"); }
+
+fail() {
+	echo "FAIL: $*" >&2
+	exit 1
+}
+
+# A skip is a failure in CI.
+skip() {
+	[ -z "${CI:-}" ] || fail "cannot skip in CI: $*"
+	echo "SKIP: $*"
+	exit 77
+}
+
+need() {
+	local program
+	for program; do command -v "$program" >/dev/null || skip "$program is not installed"; done
+}
+
+# expect_eq WHAT EXPECTED ACTUAL
+expect_eq() { [ "$2" = "$3" ] || fail "$1: expected '$2', got '$3'"; }
+
+# expect_match FILE EXTENDED_REGEX
+expect_match() { grep -qE -- "$2" "$1" || fail "no '$2' in $1:"$'\n'"$(head -n 40 "$1")"; }
+
+# expect_status STATUS COMMAND...: leaves the command's output in the files out and err.
+expect_status() {
+	local status=0
+	"${@:2}" >out 2>err || status=$?
+	[ "$status" = "$1" ] || fail "${*:2}: expected status $1, got $status"$'\n'"$(tail -n 20 out err)"
+}
+
+# expect_json FILE JQ_FILTER EXPECTED
+expect_json() { expect_eq "$1: $2" "$3" "$(jq -cr "$2" "$1")"; }
+
+# wait_for COMMAND...: until it succeeds, for a minute at most.
+wait_for() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		((SECONDS < deadline)) || fail "timed out waiting for: $*"
+		sleep 0.05
+	done
+}
+
+listening() { [ -n "$(ss -Hltn "sport = :$1")" ]; }
+
+# A TCP port for a ping-pong's handshake, below those that the kernel hands out.
+free_port() {
+	local port
+	while port=$((10000 + SRANDOM % 20000)) && listening $port; do :; done
+	echo $port
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * What the core, libibvtrace-core.so, offers to the loader and the profiler. A process has one
+ * core, however many of those it loads. These are private to one release. All are thread safe
+ * and keep errno.
+ */
+#pragma once
+
+#include "trace/core/data_ops.h"
+#include "trace/events/events.h"
+
+/*
+ * Hooks every provider that is loaded now, and those that libibverbs loads later. Call it again
+ * after a provider was loaded by other means. It does nothing under IBVTRACE=0.
+ *
+ * `loader` is an address inside the loader, beside which the trace libraries are looked for, or
+ * NULL from a caller that wants none.
+ */
+void ibvt_core_hook(const void *loader);
+
+/*
+ * An interceptor sits between the tracing wrappers and the provider, for the rest of the process's
+ * life. So it times the provider alone, and a recording sees the failures that it injects.
+ */
+struct interceptor {
+	/* A NULL handler leaves that call unwrapped. */
+	struct data_handlers data;
+
+	/*
+	 * Around each control call of the program's; `op` is a VERBS_OP(). A non-zero errno from
+	 * enter() makes the call fail so without reaching the provider, except for calls that cannot
+	 * fail. leave() follows either way, with the provider's time and 0 or the errno.
+	 */
+	int (*enter)(int op, struct ibv_context *context);
+	void (*leave)(int op, uint64_t duration_ns, int ret);
+
+	/*
+	 * A QP is usable, or gone, and then `qp` is only an address. `extended` says whether it is an
+	 * ibv_qp_ex. A QP made by a provider's own call is announced at its first modify.
+	 */
+	void (*qp_added)(struct ibv_qp *qp, bool extended, bool sq_sig_all);
+	void (*qp_removed)(struct ibv_qp *qp);
+};
+
+/*
+ * Call before any device is opened. Members may be NULL, and the struct must last. Returns false
+ * if there is an interceptor already, or under IBVTRACE=0.
+ */
+bool ibvt_core_intercept(const struct interceptor *interceptor);
+
+/*
+ * Records an event if a recording wants it. With a NULL `context` it goes to the first provider
+ * that has a trace library loaded.
+ */
+void ibvt_core_emit(struct ibv_context *context, enum ev_type type, const void *event);
+
+/*
+ * Has `changed` called, now and from any thread later, with whether some recording wants `stage`
+ * events. It must not call the core. Only the latest function is kept.
+ */
+void ibvt_core_watch_stages(void (*changed)(bool wanted));

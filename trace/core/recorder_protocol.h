@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * How a process under `ibvtrace record -- COMMAND` gets itself tracked, since LTTng's PID tracker
+ * does not follow children.
+ *
+ * RECORDER_VARIABLE holds "TOKEN:ADDRESS", with several of them between commas when one `record`
+ * runs inside another. TOKEN is RECORDER_TOKEN_SIZE characters. ADDRESS is the path of a Unix
+ * stream socket, or '@' and an abstract name.
+ *
+ * Before it first loads a trace library, and again in a child of fork() before its first event,
+ * the process connects and sends a struct recorder_hello. The recorder answers with one byte once
+ * the PID is tracked. The process waits RECORDER_WAIT_MS at most, and keeps no descriptor.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define RECORDER_VARIABLE "IBVTRACE_RECORDER"
+#define RECORDER_TOKEN_SIZE 32
+#define RECORDER_WAIT_MS 10000
+
+struct recorder_hello {
+	char token[RECORDER_TOKEN_SIZE];
+	uint32_t pid; /* as the process sees it, which is how LTTng knows it */
+};

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "util/outfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/clock.h"
+
+static FILE *open_temporary(struct outfile *file, mode_t mode)
+{
+	FILE *stream;
+	char *name;
+	int fd;
+
+	if (asprintf(&name, "%s.%d-%x.tmp", file->path, getpid(), (unsigned int)clock_now_ns()) < 0)
+		return NULL;
+	fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	if (fd < 0) {
+		free(name);
+		return NULL;
+	}
+	file->temporary = name;
+	stream = fdopen(fd, "w");
+	if (!stream)
+		close(fd);
+	return stream;
+}
+
+int outfile_open(struct outfile *file, const char *path, mode_t mode, struct error *error)
+{
+	struct stat status;
+
+	/* Through a symbolic link, it is the target that is replaced. */
+	*file = (struct outfile){ .path = strcmp(path, "-") ? realpath(path, NULL) : NULL };
+	if (!file->path)
+		file->path = strdup(path);
+	if (!file->path)
+		return error_errno(error, "cannot write %s", path);
+
+	if (!strcmp(path, "-"))
+		file->stream = stdout;
+	else if (!stat(path, &status) && !S_ISREG(status.st_mode))
+		file->stream = fopen(path, "we");
+	else
+		file->stream = open_temporary(file, mode);
+	if (file->stream)
+		return 0;
+	error_errno(error, "cannot write %s", path);
+	outfile_discard(file);
+	return -1;
+}
+
+int outfile_commit(struct outfile *file, struct error *error)
+{
+	int ret = 0;
+
+	errno = EIO;
+	if (fflush(file->stream) || ferror(file->stream) ||
+	    (file->temporary &&
+	     (fsync(fileno(file->stream)) || rename(file->temporary, file->path)))) {
+		ret = error_errno(error, "cannot write %s", file->path);
+	} else {
+		free(file->temporary);
+		file->temporary = NULL;
+	}
+	outfile_discard(file);
+	return ret;
+}
+
+void outfile_discard(struct outfile *file)
+{
+	if (file->stream && file->stream != stdout)
+		fclose(file->stream);
+	if (file->temporary)
+		unlink(file->temporary);
+	free(file->temporary);
+	free(file->path);
+	*file = (struct outfile){};
+}

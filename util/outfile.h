@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* An output file that replaces the old one only once it is whole. */
+#pragma once
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "util/error.h"
+
+struct outfile {
+	FILE *stream;
+	char *path;
+	char *temporary; /* NULL when writing straight to standard output, a pipe or a device */
+};
+
+/* "-" is standard output. `mode` is reduced by the umask. Returns 0 or -1. */
+int outfile_open(struct outfile *file, const char *path, mode_t mode, struct error *error);
+
+/* Either of these ends the file's use. After a failed commit, the old file is as it was. */
+int outfile_commit(struct outfile *file, struct error *error);
+void outfile_discard(struct outfile *file);

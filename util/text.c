@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "util/text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Returns the length of the character at `text`, or 0 if it is not valid UTF-8. */
+static int decode(const unsigned char *text, uint32_t *code)
+{
+	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
+	int length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
+
+	*code = text[0];
+	if (text[0] < 0x80)
+		return 1;
+	if (text[0] < 0xc0 || text[0] > 0xf4)
+		return 0;
+	*code &= 0x7f >> length;
+	for (int i = 1; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+		*code = *code << 6 | (text[i] & 0x3f);
+	}
+	if (*code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
+		return 0;
+	return length;
+}
+
+static bool is_control(uint32_t code)
+{
+	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
+	       (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
+}
+
+static void write_characters(FILE *out, const char *text, enum text_format format)
+{
+	const unsigned char *next = (const unsigned char *)text;
+
+	while (*next) {
+		uint32_t code;
+		int length = decode(next, &code);
+		int step = length ? length : 1;
+
+		if (format == TEXT_UTF8 && !length) {
+			fputs("\xef\xbf\xbd", out);
+		} else if (format != TEXT_UTF8 && (!length || is_control(code))) {
+			for (int i = 0; i < step; i++)
+				fprintf(out, "\\x%02x", next[i]);
+		} else if (format == TEXT_MARKUP && code < 0x80 && strchr("<>&\"'", (int)code)) {
+			fprintf(out, "&#%u;", code);
+		} else if (format == TEXT_CSV && code == '"') {
+			fputs("\"\"", out);
+		} else {
+			fwrite(next, 1, step, out);
+		}
+		next += step;
+	}
+}
+
+void text_write(FILE *out, const char *text, enum text_format format)
+{
+	bool quoted = format == TEXT_CSV && strpbrk(text, ",;\"");
+
+	if (quoted)
+		fputc('"', out);
+	if (format == TEXT_CSV && text[0] && strchr("=+-@", text[0]))
+		fputc('\'', out);
+	write_characters(out, text, format);
+	if (quoted)
+		fputc('"', out);
+}
+
+char *text_escape(const char *text, enum text_format format)
+{
+	char *result = NULL;
+	size_t size;
+	FILE *out = open_memstream(&result, &size);
+
+	if (!out)
+		return NULL;
+	text_write(out, text, format);
+	if (fclose(out)) {
+		free(result);
+		return NULL;
+	}
+	return result;
+}
+
+void text_copy(char *to, size_t size, const char *from)
+{
+	size_t length = strnlen(from, size - 1);
+
+	memcpy(to, from, length);
+	to[length] = '\0';
+}

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Other people's text, made safe for each kind of output. Thread safe. */
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+
+enum text_format {
+	/* Valid UTF-8 for a JSON library: a byte that is not becomes U+FFFD. */
+	TEXT_UTF8,
+	/* Control characters, direction overrides and invalid bytes become \xNN. */
+	TEXT_TERMINAL,
+	/* As for a terminal, with entities. Right for HTML and XML, in text or quoted attributes.
+	 */
+	TEXT_MARKUP,
+	/* One whole cell, quoted if need be; a leading ' keeps a spreadsheet from evaluating it. */
+	TEXT_CSV,
+};
+
+void text_write(FILE *out, const char *text, enum text_format format);
+
+/* The same as a string that the caller frees; NULL when out of memory. */
+char *text_escape(const char *text, enum text_format format);
+
+/* Copies as much as fits, and always terminates. */
+void text_copy(char *to, size_t size, const char *from);
