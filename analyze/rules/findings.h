@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the rules conclude. All text may hold other people's names, and is not yet escaped. */
+#pragma once
+
+#include "analyze/model/objects.h"
+
+enum severity {
+	SEVERITY_ERROR,
+	SEVERITY_WARNING,
+	SEVERITY_INFO,
+};
+
+/*
+ * Meant to be shown as
+ *
+ *	SEVERITY  RULE  HOST pid PID DEVICE QP QP_NUM, SUMMARY
+ *	  each line of EVIDENCE
+ *	  ADVICE
+ */
+struct finding {
+	const char *rule;
+	enum severity severity;
+	bool likely; /* some evidence is missing; the text says so too */
+	int64_t time;
+	const struct model_host *host; /* each of these four may be NULL */
+	const struct model_process *process;
+	const struct model_device *device;
+	const struct model_qp *qp;
+	char *summary; /* "RDMA_WRITE wr_id 0x2a: remote access error" */
+	char **evidence; /* whole sentences */
+	size_t evidence_count;
+	char *advice; /* never NULL */
+	uint32_t similar; /* other findings that this one stands for; its evidence says so too */
+};
+
+/* The most important first. Zeroed memory is an empty list. */
+struct findings {
+	struct finding **items;
+	size_t count;
+};
+
+/* "error", "warning" or "info". */
+const char *severity_name(enum severity severity);
+
+void findings_clear(struct findings *findings);
