@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The LTTng session daemon: use the one that runs, or start one, which the last recording to end
+ * then stops. A daemon that someone else started, or now uses, is never stopped.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "util/error.h"
+
+/* Why the home folder cannot hold this user's daemon, or NULL if it can. */
+const char *daemon_home_problem(void);
+
+/*
+ * If no daemon runs and the home folder cannot hold one, sets LTTNG_HOME to a private folder on
+ * this host and copies it to `home`. Only programs that get the variable will find that daemon.
+ */
+int daemon_choose_home(char *home, size_t size, struct error *error);
+
+/* Calls `create` with a daemon running, which is not stopped while a session exists. 0 or -1. */
+int daemon_with(int (*create)(void *argument, struct error *error), void *argument,
+		struct error *error);
+
+/* Call after the session is destroyed. */
+void daemon_release(void);
+
+/* Which daemon liblttng-ctl talks to. */
+struct daemon_state {
+	bool running;
+	bool system; /* root's, rather than this user's own */
+	bool system_running; /* whether we may use it or not */
+	bool foreign_pids; /* it runs outside our PID namespace, so it cannot track our PIDs */
+};
+
+struct daemon_state daemon_inspect(void);

@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/recording/flight.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+
+#include <infiniband/verbs.h>
+
+#include "trace/events/events.h"
+#include "util/text.h"
+
+#define HOUR (3600 * NS_PER_S)
+/* Long enough for the peer's last packed records to reach LTTng. */
+#define SETTLE (25 * NS_PER_MS)
+/* A process that is stopped or hung never dumps. */
+#define DUMP_WAIT (500 * NS_PER_MS)
+#define DUMP_GAP (100 * NS_PER_MS)
+/* One thread may poll a flush before another's ibv_modify_qp() has returned. */
+#define CLOSE_WAIT (100 * NS_PER_MS)
+
+void flight_init(struct flight *flight, unsigned int max_snapshots)
+{
+	memset(flight, 0, sizeof(*flight));
+	flight->rations[CAUSE_ERROR].size = max_snapshots;
+	flight->rations[CAUSE_EXIT].size = max_snapshots;
+	flight->rations[CAUSE_FLUSH].size = 1;
+}
+
+static uint64_t ration_used(const struct ration *ration, uint64_t now)
+{
+	return ration->full_at > now ? howmany(ration->full_at - now, HOUR / ration->size) : 0;
+}
+
+static void ration_spend(struct ration *ration, uint64_t now)
+{
+	if (!ration->size)
+		return;
+	ration->next_at = now + (NS_PER_S << MIN(ration_used(ration, now), 6));
+	ration->full_at = MAX(ration->full_at, now) + HOUR / ration->size;
+}
+
+void flight_want(struct flight *flight, enum flight_cause cause, const char *reason, uint64_t now)
+{
+	const struct ration *ration = &flight->rations[cause];
+
+	if (ration->size && ration_used(ration, now) >= ration->size)
+		flight->refused++;
+	else if (!*flight->reasons[cause])
+		text_copy(flight->reasons[cause], sizeof(flight->reasons[cause]), reason);
+}
+
+static bool is_fatal(enum ibv_event_type type)
+{
+	switch (type) {
+	case IBV_EVENT_CQ_ERR:
+	case IBV_EVENT_QP_FATAL:
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_QP_ACCESS_ERR:
+	case IBV_EVENT_PATH_MIG_ERR:
+	case IBV_EVENT_DEVICE_FATAL:
+	case IBV_EVENT_PORT_ERR:
+	case IBV_EVENT_SRQ_ERR:
+	case IBV_EVENT_WQ_FATAL:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static void want_for_error(struct flight *flight, const struct alert *alert,
+			   enum ev_field_type type, uint64_t now)
+{
+	char reason[128];
+
+	snprintf(reason, sizeof(reason), "%s in process %d",
+		 ev_label(type, alert->value) ?: "an error", alert->pid);
+	flight_want(flight, CAUSE_ERROR, reason, now);
+}
+
+static bool was_closed(const struct flight *flight, pid_t pid, uint32_t qp)
+{
+	for (size_t i = 0; i < MIN(flight->closed_count, ARRAY_SIZE(flight->closed)); i++)
+		if (flight->closed[i].pid == pid && flight->closed[i].qp == qp)
+			return true;
+	return false;
+}
+
+void flight_alert(struct flight *flight, const struct alert *alert, uint64_t now)
+{
+	const struct qp_note note = { alert->pid, alert->value, now };
+
+	switch (alert->kind) {
+	case ALERT_COMPLETION:
+		want_for_error(flight, alert, EV_FIELD_WC_STATUS, now);
+		break;
+	case ALERT_ASYNC:
+		if (is_fatal(alert->value))
+			want_for_error(flight, alert, EV_FIELD_EVENT_TYPE, now);
+		break;
+	case ALERT_QP_FAILED:
+		if (flight->failed_count < ARRAY_SIZE(flight->failed) &&
+		    !was_closed(flight, note.pid, note.qp))
+			flight->failed[flight->failed_count++] = note;
+		break;
+	case ALERT_QP_CLOSED:
+		flight->closed[flight->closed_count++ % ARRAY_SIZE(flight->closed)] = note;
+		break;
+	case ALERT_DUMPED:
+		flight->awaited_dumps -= flight->awaited_dumps > 0;
+		break;
+	case ALERT_CHURN:
+		flight->churned = true;
+		break;
+	default:
+		break;
+	}
+}
+
+/* These are how people and service managers end a healthy program. */
+static bool is_polite(int signal)
+{
+	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+}
+
+void flight_process_ended(struct flight *flight, pid_t pid, int status, uint64_t now)
+{
+	char who[32] = "the command", reason[128];
+
+	if (status <= 0 || (WIFSIGNALED(status) && is_polite(WTERMSIG(status))))
+		return;
+	if (pid)
+		snprintf(who, sizeof(who), "process %d", pid);
+	if (WIFSIGNALED(status))
+		snprintf(reason, sizeof(reason), "%s died of signal %d (%s)", who, WTERMSIG(status),
+			 strsignal(WTERMSIG(status)));
+	else
+		snprintf(reason, sizeof(reason), "%s exited with status %d", who,
+			 WEXITSTATUS(status));
+	flight_want(flight, CAUSE_EXIT, reason, now);
+}
+
+/* Returns when the next failed QP is to be judged. */
+static uint64_t judge_failed_qps(struct flight *flight, bool ending, uint64_t now)
+{
+	while (flight->failed_count) {
+		const struct qp_note note = flight->failed[0];
+		char reason[128];
+
+		if (!ending && now < note.failed_at + CLOSE_WAIT)
+			return note.failed_at + CLOSE_WAIT;
+		memmove(flight->failed, flight->failed + 1, --flight->failed_count * sizeof(note));
+		snprintf(reason, sizeof(reason), "requests were flushed in process %d", note.pid);
+		/* Flushes soon after an error are its aftermath. */
+		if (!was_closed(flight, note.pid, note.qp) &&
+		    note.failed_at >= flight->rations[CAUSE_ERROR].next_at)
+			flight_want(flight, CAUSE_FLUSH, reason, now);
+	}
+	return FLIGHT_NEVER;
+}
+
+/* One snapshot serves every cause so far, and only the first of them pays for it. */
+static struct flight_step take_snapshot(struct flight *flight, uint64_t now)
+{
+	struct flight_step step = { .action = FLIGHT_SNAPSHOT };
+
+	while (!*flight->reasons[step.cause])
+		step.cause++;
+	text_copy(step.reason, sizeof(step.reason), flight->reasons[step.cause]);
+	ration_spend(&flight->rations[step.cause], now);
+	memset(flight->reasons, 0, sizeof(flight->reasons));
+	flight->failed_count = 0;
+	flight->snapshot_follows = false;
+	return step;
+}
+
+static struct flight_step dump(struct flight *flight, size_t processes, uint64_t now)
+{
+	flight->churned = false;
+	flight->dumped_at = now;
+	flight->awaited_dumps = processes;
+	return (struct flight_step){ .action = FLIGHT_DUMP };
+}
+
+struct flight_step flight_next(struct flight *flight, size_t processes, bool ending, uint64_t now)
+{
+	uint64_t until = judge_failed_qps(flight, ending, now);
+	bool dumping = flight->awaited_dumps && processes;
+
+	if (flight->snapshot_follows) {
+		until = flight->dumped_at + (dumping ? DUMP_WAIT : SETTLE);
+		return now >= until ? take_snapshot(flight, now) :
+				      (struct flight_step){ FLIGHT_WAIT, until };
+	}
+	for (enum flight_cause cause = 0; cause < FLIGHT_CAUSES; cause++) {
+		if (!*flight->reasons[cause])
+			continue;
+		flight->snapshot_follows = ending || now >= flight->rations[cause].next_at;
+		if (flight->snapshot_follows)
+			return dump(flight, processes, now);
+		until = MIN(until, flight->rations[cause].next_at);
+	}
+	if (flight->churned && !ending) {
+		uint64_t due = flight->dumped_at + (dumping ? DUMP_WAIT : DUMP_GAP);
+
+		if (now >= due)
+			return dump(flight, processes, now);
+		until = MIN(until, due);
+	}
+	return (struct flight_step){ FLIGHT_WAIT, until };
+}

@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/recording/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "util/text.h"
+
+/* A write of a whole packet can fail with a little room left. */
+#define FULL_BYTES (256 << 10)
+
+static void make_parents(char *path)
+{
+	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		if (!slash[strspn(slash, "/")])
+			break;
+		*slash = 0;
+		mkdir(path, 0777);
+		*slash = '/';
+	}
+}
+
+static bool is_empty(const char *path)
+{
+	DIR *folder = opendir(path);
+	const struct dirent *entry;
+	bool empty = folder != NULL;
+
+	while (empty && (entry = readdir(folder)))
+		empty = !strcmp(entry->d_name, ".") || !strcmp(entry->d_name, "..");
+	if (folder)
+		closedir(folder);
+	return empty;
+}
+
+static int take(struct folder *folder, struct error *error)
+{
+	const char *name = folder->name;
+
+	folder->made = !mkdir(name, 0700);
+	if (!folder->made && errno != EEXIST)
+		return error_errno(error, "cannot make %s", name);
+	folder->fd = open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (folder->fd < 0 || !realpath(name, folder->path))
+		return error_errno(error, "cannot record into %s", name);
+	if (flock(folder->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		return error_set(error, "another recording is writing to %s", name);
+	if (!is_empty(name))
+		return error_set(error, "%s is not empty, and a trace is never overwritten", name);
+	if (!folder->made && fchmod(folder->fd, 0700))
+		return error_errno(error, "cannot make %s private", name);
+	return 0;
+}
+
+static void name_by_time(char *name, size_t size)
+{
+	time_t now = time(NULL);
+	struct tm local;
+	size_t length = strftime(name, size, "ibvtrace-%Y%m%d-%H%M%S", localtime_r(&now, &local));
+
+	for (int try = 2; mkdir(name, 0700) && errno == EEXIST; try++)
+		snprintf(name + length, size - length, "-%d", try);
+}
+
+int folder_claim(struct folder *folder, const char *name, const struct job *job,
+		 struct error *error)
+{
+	const size_t room = sizeof(folder->name) - 32;
+	bool by_time = !name && !*job->id;
+
+	if (name && strlen(name) >= room)
+		return error_set(error, "the output folder's name is too long");
+	if (name)
+		text_copy(folder->name, room, name);
+	else if (by_time)
+		name_by_time(folder->name, room);
+	else
+		snprintf(folder->name, room, "ibvtrace-job-%s", job->id);
+	make_parents(folder->name);
+	if (job->rank >= 0) {
+		mkdir(folder->name, 0700);
+		sprintf(folder->name + strlen(folder->name), "/rank-%d", job->rank);
+	}
+	if (take(folder, error)) {
+		*folder->path = 0;
+		return -1;
+	}
+	folder->made |= by_time;
+	return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *stat, int type, struct FTW *walk)
+{
+	remove(path);
+	return 0;
+}
+
+void folder_remove_tree(const char *path)
+{
+	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+void folder_abandon(const struct folder *folder)
+{
+	char trace[PATH_MAX + 8];
+
+	if (!*folder->path)
+		return;
+	snprintf(trace, sizeof(trace), "%s/ust", folder->path);
+	folder_remove_tree(trace);
+	if (folder->made)
+		rmdir(folder->path);
+}
+
+bool folder_is_full(const struct folder *folder)
+{
+	struct statvfs fs;
+
+	return *folder->path && !fstatvfs(folder->fd, &fs) && fs.f_blocks &&
+	       (getuid() ? fs.f_bavail : fs.f_bfree) * fs.f_frsize < FULL_BYTES;
+}

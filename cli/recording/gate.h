@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The recorder's end of trace/core/recorder_protocol.h. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "util/error.h"
+
+#define GATE_VALUE_SIZE 256
+
+struct gate;
+
+/* Fills in the value for RECORDER_VARIABLE. Returns NULL on failure. */
+struct gate *gate_open(char value[GATE_VALUE_SIZE], struct error *error);
+
+/* Readable when gate_serve() has work. */
+int gate_fd(const struct gate *gate);
+
+/*
+ * Calls `admit` for each process that has shown the token, and then lets it go on. `pid` is the
+ * kernel's word for who it is, and `own_pid` what it calls itself. Never blocks.
+ */
+void gate_serve(struct gate *gate, void (*admit)(void *argument, pid_t pid, pid_t own_pid),
+		void *argument);
+
+/* Takes NULL too. */
+void gate_close(struct gate *gate);

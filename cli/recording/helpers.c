@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/recording/helpers.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "cli/paths.h"
+#include "cli/recording/spawn.h"
+
+static int track(pid_t pid, void *session, struct error *error)
+{
+	return session_track(session, pid, error);
+}
+
+static int start_witness(struct helpers *helpers, struct session *session, struct error *error)
+{
+	char *path = paths_find("ibvtrace-witness", error), recorded = 0;
+	struct spawn spawn = {
+		.argv = (const char *[]){ path, NULL },
+		/* The first program of a recording waits while its buffers are made. */
+		.variable = "LTTNG_UST_REGISTER_TIMEOUT=25000",
+		.before = track,
+		.argument = session,
+	};
+	int sockets[2];
+
+	if (!path)
+		return 0;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets)) {
+		free(path);
+		return error_errno(error, "cannot start the recording");
+	}
+	helpers->witness_socket = sockets[0];
+	spawn.input = sockets[1];
+	helpers->witness = spawn_program(&spawn, error);
+	close(sockets[1]);
+	free(path);
+	if (helpers->witness < 0)
+		return -1;
+	if (recv(sockets[0], &recorded, 1, 0) != 1 || !recorded)
+		return error_set(error,
+				 "LTTng did not set up the buffers: check the room in /dev/shm "
+				 "and the daemon's limit on open files");
+	return 0;
+}
+
+static int start_sampler(struct helpers *helpers, struct session *session, struct error *error)
+{
+	const struct sampler_options options = {
+		.interval_ns = session->options->counters_ns,
+		.routes = session->options->routes,
+		.all = session->options->scope == RECORD_ALL,
+		.shm = session->options->shm,
+	};
+
+	if (sampler_spawn(&helpers->sampler, &options, error) ||
+	    session_track(session, helpers->sampler.pid, error))
+		return -1;
+	return sampler_sample(&helpers->sampler, error);
+}
+
+int helpers_start(struct helpers *helpers, struct session *session, struct error *error)
+{
+	if (start_witness(helpers, session, error))
+		return -1;
+	return session->options->counters_ns ? start_sampler(helpers, session, error) : 0;
+}
+
+bool helpers_process_ended(struct helpers *helpers, pid_t own_pid, int status)
+{
+	const struct ev_process_end end = { .process = own_pid, .status = status };
+
+	return send(helpers->witness_socket, &end, sizeof(end), MSG_NOSIGNAL) == sizeof(end);
+}
+
+void helpers_stop(struct helpers *helpers)
+{
+	if (helpers->witness_socket)
+		close(helpers->witness_socket);
+	sampler_stop(&helpers->sampler);
+	spawn_stop(helpers->witness);
+	*helpers = (struct helpers){};
+}

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/recording/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/recording/spawn.h"
+#include "cli/recording/worker.h"
+#include "trace/core/recorder_protocol.h"
+
+/* liblttng-ctl waits for ever on a daemon that is stopped or stuck. */
+#define PATIENCE_S 30
+
+struct recorder {
+	pid_t pid;
+	int socket;
+	struct worker_reply ready;
+};
+
+static _Noreturn void become_worker(const struct recorder_options *options, int socket)
+{
+	struct rlimit files;
+	sigset_t all;
+
+	/* What ends the job must not end us, and the closing socket says when it is over. */
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	setsid();
+	prctl(PR_SET_NAME, "ibvtrace-worker");
+
+	socket = spawn_keep_only(socket);
+	/* The daemons inherit this, and need several descriptors for each CPU. */
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	worker_run(options, socket);
+	_exit(0);
+}
+
+/* Returns 0 for any reply but a failure. After a failure the worker is gone or left to itself. */
+static int await_reply(struct recorder *recorder, struct worker_reply *reply, struct error *error)
+{
+	struct pollfd waiting = { .fd = recorder->socket, .events = POLLIN };
+
+	for (;;) {
+		int ready = poll(&waiting, 1, PATIENCE_S * 1000);
+		ssize_t size;
+
+		if (!ready) {
+			recorder->pid = 0;
+			return error_set(error,
+					 "the LTTng session daemon has not answered for %d s; "
+					 "the recording will be closed when it does",
+					 PATIENCE_S);
+		}
+		size = recv(recorder->socket, reply, sizeof(*reply), MSG_DONTWAIT);
+		/* A reset only says that the worker ended with a request of ours unread. */
+		if (size < 0 && (errno == EINTR || errno == EAGAIN || errno == ECONNRESET))
+			continue;
+		if (size != sizeof(*reply))
+			return error_set(error, "the recording process ended unexpectedly");
+		if (reply->kind == WORKER_FAILED)
+			return error_set(error, "%s", reply->error.text);
+		if (reply->kind != WORKER_BUSY)
+			return 0;
+	}
+}
+
+static void recorder_free(struct recorder *recorder)
+{
+	close(recorder->socket);
+	while (recorder->pid > 0 && waitpid(recorder->pid, NULL, 0) < 0 && errno == EINTR)
+		;
+	free(recorder);
+}
+
+struct recorder *recorder_start(const struct recorder_options *options, struct error *error)
+{
+	struct recorder *recorder = calloc(1, sizeof(*recorder));
+	int sockets[2];
+
+	if (!recorder || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets)) {
+		error_errno(error, "cannot start the recorder");
+		free(recorder);
+		return NULL;
+	}
+	fflush(NULL);
+	recorder->socket = sockets[0];
+	recorder->pid = fork();
+	if (!recorder->pid) {
+		close(sockets[0]);
+		become_worker(options, sockets[1]);
+	}
+	if (recorder->pid < 0)
+		error_errno(error, "cannot start the recorder");
+	close(sockets[1]);
+	if (recorder->pid < 0 || await_reply(recorder, &recorder->ready, error)) {
+		recorder_free(recorder);
+		return NULL;
+	}
+	return recorder;
+}
+
+const struct recorder_info *recorder_info(const struct recorder *recorder)
+{
+	return &recorder->ready.info;
+}
+
+int recorder_export(const struct recorder *recorder, struct error *error)
+{
+	const char *outer = getenv(RECORDER_VARIABLE) ?: "", *home = recorder->ready.lttng_home;
+	char *value;
+	int ret;
+
+	if (asprintf(&value, "%s%s%s", outer, *outer ? "," : "", recorder->ready.gate) < 0)
+		return error_errno(error, "cannot set the environment");
+	/* lttng-ust's own 3 s are too few for a host's ranks when all register at once. */
+	ret = setenv(RECORDER_VARIABLE, value, 1) ||
+	      setenv("LTTNG_UST_REGISTER_TIMEOUT", "10000", 0) ||
+	      (*home && setenv("LTTNG_HOME", home, 1));
+	free(value);
+	return ret ? error_errno(error, "cannot set the environment") : 0;
+}
+
+int recorder_fd(const struct recorder *recorder)
+{
+	return recorder->socket;
+}
+
+/* A worker that has ended already has left its last reply to be read. */
+static void request(struct recorder *recorder, struct worker_request request)
+{
+	send(recorder->socket, &request, sizeof(request), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+void recorder_snapshot(struct recorder *recorder)
+{
+	request(recorder, (struct worker_request){ .kind = WORKER_SNAPSHOT });
+}
+
+int recorder_finish(struct recorder *recorder, int command_status, struct error *error)
+{
+	struct worker_reply reply;
+	int ret;
+
+	request(recorder, (struct worker_request){ WORKER_FINISH, command_status });
+	shutdown(recorder->socket, SHUT_WR);
+	ret = await_reply(recorder, &reply, error);
+	recorder_free(recorder);
+	return ret;
+}

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/recording/session.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <infiniband/verbs.h>
+#include <lttng/lttng.h>
+
+#include "util/clock.h"
+#include "util/text.h"
+
+#define BULK_CLASSES (EVENT_CLASS(DATA) | EVENT_CLASS(STAGE) | EVENT_CLASS(SHM))
+/* What a relay daemon of our own keeps of each stream, for a viewer that falls behind. */
+#define LIVE_FILE_BYTES (32ULL << 20)
+#define LIVE_FILES 4
+#define DRAIN_WAIT_S 300
+
+static const char *const channel_names[CHANNELS] = { "data", "control", "state" };
+
+/* liblttng-ctl gives its codes with either sign, and 0 or LTTNG_OK for success. */
+static int check(int code, const char *what, struct error *error)
+{
+	if (!code || code == LTTNG_OK)
+		return 0;
+	if (abs(code) == LTTNG_ERR_NO_SESSIOND)
+		return error_set(error, "cannot %s: the LTTng session daemon has gone", what);
+	if (abs(code) == LTTNG_ERR_SESS_NOT_FOUND)
+		return error_set(error, "cannot %s: its LTTng session was destroyed", what);
+	return error_set(error, "cannot %s: %s", what, lttng_strerror(-abs(code)));
+}
+
+struct event_pattern session_pattern(enum ev_type type)
+{
+	struct event_pattern pattern;
+
+	snprintf(pattern.text, sizeof(pattern.text), "%s*:%s",
+		 ev_infos[type].class == EV_CLASS_PACKED ? EV_PACKED_PREFIX : EV_PROVIDER_PREFIX,
+		 ev_infos[type].name);
+	return pattern;
+}
+
+static struct lttng_session_descriptor *describe(const struct session *session)
+{
+	if (session->options->ring)
+		return lttng_session_descriptor_snapshot_create(session->name);
+	if (!session->url)
+		return lttng_session_descriptor_local_create(session->name, session->folder);
+	return lttng_session_descriptor_live_network_create(
+		session->name, session->url, NULL, (session->options->live_ms ?: 1000) * 1000ULL);
+}
+
+int session_create(struct session *session, struct error *error)
+{
+	struct lttng_domain domain = { .type = LTTNG_DOMAIN_UST, .buf_type = LTTNG_BUFFER_PER_UID };
+	struct lttng_session_descriptor *descriptor = describe(session);
+	int code;
+
+	if (!descriptor)
+		return error_set(error, "LTTng cannot record to %s",
+				 session->url ?: session->folder);
+	code = lttng_create_session_ext(descriptor);
+	lttng_session_descriptor_destroy(descriptor);
+	if (check(code, "create an LTTng session", error))
+		return -1;
+	session->handle = lttng_create_handle(session->name, &domain);
+	if (session->handle)
+		return 0;
+	lttng_destroy_session(session->name);
+	return error_set(error, "out of memory");
+}
+
+static int add_channel(struct session *session, enum channel which, struct error *error)
+{
+	const struct buffer *buffer = &session->plan[which];
+	struct lttng_channel *channel = lttng_channel_create(&session->handle->domain);
+	int code;
+
+	if (!channel)
+		return error_set(error, "out of memory");
+	text_copy(channel->name, sizeof(channel->name), channel_names[which]);
+	channel->enabled = 1;
+	channel->attr.overwrite = session->options->ring;
+	channel->attr.subbuf_size = buffer->packet_bytes;
+	channel->attr.num_subbuf = buffer->packets;
+	channel->attr.read_timer_interval = buffer->read_timer_us;
+	/* So that little is lost if the daemon is killed along with the job. */
+	if (!session->options->ring && !session->url)
+		channel->attr.switch_timer_interval = 1000000;
+	if (session->options->own_relay) {
+		channel->attr.tracefile_size = LIVE_FILE_BYTES;
+		channel->attr.tracefile_count = LIVE_FILES;
+	}
+	lttng_channel_set_monitor_timer_interval(channel, 0);
+	code = lttng_enable_channel(session->handle, channel);
+	lttng_channel_destroy(channel);
+	return check(code, "set up the recording", error);
+}
+
+struct rule {
+	enum channel channel;
+	const char *pattern;
+	const char *filter;
+	int excluded_count;
+	struct event_pattern excluded[EV_TYPES];
+};
+
+static int enable(struct session *session, struct rule *rule, struct error *error)
+{
+	struct lttng_event *event = lttng_event_create();
+	char *excluded[EV_TYPES];
+	int code;
+
+	if (!event)
+		return error_set(error, "out of memory");
+	for (int i = 0; i < rule->excluded_count; i++)
+		excluded[i] = rule->excluded[i].text;
+	event->type = LTTNG_EVENT_TRACEPOINT;
+	event->loglevel_type = LTTNG_EVENT_LOGLEVEL_ALL;
+	event->loglevel = -1;
+	text_copy(event->name, sizeof(event->name), rule->pattern);
+	code = lttng_enable_event_with_exclusions(
+		session->handle, event, channel_names[rule->channel], rule->filter,
+		rule->excluded_count, rule->excluded_count ? excluded : NULL);
+	lttng_event_destroy(event);
+	return check(code < 0 ? code : 0, "enable the events", error);
+}
+
+static int enable_classes(struct session *session, enum channel channel, unsigned int classes,
+			  struct error *error)
+{
+	for (enum ev_type type = 0; type < EV_TYPES; type++) {
+		struct event_pattern pattern = session_pattern(type);
+
+		if ((classes & 1U << ev_infos[type].class) &&
+		    enable(session, &(struct rule){ channel, pattern.text }, error))
+			return -1;
+	}
+	return 0;
+}
+
+/* One rule with exclusions, since every rule is sent to every program that starts. */
+static int enable_control(struct session *session, struct error *error)
+{
+	bool ring = session->options->ring;
+	unsigned int elsewhere = BULK_CLASSES | (ring ? EVENT_CLASS(STATE) : 0);
+	struct rule rule = { CHANNEL_CONTROL, EV_PROVIDER_PREFIX "*" };
+
+	for (enum ev_type type = 0; type < EV_TYPES; type++)
+		if ((elsewhere & 1U << ev_infos[type].class) ||
+		    (ring && type == EV_COMPLETION_ERROR))
+			rule.excluded[rule.excluded_count++] = session_pattern(type);
+	return enable(session, &rule, error);
+}
+
+/* In a ring, the flood of flushes must not overwrite the error that caused it. */
+static int enable_ring_extras(struct session *session, struct error *error)
+{
+	struct event_pattern errors = session_pattern(EV_COMPLETION_ERROR);
+	char flushed[32], failed[32];
+
+	snprintf(flushed, sizeof(flushed), "status == %d", IBV_WC_WR_FLUSH_ERR);
+	snprintf(failed, sizeof(failed), "status != %d", IBV_WC_WR_FLUSH_ERR);
+	if (enable(session, &(struct rule){ CHANNEL_CONTROL, errors.text, failed }, error) ||
+	    enable(session, &(struct rule){ CHANNEL_DATA, errors.text, flushed }, error))
+		return -1;
+	return enable_classes(session, CHANNEL_STATE, EVENT_CLASS(STATE), error);
+}
+
+static int track_nothing(struct session *session, struct error *error)
+{
+	if (check(lttng_session_get_tracker_handle(session->name, LTTNG_DOMAIN_UST,
+						   LTTNG_PROCESS_ATTR_VIRTUAL_PROCESS_ID,
+						   &session->tracker),
+		  "choose the processes to record", error))
+		return -1;
+	if (lttng_process_attr_tracker_handle_set_tracking_policy(
+		    session->tracker, LTTNG_TRACKING_POLICY_INCLUDE_SET))
+		return error_set(error, "cannot choose the processes to record");
+	return 0;
+}
+
+int session_start(struct session *session, struct error *error)
+{
+	static const unsigned int data_classes[] = {
+		[DETAIL_FULL] = BULK_CLASSES,
+		[DETAIL_PACKED] = (BULK_CLASSES & ~EVENT_CLASS(DATA)) | EVENT_CLASS(PACKED),
+		[DETAIL_CONTROL] = 0,
+	};
+	const struct recorder_options *options = session->options;
+
+	for (enum channel channel = 0; channel < CHANNELS; channel++)
+		if (session->plan[channel].packets && add_channel(session, channel, error))
+			return session->url ? error_wrap(error, "%s", session->url) : -1;
+	if (enable_control(session, error) ||
+	    enable_classes(session, CHANNEL_DATA, data_classes[options->detail], error) ||
+	    (options->ring && enable_ring_extras(session, error)) ||
+	    (options->scope != RECORD_ALL && track_nothing(session, error)))
+		return -1;
+	return check(lttng_start_tracing(session->name), "start the recording", error);
+}
+
+int session_track(struct session *session, pid_t pid, struct error *error)
+{
+	enum lttng_process_attr_tracker_handle_status status;
+
+	if (!session->tracker)
+		return 0;
+	status =
+		lttng_process_attr_virtual_process_id_tracker_handle_add_pid(session->tracker, pid);
+	if (status < LTTNG_PROCESS_ATTR_TRACKER_HANDLE_STATUS_OK)
+		return error_set(error, "the LTTng session daemon did not take process %d", pid);
+	return 0;
+}
+
+void session_untrack(struct session *session, pid_t pid)
+{
+	if (session->tracker)
+		lttng_process_attr_virtual_process_id_tracker_handle_remove_pid(session->tracker,
+										pid);
+}
+
+void session_dump_state(struct session *session)
+{
+	lttng_regenerate_statedump(session->name);
+}
+
+int session_snapshot(struct session *session, const char *name, struct error *error)
+{
+	struct lttng_snapshot_output *output = lttng_snapshot_output_create();
+	int code = output ? lttng_snapshot_output_set_name(name, output) : -LTTNG_ERR_NOMEM;
+
+	if (!code)
+		code = session->url ? lttng_snapshot_output_set_network_url(session->url, output) :
+				      lttng_snapshot_output_set_local_path(session->folder, output);
+	if (!code)
+		code = lttng_snapshot_record(session->name, output, 0);
+	lttng_snapshot_output_destroy(output);
+	return check(code < 0 ? code : 0, "write a snapshot", error);
+}
+
+static void count_loss(struct session *session, struct session_loss *loss)
+{
+	struct lttng_channel *channels = NULL;
+	int count = lttng_list_channels(session->handle, &channels);
+
+	for (int i = 0; i < count; i++) {
+		bool data = !strcmp(channels[i].name, channel_names[CHANNEL_DATA]);
+
+		lttng_channel_get_discarded_event_count(&channels[i],
+							data ? &loss->data : &loss->control);
+	}
+	free(channels);
+}
+
+int session_stop(struct session *session, struct session_loss *loss, void (*busy)(void *argument),
+		 void *argument, struct error *error)
+{
+	uint64_t start = clock_now_ns(), told = start;
+	int code = lttng_stop_tracing_no_wait(session->name);
+
+	*loss = (struct session_loss){};
+	if (code != -LTTNG_ERR_TRACE_ALREADY_STOPPED && check(code, "finish the trace", error))
+		return -1;
+	if (session->options->ring || session->options->own_relay)
+		return 0;
+	while ((code = lttng_data_pending(session->name)) > 0) {
+		uint64_t now = clock_now_ns();
+
+		if (now - start > DRAIN_WAIT_S * NS_PER_S)
+			return error_set(error, "the end of the trace was not written within %d s",
+					 DRAIN_WAIT_S);
+		if (now - told > NS_PER_S) {
+			busy(argument);
+			told = now;
+		}
+		usleep(5000);
+	}
+	count_loss(session, loss);
+	return check(code, "finish the trace", error);
+}
+
+void session_destroy(struct session *session)
+{
+	struct lttng_destruction_handle *destruction = NULL;
+
+	if (!session->handle)
+		return;
+	if (lttng_destroy_session_ext(session->name, &destruction) == LTTNG_OK)
+		lttng_destruction_handle_wait_for_completion(destruction, 20000);
+	lttng_destruction_handle_destroy(destruction);
+	lttng_process_attr_tracker_handle_destroy(session->tracker);
+	lttng_destroy_handle(session->handle);
+	session->tracker = NULL;
+	session->handle = NULL;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* An LTTng session with our channels and events. Calls block for as long as the daemon does. */
+#pragma once
+
+#include "cli/recording/buffers.h"
+#include "trace/events/events.h"
+
+#define EVENT_CLASS(class) (1U << EV_CLASS_##class)
+
+struct session {
+	/* Set by the caller. */
+	const struct recorder_options *options;
+	char name[128];
+	const char *folder; /* or else */
+	const char *url;
+	struct buffer plan[CHANNELS];
+
+	struct lttng_handle *handle; /* NULL until it exists */
+	struct lttng_process_attr_tracker_handle *tracker; /* NULL if all is recorded */
+};
+
+/* An LTTng pattern for one event of every provider. */
+struct event_pattern {
+	char text[64];
+};
+
+struct event_pattern session_pattern(enum ev_type type);
+
+/* Each of these returns 0 or -1. */
+int session_create(struct session *session, struct error *error);
+int session_start(struct session *session, struct error *error);
+int session_track(struct session *session, pid_t pid, struct error *error);
+int session_snapshot(struct session *session, const char *name, struct error *error);
+
+void session_untrack(struct session *session, pid_t pid);
+void session_dump_state(struct session *session);
+
+struct session_loss {
+	uint64_t data, control;
+};
+
+/* Stops, and waits until all is written, calling `busy` meanwhile. */
+int session_stop(struct session *session, struct session_loss *loss, void (*busy)(void *argument),
+		 void *argument, struct error *error);
+
+/* Does nothing if it was not created. */
+void session_destroy(struct session *session);

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/recording/summary.h"
+
+#include <dirent.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "trace/events/packed.h"
+#include "util/text.h"
+
+static const char *plural(uint64_t count, const char *ending)
+{
+	return count == 1 ? "" : ending;
+}
+
+void summary_snapshot(const struct recording *recording, const char *name, const char *reason)
+{
+	const struct dirent *entry = NULL;
+	DIR *folder;
+
+	if (recording->options->quiet)
+		return;
+	if (recording->session.url) {
+		cli_message("%s: sent %s to %s", reason, name, recording->session.url);
+		return;
+	}
+	/* LTTng adds the time to the name. */
+	folder = opendir(recording->folder.path);
+	while (folder && (entry = readdir(folder)) &&
+	       strncmp(entry->d_name, name, strlen(name)) != 0)
+		;
+	cli_message("%s: wrote %s/%s", reason, recording->folder.name,
+		    entry ? entry->d_name : name);
+	if (folder)
+		closedir(folder);
+}
+
+void summary_dump(struct summary *summary, const struct recording *recording, pid_t pid,
+		  uint32_t objects)
+{
+	uint64_t room = buffer_history(&recording->session.plan[CHANNEL_STATE]);
+
+	if (summary->warned_of_dump || (uint64_t)objects * CONTROL_EVENT_BYTES <= room)
+		return;
+	summary->warned_of_dump = true;
+	cli_message(
+		"the %u objects of process %d may not all fit in a snapshot; use a larger --ring",
+		objects, pid);
+}
+
+static void tell_of_loss(const struct session_loss *loss, enum recorder_detail detail)
+{
+	if (loss->data && detail == DETAIL_PACKED)
+		cli_message("lost %" PRIu64 " batches of up to %d records; use larger --buffers or "
+			    "a faster disk",
+			    loss->data, PACKED_BATCH_RECORDS);
+	else if (loss->data)
+		cli_message("lost %" PRIu64 " events; use --detail packed, larger --buffers or a "
+			    "faster disk",
+			    loss->data);
+	if (loss->control)
+		cli_message("lost %" PRIu64 " control or error events; use larger --buffers",
+			    loss->control);
+}
+
+static void tell_of_result(const struct summary *summary, const struct recording *recording)
+{
+	size_t processes = recording->watch.ever, running = recording->watch.count;
+	const char *folder = recording->folder.name;
+
+	if (recording->options->scope == RECORD_COMMAND && running)
+		cli_message("%zu process%s still running, and no longer recorded", running,
+			    running == 1 ? " is" : "es are");
+	if (summary->refused_snapshots)
+		cli_message("%" PRIu64 " more error%s came after the limit on snapshots",
+			    summary->refused_snapshots, plural(summary->refused_snapshots, "s"));
+	if (recording->options->scope == RECORD_COMMAND && !processes)
+		cli_message(
+			"no process opened an RDMA device; 'ibvtrace doctor PROGRAM' may say why");
+	else if (recording->options->ring && !summary->snapshots)
+		cli_message("nothing failed, so no snapshot was written");
+	else if (recording->session.url)
+		cli_message("sent session %s to %s", recording->session.name,
+			    recording->session.url);
+	else if (!recording->options->ring)
+		cli_message("recorded %zu process%s; next: ibvtrace report %s", processes,
+			    plural(processes, "es"), folder);
+}
+
+int summary_end(const struct summary *summary, const struct recording *recording,
+		struct error *error)
+{
+	if (!recording->options->own_relay)
+		tell_of_loss(&summary->loss, recording->options->detail);
+	if (summary->disk_was_full ||
+	    (!recording->options->ring && folder_is_full(&recording->folder)))
+		return error_set(error,
+				 "the disk that holds %s is full, so the trace is incomplete",
+				 recording->folder.name);
+	if (summary->failed_snapshots)
+		return error_set(error, "%u snapshot%s could not be written",
+				 summary->failed_snapshots, plural(summary->failed_snapshots, "s"));
+	if (!recording->options->quiet)
+		tell_of_result(summary, recording);
+	return 0;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the recorder tells its user. */
+#pragma once
+
+#include "cli/recording/recording.h"
+
+struct summary {
+	struct session_loss loss;
+	unsigned int snapshots, failed_snapshots;
+	uint64_t refused_snapshots;
+	size_t failed_processes;
+	bool disk_was_full;
+	bool warned_of_dump;
+};
+
+void summary_snapshot(const struct recording *recording, const char *name, const char *reason);
+
+/* Warns, once, if a ring is too small for a process's state. */
+void summary_dump(struct summary *summary, const struct recording *recording, pid_t pid,
+		  uint32_t objects);
+
+/* Returns -1 if the trace is not what it should have been. */
+int summary_end(const struct summary *summary, const struct recording *recording,
+		struct error *error);

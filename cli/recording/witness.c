@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * ibvtrace-witness writes process_end for the recorder, which must not link to lttng-ust. Its
+ * standard input is a packet socket. It first sends one byte, whether it is being recorded, and
+ * then writes each struct ev_process_end that it receives, until the socket is closed.
+ */
+#include <signal.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "trace/lttng/writer.h"
+
+int main(void)
+{
+	const struct writer *writer = writer_create("host", WRITER_CLASS(HOST));
+	char recorded = writer && writer_enabled(writer, EV_PROCESS_END);
+	struct ev_process_end end;
+
+	/* When a whole job is told to end, the ends of its processes are still to be written. */
+	signal(SIGTERM, SIG_IGN);
+	if (send(STDIN_FILENO, &recorded, 1, MSG_NOSIGNAL) != 1 || !recorded)
+		return 1;
+	while (recv(STDIN_FILENO, &end, sizeof(end), 0) == sizeof(end))
+		writer_emit(writer, EV_PROCESS_END, "", &end);
+	return 0;
+}

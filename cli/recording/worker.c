@@ -1,0 +1,268 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/recording/worker.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+#include "cli/cli.h"
+#include "cli/recording/flight.h"
+#include "cli/recording/recording.h"
+#include "cli/recording/summary.h"
+#include "util/clock.h"
+
+/* How long a command's last processes get to end after it. */
+#define STRAGGLER_WAIT NS_PER_S
+/* An alert can arrive after its process has ended. */
+#define ALERT_WAIT (2 * NS_PER_S)
+#define ALERT_GRACE (100 * NS_PER_MS)
+#define POLL_PERIOD (50 * NS_PER_MS)
+
+struct worker {
+	struct recording recording;
+	struct flight flight;
+	struct summary summary;
+	int socket; /* -1 once the starter has no more to say */
+	bool finishing;
+	int command_status;
+
+	/* Processes that ended lately, whose alerts still count. */
+	pid_t ended[256];
+	size_t ended_count;
+	size_t ends_unseen; /* written by the witness, with no alert yet */
+
+	bool failed;
+	struct error error;
+};
+
+static void reply(int socket, struct worker_reply *message)
+{
+	send(socket, message, sizeof(*message), MSG_NOSIGNAL);
+}
+
+static void reply_busy(void *socket)
+{
+	reply(*(int *)socket, &(struct worker_reply){ .kind = WORKER_BUSY });
+}
+
+static void take_request(struct worker *worker)
+{
+	struct worker_request request;
+
+	if (recv(worker->socket, &request, sizeof(request), 0) != sizeof(request))
+		request = (struct worker_request){ .kind = WORKER_FINISH };
+	if (request.kind == WORKER_SNAPSHOT) {
+		flight_want(&worker->flight, CAUSE_REQUEST, "asked for", clock_now_ns());
+		return;
+	}
+	worker->command_status = request.command_status;
+	worker->finishing = true;
+	worker->socket = -1;
+}
+
+static void take_ended(struct worker *worker)
+{
+	struct recording *recording = &worker->recording;
+	struct watched process;
+	int status;
+
+	while (watch_take_ended(&recording->watch, &process, &status)) {
+		worker->ends_unseen +=
+			helpers_process_ended(&recording->helpers, process.own_pid, status);
+		worker->ended[worker->ended_count++ % ARRAY_SIZE(worker->ended)] = process.own_pid;
+		flight_process_ended(&worker->flight, process.own_pid, status, clock_now_ns());
+		worker->summary.failed_processes += status > 0;
+		/* The PID will be someone else's. */
+		session_untrack(&recording->session, process.pid);
+	}
+}
+
+static void admit(void *argument, pid_t pid, pid_t own_pid)
+{
+	struct worker *worker = argument;
+
+	take_ended(worker);
+	if (recording_add(&worker->recording, pid, own_pid, &worker->error))
+		worker->failed = true;
+}
+
+static bool is_recorded(const struct worker *worker, pid_t own_pid)
+{
+	for (size_t i = 0; i < MIN(worker->ended_count, ARRAY_SIZE(worker->ended)); i++)
+		if (worker->ended[i] == own_pid)
+			return true;
+	return worker->recording.options->scope == RECORD_ALL ||
+	       watch_has(&worker->recording.watch, own_pid);
+}
+
+static void take_alerts(struct worker *worker, bool hung_up)
+{
+	struct recording *recording = &worker->recording;
+	struct alert alert;
+
+	for (int i = 0; (hung_up || i < 1024) && alerts_next(recording->alerts, &alert); i++) {
+		if (alert.kind == ALERT_OPENED) {
+			watch_discover(&recording->watch, alert.pid);
+		} else if (alert.kind == ALERT_ENDED) {
+			worker->ends_unseen -=
+				alert.pid == recording->helpers.witness && worker->ends_unseen;
+		} else if (alert.kind == ALERT_CHURN || is_recorded(worker, alert.pid)) {
+			flight_alert(&worker->flight, &alert, clock_now_ns());
+			if (alert.kind == ALERT_DUMPED)
+				summary_dump(&worker->summary, recording, alert.pid, alert.value);
+		}
+	}
+	if (hung_up) {
+		error_set(&worker->error, "the LTTng session daemon has gone");
+		worker->failed = true;
+	}
+}
+
+/* Waits until something happens or the time comes, and deals with it. */
+static void serve(struct worker *worker, uint64_t until)
+{
+	struct recording *recording = &worker->recording;
+	struct pollfd fds[] = {
+		{ worker->socket, POLLIN },
+		{ recording->gate ? gate_fd(recording->gate) : -1, POLLIN },
+		{ recording->alerts ? alerts_fd(recording->alerts) : -1, POLLIN },
+		{ recording->watch.fd, POLLIN },
+	};
+	uint64_t now = clock_now_ns(), wait = recording->watch.must_poll ? POLL_PERIOD : NS_PER_S;
+
+	poll(fds, ARRAY_SIZE(fds), (int)howmany(MIN(wait, until - MIN(until, now)), NS_PER_MS));
+	if (fds[0].revents)
+		take_request(worker);
+	if (fds[1].revents)
+		gate_serve(recording->gate, admit, worker);
+	if (fds[2].revents)
+		take_alerts(worker, fds[2].revents & POLLHUP);
+	take_ended(worker);
+	worker->summary.disk_was_full |=
+		!recording->options->ring && folder_is_full(&recording->folder);
+}
+
+static void write_snapshot(struct worker *worker, const struct flight_step *step)
+{
+	static const char *const causes[FLIGHT_CAUSES] = { "error", "exit", "request", "flush" };
+	struct recording *recording = &worker->recording;
+	struct error error;
+	char name[64];
+
+	snprintf(name, sizeof(name), "snapshot-%03u-%s", ++worker->summary.snapshots,
+		 causes[step->cause]);
+	if (sampler_sample(&recording->helpers.sampler, &error))
+		cli_message("%s", error.text);
+	if (session_snapshot(&recording->session, name, &error)) {
+		/* The next one may succeed, so the recording goes on. */
+		cli_message("%s: %s", step->reason, error.text);
+		worker->summary.failed_snapshots++;
+		return;
+	}
+	worker->summary.disk_was_full |= folder_is_full(&recording->folder);
+	summary_snapshot(recording, name, step->reason);
+}
+
+/* Does what the flight recorder has due, and returns when it next has something. */
+static uint64_t fly(struct worker *worker, bool ending)
+{
+	struct recording *recording = &worker->recording;
+
+	while (recording->options->ring && !worker->failed) {
+		struct flight_step step = flight_next(&worker->flight, recording->watch.count,
+						      ending, clock_now_ns());
+
+		if (step.action == FLIGHT_WAIT)
+			return step.until;
+		if (step.action == FLIGHT_DUMP)
+			session_dump_state(&recording->session);
+		else
+			write_snapshot(worker, &step);
+	}
+	return FLIGHT_NEVER;
+}
+
+static bool is_recording(const struct worker *worker)
+{
+	return !worker->finishing &&
+	       (worker->recording.options->scope != RECORD_PIDS || worker->recording.watch.count);
+}
+
+static bool has_stragglers(const struct worker *worker)
+{
+	return worker->finishing && worker->recording.gate && worker->recording.watch.count;
+}
+
+static bool awaits_alerts(const struct worker *worker)
+{
+	return worker->ends_unseen;
+}
+
+static void serve_while(struct worker *worker, bool (*condition)(const struct worker *worker),
+			uint64_t limit)
+{
+	uint64_t deadline = limit ? clock_now_ns() + limit : FLIGHT_NEVER;
+
+	while (!worker->failed && (!condition || condition(worker)) && clock_now_ns() < deadline) {
+		uint64_t due = fly(worker, false);
+
+		serve(worker, MIN(due, deadline));
+	}
+}
+
+static void land(struct worker *worker)
+{
+	uint64_t due;
+
+	/* A launcher that fails because one of its processes did is no second incident. */
+	if (!worker->summary.failed_processes)
+		flight_process_ended(&worker->flight, 0, worker->command_status, clock_now_ns());
+	serve_while(worker, awaits_alerts, ALERT_WAIT);
+	serve_while(worker, NULL, ALERT_GRACE);
+	/* Even in a storm, only what is wanted now is written. */
+	due = fly(worker, true);
+	while (worker->flight.snapshot_follows && !worker->failed) {
+		serve(worker, due);
+		due = fly(worker, false);
+	}
+	worker->summary.refused_snapshots = worker->flight.refused;
+}
+
+static int record(struct worker *worker, int socket)
+{
+	struct recording *recording = &worker->recording;
+	const struct recorder_options *options = recording->options;
+
+	worker->socket = socket;
+	flight_init(&worker->flight, options->max_snapshots ?: RECORDER_DEFAULT_SNAPSHOTS);
+	serve_while(worker, is_recording, options->duration_ns);
+	serve_while(worker, has_stragglers, STRAGGLER_WAIT);
+	take_ended(worker);
+	if (options->ring)
+		land(worker);
+	recording_quiesce(recording);
+	if (session_stop(&recording->session, &worker->summary.loss, reply_busy, &socket,
+			 &worker->error) ||
+	    worker->failed)
+		return -1;
+	return summary_end(&worker->summary, recording, &worker->error);
+}
+
+void worker_run(const struct recorder_options *options, int socket)
+{
+	static struct worker worker;
+	struct worker_reply message = { .kind = WORKER_READY };
+
+	if (recording_open(&worker.recording, options, &message, &worker.error)) {
+		recording_close(&worker.recording);
+		folder_abandon(&worker.recording.folder);
+		message.kind = WORKER_FAILED;
+	} else {
+		reply(socket, &message);
+		message.kind = record(&worker, socket) ? WORKER_FAILED : WORKER_DONE;
+		recording_close(&worker.recording);
+	}
+	message.error = worker.error;
+	reply(socket, &message);
+}
