@@ -21,7 +21,16 @@ struct event {
 	union ev_any as;
 };
 
-/* Something is missing from a host's events between two times. */
+enum gap_cause {
+	GAP_DISCARDED, /* the recording's buffers were full */
+	GAP_OVERWRITTEN, /* older than what a snapshot's ring, or the chunks given, still hold */
+	GAP_DAMAGED, /* in a part of the trace that cannot be read */
+};
+
+/*
+ * Something is missing from a host's events between two times. Gaps may overlap, but no loss is in
+ * the count of two: a gap with a count of 0 may only mark the time of losses that others count.
+ */
 struct event_gap {
 	int64_t begin;
 	int64_t end;
@@ -29,6 +38,7 @@ struct event_gap {
 	uint32_t host_index;
 	uint32_t pid; /* 0 if it may be any process's */
 	uint64_t count; /* events or packed records, not batches */
+	enum gap_cause cause;
 	bool lower_bound; /* more than `count` may be missing */
 	bool data_only; /* no control or state event is among them */
 };
