@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What stats.c, which gathers, shares with sums.c, which finishes. */
+#pragma once
+
+#include "analyze/stats/stats.h"
+
+/* Fixes `begin` and `end`, once the reader knows the trace's first time. */
+void stats_start(struct stats *stats);
+
+/* These find or make an entry. They return NULL if it is not selected, or when out of memory. */
+struct stats_qp *stats_obtain_qp(struct stats *stats, const struct model_qp *qp);
+struct stats_process *stats_obtain_process(struct stats *stats,
+					   const struct model_process *process);

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Statistics of the part of a trace that a filter selects, gathered as an observer of the model.
+ * Memory follows the number of processes and QPs, never the trace's length. They point into the
+ * model and the reader. Not thread safe.
+ */
+#pragma once
+
+#include "analyze/model/model.h"
+#include "analyze/reader/reader.h"
+#include "analyze/stats/filter.h"
+#include "analyze/stats/ports.h"
+#include "analyze/stats/timeline.h"
+
+#define STATS_SLOWEST EXCERPT_SLOWEST
+/* Further names of stages are counted together. */
+#define STATS_MOST_STAGES 1024
+
+struct stats_queue {
+	struct model_counts counts;
+	bool posts_known; /* `posted` and `max_depth` */
+	bool bytes_known;
+	bool completions_known;
+	bool errors_known;
+};
+
+/* A sum over QPs has all that is known of them, and is known if any of them is. */
+struct traffic {
+	struct stats_queue sends;
+	struct stats_queue recvs;
+	const struct histogram *latency;
+	int64_t first; /* the first post of a send that succeeded, or first completion; else 0 */
+	int64_t last; /* the last completion */
+};
+
+struct stats_qp {
+	const struct model_qp *qp;
+	struct traffic traffic;
+	struct histogram own_latency; /* used instead of the model's under a filter by time */
+	struct {
+		uint64_t completed;
+		uint64_t bytes;
+	} opcodes[OPCODE_SLOTS];
+};
+
+struct stats_registration {
+	uint64_t count; /* of regions registered */
+	uint64_t failed;
+	uint64_t bytes;
+	uint64_t total_ns; /* in registering and deregistering */
+};
+
+struct stats_process {
+	const struct model_process *process;
+	size_t qps;
+	struct traffic traffic;
+	struct histogram own_latency;
+	struct stats_registration registration;
+};
+
+/* Of requests that succeeded. */
+struct stats_opcode {
+	struct histogram sizes;
+	struct histogram latency;
+};
+
+/* A control call or a stage. */
+struct stats_timed {
+	char name[EV_STRING_SIZE];
+	uint64_t failed;
+	struct histogram durations;
+};
+
+struct stats_slow {
+	const struct model_qp *qp;
+	struct model_request request;
+	int64_t latency;
+	unsigned int opcode;
+};
+
+/* Writers read these members after stats_finish(). */
+struct stats {
+	const struct filter *filter;
+	const struct reader_totals *read;
+	int64_t begin; /* the times that the filter selects */
+	int64_t end;
+	bool started;
+	bool out_of_memory;
+
+	/* By the model's index, with holes, until stats_finish() leaves only the selected ones. */
+	ARRAY(struct stats_qp *) qps;
+	ARRAY(struct stats_process *) processes;
+
+	struct traffic total;
+	struct histogram total_latency;
+	struct stats_registration registration;
+	struct stats_opcode opcodes[OPCODE_SLOTS];
+	struct stats_slow slowest[STATS_SLOWEST]; /* the slowest first */
+	size_t slow_count;
+	ARRAY(struct stats_timed *) calls; /* these two: the largest total first */
+	ARRAY(struct stats_timed *) stages;
+	struct map timed_by_name;
+	struct ports ports;
+	struct timeline *timeline; /* NULL unless it was asked for */
+	struct series series;
+};
+
+/* `filter` and `read` must outlive the statistics. Returns NULL when out of memory. */
+struct stats *stats_create(const struct filter *filter, const struct reader_totals *read,
+			   bool with_timeline);
+void stats_destroy(struct stats *stats);
+
+struct model_observer stats_observer(struct stats *stats);
+
+/* Once, after model_finish(). Returns 0 or -1. */
+int stats_finish(struct stats *stats, const struct model *model, struct error *error);
+
+/* After stats_finish(); NULL if it is not selected. */
+const struct stats_qp *stats_find_qp(const struct stats *stats, const struct model_qp *qp);
+
+/* Failed completions other than flushes. */
+static inline uint64_t traffic_failures(const struct traffic *traffic)
+{
+	return traffic->sends.counts.errors - traffic->sends.counts.flushed +
+	       traffic->recvs.counts.errors - traffic->recvs.counts.flushed;
+}
+
+/* `amount` a second between the traffic's first and last; false if there is no such time. */
+bool traffic_rate(const struct traffic *traffic, uint64_t amount, uint64_t *rate);
+
+/* A percentile that is exact for the usual round sizes, and else at most 3.2% low. */
+uint64_t stats_size_percentile(const struct histogram *sizes, double percent);

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* After the last event: what is known of each QP, and the sums by process and in all. */
+#include "analyze/stats/internal.h"
+
+static void settle_queue(struct stats_queue *queue, const struct model_qp *qp, enum ev_queue which)
+{
+	queue->posts_known = model_qp_posts_known(qp, which);
+	queue->completions_known = model_qp_completions_known(qp);
+	queue->errors_known = model_qp_errors_known(qp);
+	/* A send's size is in its post, and a receive's in its completion. */
+	queue->bytes_known =
+		queue->completions_known && (which != EV_QUEUE_SEND || queue->posts_known);
+}
+
+static void settle_qp(const struct stats *stats, struct stats_qp *entry)
+{
+	struct traffic *traffic = &entry->traffic;
+
+	traffic->latency = &entry->own_latency;
+	if (!filter_by_time(stats->filter)) {
+		traffic->sends.counts = entry->qp->sends;
+		traffic->recvs.counts = entry->qp->recvs;
+		traffic->latency = &entry->qp->latency;
+	}
+	settle_queue(&traffic->sends, entry->qp, EV_QUEUE_SEND);
+	settle_queue(&traffic->recvs, entry->qp, EV_QUEUE_RECV);
+}
+
+static void add_queue(struct stats_queue *sum, const struct stats_queue *queue)
+{
+	sum->counts.posted += queue->counts.posted;
+	sum->counts.completed += queue->counts.completed;
+	sum->counts.errors += queue->counts.errors;
+	sum->counts.flushed += queue->counts.flushed;
+	sum->counts.bytes += queue->counts.bytes;
+	sum->counts.max_depth = MAX(sum->counts.max_depth, queue->counts.max_depth);
+	sum->posts_known |= queue->posts_known;
+	sum->bytes_known |= queue->bytes_known;
+	sum->completions_known |= queue->completions_known;
+	sum->errors_known |= queue->errors_known;
+}
+
+static int add_traffic(struct traffic *sum, struct histogram *latency,
+		       const struct traffic *traffic)
+{
+	add_queue(&sum->sends, &traffic->sends);
+	add_queue(&sum->recvs, &traffic->recvs);
+	if (traffic->first && (!sum->first || traffic->first < sum->first))
+		sum->first = traffic->first;
+	sum->last = MAX(sum->last, traffic->last);
+	return histogram_merge(latency, traffic->latency);
+}
+
+static void sum_qps(struct stats *stats, const struct model *model)
+{
+	size_t count, kept = 0;
+	const struct model_qp *const *qps = model_qps(model, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct stats_qp *entry = stats_obtain_qp(stats, qps[i]);
+		struct stats_process *owner =
+			entry ? stats_obtain_process(stats, qps[i]->process) : NULL;
+
+		if (!owner)
+			continue;
+		settle_qp(stats, entry);
+		owner->qps++;
+		if (add_traffic(&owner->traffic, &owner->own_latency, &entry->traffic))
+			stats->out_of_memory = true;
+	}
+	array_for_each(&stats->qps, entry)
+		if (*entry)
+			stats->qps.items[kept++] = *entry;
+	stats->qps.count = kept;
+}
+
+static void sum_processes(struct stats *stats, const struct model *model)
+{
+	size_t count, kept = 0;
+	const struct model_process *const *processes = model_processes(model, &count);
+
+	for (size_t i = 0; i < count && !filter_by_qp(stats->filter); i++)
+		stats_obtain_process(stats, processes[i]);
+	stats->total.latency = &stats->total_latency;
+	array_for_each(&stats->processes, slot) {
+		struct stats_process *entry = *slot;
+
+		if (!entry)
+			continue;
+		stats->processes.items[kept++] = entry;
+		entry->traffic.latency = &entry->own_latency;
+		if (add_traffic(&stats->total, &stats->total_latency, &entry->traffic))
+			stats->out_of_memory = true;
+		stats->registration.count += entry->registration.count;
+		stats->registration.failed += entry->registration.failed;
+		stats->registration.bytes += entry->registration.bytes;
+		stats->registration.total_ns += entry->registration.total_ns;
+	}
+	stats->processes.count = kept;
+}
+
+static int compare_timed(const void *left, const void *right)
+{
+	const struct stats_timed *a = *(void *const *)left, *b = *(void *const *)right;
+
+	if (a->durations.sum != b->durations.sum)
+		return a->durations.sum < b->durations.sum ? 1 : -1;
+	return strcmp(a->name, b->name);
+}
+
+int stats_finish(struct stats *stats, const struct model *model, struct error *error)
+{
+	stats_start(stats);
+	sum_qps(stats, model);
+	sum_processes(stats, model);
+	if (stats->calls.count)
+		qsort(stats->calls.items, stats->calls.count, sizeof(void *), compare_timed);
+	if (stats->stages.count)
+		qsort(stats->stages.items, stats->stages.count, sizeof(void *), compare_timed);
+	ports_sort(&stats->ports);
+	return stats->out_of_memory ? error_set(error, "out of memory") : 0;
+}
+
+static int compare_index(const void *qp, const void *entry)
+{
+	uint32_t wanted = ((const struct model_qp *)qp)->index;
+	uint32_t found = (*(struct stats_qp *const *)entry)->qp->index;
+
+	return (wanted > found) - (wanted < found);
+}
+
+const struct stats_qp *stats_find_qp(const struct stats *stats, const struct model_qp *qp)
+{
+	struct stats_qp **found = NULL;
+
+	if (qp && stats->qps.count)
+		found = bsearch(qp, stats->qps.items, stats->qps.count, sizeof(*found),
+				compare_index);
+	return found ? *found : NULL;
+}
+
+bool traffic_rate(const struct traffic *traffic, uint64_t amount, uint64_t *rate)
+{
+	double exact;
+
+	if (traffic->last <= traffic->first)
+		return false;
+	exact = (double)amount * NS_PER_S / ((double)(traffic->last - traffic->first)) + 0.5;
+	*rate = (uint64_t)MIN(exact, 0x1p63);
+	return true;
+}
+
+uint64_t stats_size_percentile(const struct histogram *sizes, double percent)
+{
+	uint64_t size = histogram_percentile(sizes, percent);
+	int shift = 63 - HISTOGRAM_BITS - __builtin_clzll(size | 1 << HISTOGRAM_BITS);
+
+	return size == sizes->max ? size : MAX(size >> shift << shift, sizes->min);
+}
