@@ -1,0 +1,17 @@
+if(NOT EXISTS "${PROJECT_SOURCE_DIR}/analyze/rules/CMakeLists.txt" OR
+   NOT EXISTS "${PROJECT_SOURCE_DIR}/analyze/reader/CMakeLists.txt")
+  return()
+endif()
+
+# The page's scripts share one scope, in this order.
+set(scripts common.js summary.js tables.js map.js view.js plots.js lanes.js main.js)
+list(TRANSFORM scripts PREPEND page/ OUTPUT_VARIABLE script_files)
+list(JOIN scripts "," scripts)
+add_custom_command(OUTPUT page.c
+  COMMAND "${CMAKE_COMMAND}" "-DPAGE=${CMAKE_CURRENT_SOURCE_DIR}/page" "-DSCRIPTS=${scripts}"
+    -DOUTPUT=page.c -P "${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake"
+  DEPENDS embed.cmake page/page.html page/page.css ${script_files} VERBATIM)
+
+add_library(analyze_output STATIC columns.c html.c json.c json_stream.c json_time.c page.c
+  perfetto.c perfetto_tracks.c report.c text.c text_tables.c)
+target_link_libraries(analyze_output PUBLIC analyze_stats analyze_rules PRIVATE PkgConfig::JSONC)

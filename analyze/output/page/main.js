@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// Comes last: all else is defined by now.
+
+readColours();
+matchMedia("(prefers-color-scheme: dark)").onchange = () => { readColours(); requestRedraw(); };
+drawHeader();
+drawTiles();
+drawFindings();
+drawMap();
+drawDistribution($("latencies"), data.latencies, 4, asTime);
+drawDistribution($("sizes"), data.sizes, 1, asBytes);
+drawTables();
+drawLegend();
+listenToTimeline();
+showTraffic();
+if (moments.some(moment => moment.time < view.begin || moment.time > view.end)) showAll();
+redraw();

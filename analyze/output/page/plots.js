@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// The time axis and the plots above the lanes.
+
+const AXIS_HEIGHT = 38, MOST_COUNTER_PLOTS = 6;
+
+// A plot has lines, and a line has `steps()`: the [begin, end, value] in view, no finer than can be seen.
+function seriesLine(label, ink, values, combine, area) {
+  const { start_ns: start, interval_ns: interval } = report.series;
+  return { label, ink, area, steps() {
+    const perPixel = (view.end - view.begin) / (view.width - GUTTER) / interval;
+    const group = 2 ** Math.max(0, Math.ceil(Math.log2(perPixel * 3))), steps = [];
+    const first = Math.max(0, Math.floor((view.begin - start) / interval / group) * group);
+    for (let i = first; i < values.length && start + i * interval <= view.end; i += group) {
+      const part = values.slice(i, i + group), known = part.filter(value => value != null);
+      if (known.length) steps.push([start + i * interval, start + (i + part.length) * interval, combine(known)]);
+    }
+    return steps;
+  } };
+}
+
+function counterPlot(counter) {
+  const steps = counter.points.slice(1).map(([time, total], i) => {
+    const [before, earlier] = counter.points[i];
+    return [before, time, (total - earlier) * 1e9 / Math.max(time - before, 1)];
+  });
+  return { title: counter.counter, subtitle: portLabel(counter), height: 40, format: v => asShort(v) + "/s",
+    lines: [{ label: "", ink: "other", area: true, steps: () => steps.filter(s => s[1] >= view.begin && s[0] <= view.end) }] };
+}
+
+function makePlots() {
+  const s = report.series, mean = values => values.reduce((a, b) => a + b) / values.length;
+  const rate = values => mean(values) * 1e9 / s.interval_ns;
+  const traffic = !s.sends.length ? [] : [
+    { title: "Bandwidth", height: 62, format: v => asBytes(v) + "/s", lines: [
+      seriesLine("sends", "send", s.send_bytes, rate, true), seriesLine("receives", "recv", s.recv_bytes, rate)] },
+    { title: "Requests", height: 48, format: v => asShort(v) + "/s", lines: [
+      seriesLine("sends", "send", s.sends, rate, true), seriesLine("receives", "recv", s.recvs, rate)] },
+    s.latency_max_ns.some(v => v != null) && { title: "Latency", height: 76, format: asTime, log: true, lines: [
+      seriesLine("max", "call", s.latency_max_ns, largest), seriesLine("p99", "stage", s.latency_p99_ns, largest),
+      seriesLine("p50", "send", s.latency_p50_ns, mean)] },
+    s.send_depth_max.some(Boolean) && { title: "Send queue depth", height: 40, format: asShort,
+      lines: [seriesLine("deepest QP", "write", s.send_depth_max, largest, true)] }];
+  let top = AXIS_HEIGHT;
+  return [...traffic.filter(Boolean), ...report.port_counters.slice(0, MOST_COUNTER_PLOTS).map(counterPlot)]
+    .map(plot => ({ ...plot, top: (top += plot.height) - plot.height }));
+}
+const plots = makePlots();
+
+function strokeSteps(pen, line, steps, yOf, floor) {
+  const x = time => clamp(xOf(time), 0, view.width + 9);
+  pen.beginPath();
+  steps.forEach(([begin, end, value], i) => {
+    pen[i && steps[i - 1][1] === begin ? "lineTo" : "moveTo"](x(begin), yOf(value));
+    pen.lineTo(x(end), yOf(value));
+  });
+  pen.strokeStyle = pen.fillStyle = colour[line.ink];
+  pen.lineWidth = 1.25;
+  pen.stroke();
+  if (!line.area) return;
+  pen.beginPath();
+  for (const [begin, end, value] of steps) pen.rect(x(begin), yOf(value), x(end) - x(begin), floor - yOf(value));
+  pen.globalAlpha = 0.16;
+  pen.fill();
+  pen.globalAlpha = 1;
+}
+
+function drawPlot(pen, plot) {
+  const steps = plot.lines.map(line => line.steps()), values = steps.flat().map(step => step[2]);
+  const high = largest(values), low = plot.log ? Math.max(1, Math.min(high / 2, ...values)) : 0;
+  const floor = plot.top + plot.height - (plot.log ? 6 : 1), room = floor - plot.top - 7;
+  const yOf = v => floor - room * (plot.log ? Math.log(Math.max(v, low) / low) / Math.log(high / low) : v / (high || 1));
+  box(pen, "line", 0, plot.top + plot.height - 1, view.width, 1);
+  write(pen, plot.title, 0, plot.top + 12, GUTTER - 80, "text", { bold: true });
+  if (plot.subtitle) write(pen, plot.subtitle, 0, plot.top + 27, GUTTER - 10, "faint");
+  let x = 0;
+  for (const line of plot.lines) {
+    write(pen, line.label, x, plot.top + 27, GUTTER, line.ink);
+    x += pen.measureText(line.label).width + 8;
+  }
+  if (high) write(pen, plot.format(high), GUTTER - 6, plot.top + 10, 76, "faint", { align: "right" });
+  if (high && plot.log) write(pen, plot.format(low), GUTTER - 6, floor - 3, 76, "faint", { align: "right" });
+  clipped(pen, plot.top, plot.height, () => plot.lines.forEach((line, i) => strokeSteps(pen, line, steps[i], yOf, floor)));
+}
+
+function drawAxis(pen, height) {
+  for (const tick of timeTicks()) {
+    box(pen, "line", tick.x, 2, 1, height, 0.7);
+    if (tick.x < view.width - 70) write(pen, tick.label, tick.x + 4, 9, 110, "faint");
+  }
+  box(pen, "line", 0, AXIS_HEIGHT - 1, view.width, 1);
+  if (data.windows) write(pen, "Single requests kept", 0, AXIS_HEIGHT - 8, GUTTER, "faint");
+  clipped(pen, 0, AXIS_HEIGHT, () => {
+    for (const [begin, end] of data.windows ?? []) {
+      const left = Math.max(xOf(begin), 0);
+      if (xOf(end) > 0) box(pen, "send", left, AXIS_HEIGHT - 6, clamp(xOf(end) - left, 1, view.width), 5, 0.6);
+    }
+    const taken = [];
+    for (const moment of moments) {
+      const at = Math.round(xOf(moment.time));
+      pen.font = "bold 11px system-ui, sans-serif";
+      const width = pen.measureText(moment.label).width + 10, x = at + width > view.width ? at - width + 1 : at;
+      if (at < GUTTER || at > view.width || taken.some(([a, b]) => x < b && x + width > a)) continue;
+      taken.push([x, x + width]);
+      box(pen, moment.ink, x, 19, width, 16);
+      write(pen, moment.label, x + 5, 27.5, width, "card", { bold: true });
+    }
+  });
+}
+
+function drawPlots() {
+  const height = plots.reduce((sum, plot) => sum + plot.height, AXIS_HEIGHT), pen = prepare($("plots"), height);
+  drawAxis(pen, height);
+  for (const plot of plots) drawPlot(pen, plot);
+  drawOverlays(pen, 19, height);
+}
+
+function plotTip(x, y) {
+  const plot = plots.find(p => y >= p.top && y < p.top + p.height), time = timeAt(x);
+  const moment = moments.find(m => Math.abs(xOf(m.time) - x) < (plot ? 3 : 40));
+  if (x < GUTTER) return null;
+  if (moment || !plot) return moment?.tip;
+  return [`${plot.title} at ${asInstant(time)}`, plot.subtitle, ...plot.lines.map(line => {
+    const step = line.steps().find(([begin, end]) => begin <= time && time < end);
+    return step && `${line.label} ${plot.format(step[2])}`;
+  }), data.gaps.some(([begin, end]) => begin <= time && time <= end) && "Events were lost here."];
+}

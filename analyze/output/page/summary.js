@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+// The header, the tiles, the findings and the two distributions.
+
+function drawHeader() {
+  const hosts = report.hosts.map(h => h.host);
+  const where = hosts.length > 3 ? plural(hosts.length, "host") : hosts.join(", ");
+  document.title = `ibvtrace report: ${where}`;
+  $("about").textContent = [where, report.start && report.start.slice(0, 19).replace("T", " ") + " UTC",
+    asTime(report.duration_ns), plural(report.events, "event")].filter(Boolean).join("  \u00b7  ");
+  const notes = [...report.problems];
+  if (report.lost_events) notes.push(`${plural(report.lost_events, "event")} lost: counts are lower bounds.`);
+  if (report.filter) notes.push(`Filtered by ${report.filter}.`);
+  $("notes").append(...notes.map(note => html("p", { class: "note" }, note)));
+}
+
+function drawTiles() {
+  const { sends, recvs, latency_ns: latency, send_bytes_per_s: rate, qps, processes } = report.totals;
+  const { errors: error, warnings: warning } = data;
+  const tile = (title, value, detail, tone = "") =>
+    html("div", { class: "tile " + tone }, html("span", {}, title), html("b", {}, value), html("span", {}, detail));
+  const verdict = error ? [plural(error, "error"), plural(warning, "warning"), "error"] :
+    warning ? [plural(warning, "warning"), "no errors", "warning"] : ["No errors", "no warnings", "good"];
+  $("tiles").append(
+    tile("Diagnosis", ...verdict),
+    tile("Queue pairs", asCount(qps), "in " + plural(processes, "process", "processes")),
+    tile("Sends completed", asCount(sends.completed), `of ${asCount(sends.posted)} posted`),
+    tile("Receives completed", asCount(recvs.completed), `of ${asCount(recvs.posted)} posted`),
+    tile("Carried by sends", asBytes(sends.bytes), rate == null ? "" : asBytes(rate) + "/s on average"),
+    tile("Median latency", asTime(latency.p50),
+      latency.p50 == null ? "none measured" : `p99 ${asTime(latency.p99)}`));
+}
+
+function findingCard(finding, index) {
+  const place = findingPlace(finding);
+  return html("details", { class: "finding " + finding.severity, open: index < 3 ? "" : null },
+    html("summary", {}, html("span", { class: "badge" }, finding.severity), html("code", {}, finding.rule),
+      place && html("span", { class: "faint" }, place), html("div", {}, html("b", {}, finding.summary))),
+    html("ul", {}, finding.evidence.map(line => html("li", {}, line))),
+    finding.advice && html("p", {}, html("b", {}, "What to do: "), finding.advice),
+    finding.time_ns != null && html("button", { onclick: () => showMoment(finding.time_ns, finding) },
+      "Show on the timeline"));
+}
+
+function drawFindings() {
+  $("findings").append(report.findings.length ?
+    html("div", { class: "findings" }, report.findings.map(findingCard)) :
+    html("p", { class: "good" }, "No rule found anything wrong in what was recorded."));
+  if (data.omitted.findings)
+    $("findings").append(html("p", { class: "faint" },
+      `${asCount(data.omitted.findings)} more are in ibvtrace report --json.`));
+}
+
+// `buckets` are [value, count]. Bars are `perOctave` to a power of two, and as high as the square
+// root of their count, so that a thin tail still shows.
+function drawDistribution(section, buckets, perOctave, format) {
+  section.hidden = !buckets.length;
+  if (!buckets.length) return;
+  const place = value => value ? Math.floor(Math.log2(value) * perOctave + 1e-9) : -1;
+  const bound = index => index < 0 ? 0 : Math.ceil(2 ** (index / perOctave));
+  const first = Math.max(place(buckets[0][0]) - 2, -1);
+  const counts = new Array(Math.max(place(buckets.at(-1)[0]) + 3 - first, 10)).fill(0);
+  for (const [value, count] of buckets) counts[place(value) - first] += count;
+  const total = counts.reduce((a, b) => a + b), peak = largest(counts);
+  const step = 560 / counts.length, every = Math.ceil(counts.length / 8);
+  section.append(svg("svg", { viewBox: "0 0 600 130" }, counts.flatMap((count, i) => {
+    const height = count && Math.max(2, 105 * Math.sqrt(count / peak)), x = 20 + i * step;
+    const tip = () => [`${format(bound(first + i))} to under ${format(bound(first + i + 1))}`,
+      `${plural(count, "send")}, ${+(100 * count / total).toPrecision(3)}%`];
+    return [svg("rect", { class: "cell info", x, y: 110 - height, width: step * 0.88, height, ...withTip(tip) }),
+      i % every === 0 && svg("text", { class: "faint", x, y: 126, "text-anchor": "middle" }, format(bound(first + i)))];
+  }), svg("path", { d: "M20 110.5H580", stroke: "var(--line)" })));
+}
