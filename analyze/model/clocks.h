@@ -2,6 +2,7 @@
 /* The offsets between hosts' clocks, bounded by cause and effect in the trace. */
 #pragma once
 
+#include "analyze/model/model.h"
 #include "analyze/reader/reader.h"
 
 struct clock_correction {
@@ -16,3 +17,6 @@ struct clock_correction {
  */
 int clocks_correct(struct reader *reader, struct clock_correction *corrections,
 		   struct error *error);
+
+/* Tells a new model of the reader's hosts and what each recorded. False when out of memory. */
+bool model_describe_hosts(struct model *model, const struct reader *reader);

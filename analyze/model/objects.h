@@ -43,7 +43,7 @@ struct model_counts {
 	uint64_t completed; /* known to have succeeded, unsignalled ones included */
 	uint64_t errors; /* failed completions, flushes included */
 	uint64_t flushed;
-	uint64_t bytes; /* what the completed ones carried */
+	uint64_t bytes; /* what the completed ones carried, without a datagram's GRH */
 	uint32_t depth; /* posted and not yet retired; 0 for the receives of a QP with an SRQ */
 	uint32_t max_depth;
 };

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the samples of port counters, the link changes and the routes in a trace add up to. */
+#pragma once
+
+#include "analyze/event.h"
+#include "util/array.h"
+#include "util/map.h"
+
+enum trouble_kind {
+	TROUBLE_LINK_DOWN,
+	TROUBLE_LINK_RATE,
+	TROUBLE_ERRORS,
+	TROUBLE_DISCARDS,
+	TROUBLE_WAIT,
+	TROUBLE_MARKS, /* RoCE congestion notifications */
+};
+
+#define TROUBLE_SPELLS 8
+
+/* One counter that rose, or one kind of change, on one port. */
+struct trouble {
+	enum trouble_kind kind;
+	char what[2 * EV_STRING_SIZE + 8]; /* the counter, or "BEFORE to AFTER" */
+	uint64_t amount;
+	uint64_t traffic; /* of TROUBLE_WAIT: the data words sent meanwhile */
+	bool saturated;
+	/* When it happened. The two oldest spells merge when there are too many. */
+	struct spell {
+		int64_t begin;
+		int64_t end;
+	} spells[TROUBLE_SPELLS];
+	uint32_t spell_count;
+};
+
+/* The rise of a counter in its latest sample. */
+struct rise {
+	int64_t time;
+	uint64_t delta;
+	uint64_t interval;
+};
+
+struct fabric_port {
+	struct ev_cable cable; /* this port first */
+	uint32_t host_index; /* the sampler's */
+	const char *device; /* if it is a port of that host, else NULL */
+	struct rise data;
+	struct rise wait;
+	uint64_t packets;
+	ARRAY(struct trouble) troubles;
+};
+
+struct fabric {
+	ARRAY(struct fabric_port *) ports;
+	struct map by_guid; /* and port */
+	struct map crossings; /* a port, by a pair of LIDs whose route crosses it and that port */
+};
+
+/* Takes any event of class HOST. Returns false when out of memory. */
+bool fabric_add(struct fabric *fabric, const struct event *event);
+void fabric_clear(struct fabric *fabric);
+
+/* The port at the other end of the cable, or NULL. */
+const struct fabric_port *fabric_peer(const struct fabric *fabric, const struct fabric_port *port);
+
+/* Whether a recorded route between the LIDs, in either direction, crosses the port's cable. */
+bool fabric_crosses(const struct fabric *fabric, const struct fabric_port *port, uint16_t lid,
+		    uint16_t other_lid);

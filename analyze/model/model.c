@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The model's life, and the way of each event to the file that deals with it. */
+#include "analyze/model/private.h"
+
+struct model *model_create(const struct model_observer *observer)
+{
+	struct model *model = calloc(1, sizeof(*model));
+
+	if (model && observer)
+		model->observer = *observer;
+	return model;
+}
+
+void model_destroy(struct model *model)
+{
+	if (!model)
+		return;
+	incidents_forget(model);
+	regions_forget(model);
+	array_for_each(&model->qps, qp)
+		qp_free(*qp);
+	array_for_each(&model->processes, process)
+		process_free(model, *process);
+	array_for_each(&model->hosts, host) {
+		map_clear(&(*host)->processes, NULL);
+		free(*host);
+	}
+	map_clear(&model->namesakes, NULL);
+	map_clear(&model->singles, NULL);
+	fabric_clear(&model->fabric);
+	free(model->sources.items);
+	free(model->hosts.items);
+	free(model->processes.items);
+	free(model->qps.items);
+	free(model);
+}
+
+static void tell(struct model *model, const struct event *event, const struct process *process,
+		 const struct qp *qp)
+{
+	if (model->observer.event)
+		model->observer.event(model->observer.data, event, process ? &process->pub : NULL,
+				      qp ? &qp->pub : NULL);
+}
+
+static void take_host_event(struct model *model, const struct event *event)
+{
+	struct host *host = host_of(model, event->source->host_index, event->source->host);
+	struct process *process;
+
+	if (!host)
+		return;
+	host->pub.last_time = event->time;
+	if (event->type == EV_PROCESS_END) {
+		process = map_get(&host->processes, MAP_KEY(0, event->as.process_end.process));
+		if (process && process->pub.exit_status == -1) {
+			process->pub.exit_status = event->as.process_end.status;
+			process_end(process, event->time);
+		}
+	}
+	model->failed |= !fabric_add(&model->fabric, event);
+	tell(model, event, NULL, NULL);
+}
+
+static NOINLINE void take_other(struct model *model, const struct event *event)
+{
+	enum ev_class class = ev_infos[event->type].class;
+	struct device *device;
+	struct qp *qp;
+
+	if (class == EV_CLASS_HOST) {
+		take_host_event(model, event);
+		return;
+	}
+	device = device_find(model, event);
+	if (!device)
+		return;
+	device->process->last_time = device->process->host->pub.last_time = event->time;
+	if (class == EV_CLASS_DATA)
+		return;
+	device_take(device, event);
+	regions_take(device, event);
+	resources_take(device, event);
+	if (event->type == EV_POST_FAILED || event->type == EV_POST_ABORT)
+		qp = posts_retract(device, event);
+	else
+		qp = qps_take(device, event);
+	incidents_take(device, qp, event);
+	tell(model, event, device->process, qp);
+}
+
+int model_add_event(void *data, const struct event *event)
+{
+	static void (*const takers[EV_TYPES])(struct device *, const struct event *) = {
+		[EV_POST_SEND] = posts_send,
+		[EV_POST_RECV] = posts_recv,
+		[EV_POST_SGE] = posts_sge,
+		[EV_COMPLETION] = completions_take,
+	};
+	struct model *model = data;
+	uint32_t source = event->source->index;
+	struct device *device;
+
+	if (unlikely(!takers[event->type])) {
+		take_other(model, event);
+		return model->failed;
+	}
+	device = likely(source < model->sources.count) ? model->sources.items[source] : NULL;
+	if (unlikely(!device))
+		device = device_find(model, event);
+	if (unlikely(!device))
+		return 1;
+	device->process->last_time = device->process->host->pub.last_time = event->time;
+	takers[event->type](device, event);
+	return model->failed;
+}
+
+static void add_loss(struct loss *loss, const struct event_gap *gap)
+{
+	if (!loss->end || gap->begin < loss->begin)
+		loss->begin = gap->begin;
+	if (gap->end > loss->end)
+		loss->end = gap->end;
+	loss->count += gap->count;
+	loss->lower_bound |= gap->lower_bound;
+}
+
+static void add_losses(struct losses *losses, const struct event_gap *gap)
+{
+	add_loss(&losses->any, gap);
+	if (!gap->data_only)
+		add_loss(&losses->control, gap);
+}
+
+int model_add_gap(void *data, const struct event_gap *gap)
+{
+	struct model *model = data;
+	struct host *host = host_of(model, gap->host_index, gap->host);
+	struct process *owner;
+
+	if (!host)
+		return 1;
+	add_loss(&host->total, gap);
+	owner = gap->pid ? map_get(&host->processes, MAP_KEY(0, gap->pid)) : NULL;
+	if (owner) {
+		add_losses(&owner->losses, gap);
+	} else {
+		add_losses(&host->shared, gap);
+		map_for_each(&host->processes, entry) {
+			struct process *process = entry->value;
+
+			if (!gap->pid && (!process->pub.ended || process->pub.ended >= gap->begin))
+				add_losses(&process->losses, gap);
+		}
+	}
+	if (model->observer.gap)
+		model->observer.gap(model->observer.data, gap);
+	return 0;
+}
+
+int model_finish(struct model *model, struct error *error)
+{
+	peers_finish(model);
+	array_for_each(&model->qps, qp)
+		qp_abandon(*qp, (*qp)->process->host->pub.last_time);
+	array_for_each(&model->processes, process)
+		array_for_each(&(*process)->devices, device)
+			map_for_each(&(*device)->shared_queues, entry)
+				shared_queue_abandon(*device, entry->value,
+						     (*process)->host->pub.last_time);
+	regions_index(model);
+	return model->failed ? error_set(error, "out of memory") : 0;
+}
+
+/* Each object begins with its public part. */
+
+const struct model_host *const *model_hosts(const struct model *model, size_t *count)
+{
+	*count = model->hosts.count;
+	return (const struct model_host *const *)model->hosts.items;
+}
+
+const struct model_process *const *model_processes(const struct model *model, size_t *count)
+{
+	*count = model->processes.count;
+	return (const struct model_process *const *)model->processes.items;
+}
+
+const struct model_qp *const *model_qps(const struct model *model, size_t *count)
+{
+	*count = model->qps.count;
+	return (const struct model_qp *const *)model->qps.items;
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * Joins the two ends of each connection. Those that name each other are joined as soon as both are
+ * seen. What is left at the end is joined on less, as an address may be the very mistake.
+ */
+#include "analyze/model/addresses.h"
+#include "analyze/model/private.h"
+
+/* How many QPs of one number are looked at, the latest first. */
+#define SEARCH_LIMIT 4096
+
+static bool is_connected(const struct qp *qp)
+{
+	return qp_has(qp, IBV_QP_DEST_QPN) && qp_has(qp, IBV_QP_AV);
+}
+
+static bool ended_before(const struct qp *one, const struct qp *other, int64_t doubt)
+{
+	/* One that was there before the recording may have known a QP that has ended since. */
+	return other->pub.created && one->pub.ended && one->pub.ended + doubt < other->pub.created;
+}
+
+static bool lived_together(const struct qp *one, const struct qp *other)
+{
+	int64_t doubt = clock_doubt(one->process, other->process);
+
+	return doubt < 0 || (!ended_before(one, other, doubt) && !ended_before(other, one, doubt));
+}
+
+static bool psn_agrees(const struct qp *from, const struct qp *to)
+{
+	return qp_has(from, IBV_QP_SQ_PSN) && qp_has(to, IBV_QP_RQ_PSN) &&
+	       psn_of(from->pub.attr.sq_psn) == psn_of(to->pub.attr.rq_psn);
+}
+
+static bool names(const struct qp *from, const struct qp *to)
+{
+	return is_connected(from) && from->pub.attr.dest_qp_num == to->pub.qp_num;
+}
+
+static bool reaches(const struct qp *from, const struct qp *to)
+{
+	return is_connected(from) && av_leads_to(&from->pub.attr.av, to) == VERDICT_YES;
+}
+
+/* Among QPs that would do, the higher the likelier. */
+static int likeness(const struct qp *one, const struct qp *other)
+{
+	return 1 + (one->process->host == other->process->host) +
+	       2 * (psn_agrees(one, other) + psn_agrees(other, one));
+}
+
+static void point_at(struct qp *qp, struct qp *peer)
+{
+	qp->peer = peer;
+	qp->pub.peer = &peer->pub;
+}
+
+static struct map_key single_key(const struct qp *qp)
+{
+	return MAP_KEY(qp->pub.qp_num, qp->pub.attr.dest_qp_num);
+}
+
+void peers_leave(struct qp *qp)
+{
+	struct map *singles = &qp->device->model->singles;
+	struct qp *earlier = map_get(singles, single_key(qp));
+
+	if (!qp->single)
+		return;
+	qp->single = false;
+	if (earlier == qp && qp->next_single)
+		model_put(qp->device->model, singles, single_key(qp), qp->next_single);
+	else if (earlier == qp)
+		map_remove(singles, single_key(qp));
+	for (; earlier; earlier = earlier->next_single)
+		if (earlier->next_single == qp)
+			earlier->next_single = qp->next_single;
+}
+
+void peers_join(struct qp *qp)
+{
+	struct model *model = qp->device->model;
+	struct qp *other, *best = NULL;
+
+	if (qp->peer || qp->single || !is_connected(qp))
+		return;
+	qp->next_single = map_get(&model->singles, single_key(qp));
+	qp->single = model_put(model, &model->singles, single_key(qp), qp);
+	other = map_get(&model->singles, MAP_KEY(qp->pub.attr.dest_qp_num, qp->pub.qp_num));
+	/* Of equals, the earliest: with clocks far apart, one host may be several connections on. */
+	for (int n = 0; other && n < SEARCH_LIMIT; other = other->next_single, n++)
+		if (other->single && reaches(qp, other) && reaches(other, qp) &&
+		    lived_together(qp, other) && (!best || likeness(qp, other) >= likeness(qp, best)))
+			best = other;
+	if (!best)
+		return;
+	peers_leave(qp);
+	peers_leave(best);
+	point_at(qp, best);
+	point_at(best, qp);
+}
+
+/* They name each other's numbers, and something else shows that this is no chance. */
+static bool is_mutual(const struct qp *qp, const struct qp *other)
+{
+	const struct ev_qp_attr *attr = &qp->pub.attr;
+
+	if (other->peer || !names(other, qp))
+		return false;
+	return reaches(qp, other) || reaches(other, qp) ||
+	       (other != qp && psn_agrees(qp, other) && psn_agrees(other, qp) &&
+		psn_of(attr->sq_psn) != psn_of(attr->rq_psn));
+}
+
+static bool is_named(const struct qp *qp, const struct qp *other)
+{
+	return reaches(qp, other) && !other->datagram;
+}
+
+static struct qp *best_namesake(const struct qp *qp, uint32_t qp_num,
+				bool (*fits)(const struct qp *, const struct qp *))
+{
+	struct qp *other = map_get(&qp->device->model->namesakes, MAP_KEY(0, qp_num)), *best = NULL;
+
+	for (int n = 0; other && n < SEARCH_LIMIT; other = other->namesake, n++)
+		if (fits(qp, other) && lived_together(qp, other) &&
+		    (!best || likeness(qp, other) > likeness(qp, best)))
+			best = other;
+	return best;
+}
+
+static bool is_target(const struct qp *qp, const struct qp *other)
+{
+	return other->pub.info.qp_type == qp->pub.info.qp_type &&
+	       av_leads_to(&qp->target_av, other) == VERDICT_YES;
+}
+
+struct qp *peers_target(const struct qp *from, const struct ev_av *av, uint32_t qp_num)
+{
+	struct qp *other = map_get(&from->device->model->namesakes, MAP_KEY(0, qp_num));
+
+	for (int n = 0; other && n < SEARCH_LIMIT; other = other->namesake, n++)
+		if (!other->pub.ended && other->pub.info.qp_type == from->pub.info.qp_type &&
+		    av_leads_to(av, other) == VERDICT_YES)
+			return other;
+	return NULL;
+}
+
+static void join_mutual(struct qp *qp)
+{
+	struct qp *other = best_namesake(qp, qp->pub.attr.dest_qp_num, is_mutual);
+
+	if (other) {
+		point_at(qp, other);
+		point_at(other, qp);
+	}
+}
+
+static void join_one_way(struct qp *qp)
+{
+	struct qp *other = NULL;
+
+	if (is_connected(qp))
+		other = best_namesake(qp, qp->pub.attr.dest_qp_num, is_named);
+	else if (qp->target_qp_num && !qp->many_targets)
+		other = best_namesake(qp, qp->target_qp_num, is_target);
+	if (other)
+		point_at(qp, other);
+}
+
+/* The QP that names another is its peer too, if that one names no better. */
+static void join_back(struct qp *qp)
+{
+	struct qp *other = qp->peer;
+
+	if (other && !other->peer && is_connected(qp) &&
+	    (!is_connected(other) || reaches(other, qp)))
+		point_at(other, qp);
+}
+
+void peers_finish(struct model *model)
+{
+	array_for_each(&model->qps, qp)
+		if (!(*qp)->peer && is_connected(*qp))
+			join_mutual(*qp);
+	array_for_each(&model->qps, qp)
+		if (!(*qp)->peer)
+			join_one_way(*qp);
+	array_for_each(&model->qps, qp)
+		join_back(*qp);
+}

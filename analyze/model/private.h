@@ -1,0 +1,152 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the model's files ask of each other. Running out of memory sets the model's `failed`. */
+#pragma once
+
+#include "analyze/model/state.h"
+
+/* Passes on the result of an allocation. */
+static inline void *checked(struct model *model, void *memory)
+{
+	model->failed |= !memory;
+	return memory;
+}
+
+/* Appends to an ARRAY of pointers, and says whether it could. */
+#define model_append(model, array, pointer)                      \
+	(checked(model, array_add(array)) ?                      \
+		 ((array)->items[(array)->count - 1] = (pointer), true) : \
+		 false)
+
+static inline bool model_put(struct model *model, struct map *map, struct map_key key, void *value)
+{
+	return checked(model, map_put(map, key, value) ? value : NULL);
+}
+
+/* When the call that an event shows began. */
+static inline int64_t call_begin(const struct event *event, const struct ev_call *call)
+{
+	return event->time > 0 && call->duration_ns < (uint64_t)event->time ?
+		       event->time - (int64_t)call->duration_ns :
+		       event->time;
+}
+
+/* processes.c */
+struct host *host_of(struct model *model, uint32_t index, const char *name);
+struct device *device_find(struct model *model, const struct event *event);
+void device_take(struct device *device, const struct event *event);
+void process_end(struct process *process, int64_t time);
+void process_free(struct model *model, struct process *process);
+
+/* regions.c */
+void regions_take(struct device *device, const struct event *event);
+void window_invalidate(struct device *device, uint32_t rkey, int64_t time);
+void regions_watch(struct model *model, uint32_t key);
+void regions_index(struct model *model);
+void regions_forget(struct model *model);
+
+/* resources.c */
+void resources_take(struct device *device, const struct event *event);
+struct cq *cq_use(struct device *device, uint32_t number);
+/* The SRQ, or the WQ if `srq` is 0. */
+struct shared_queue *shared_queue_of(struct device *device, uint32_t srq, uint32_t wq);
+void shared_queue_abandon(struct device *device, struct shared_queue *shared, int64_t time);
+void resources_free(struct device *device);
+
+/* qps.c */
+struct qp *qp_add(struct device *device, uint32_t qp_num, int64_t time);
+struct qp *qps_take(struct device *device, const struct event *event);
+struct oddities *qp_note(struct qp *qp);
+void qp_abandon(struct qp *qp, int64_t time);
+void qp_free(struct qp *qp);
+
+static ALWAYS_INLINE struct qp *qp_numbered(struct device *device, uint32_t qp_num)
+{
+	struct qp *qp = device->recent_qp;
+
+	if (qp && qp->pub.qp_num == qp_num)
+		return qp;
+	return device->recent_qp = map_get(&device->qps, MAP_KEY(0, qp_num));
+}
+
+/* The QP that a post names, made if it was not known. */
+static ALWAYS_INLINE struct qp *qp_posted_to(struct device *device, uint32_t qp_num, int64_t time)
+{
+	struct qp *qp = qp_numbered(device, qp_num);
+
+	return likely(qp && !qp->destroyed) ? qp : qp_add(device, qp_num, time);
+}
+
+/* peers.c */
+void peers_join(struct qp *qp);
+void peers_leave(struct qp *qp);
+void peers_finish(struct model *model);
+/* The live QP that a datagram reaches, or NULL. */
+struct qp *peers_target(const struct qp *from, const struct ev_av *av, uint32_t qp_num);
+
+/* posts.c */
+void posts_send(struct device *device, const struct event *event);
+void posts_recv(struct device *device, const struct event *event);
+void posts_sge(struct device *device, const struct event *event);
+struct qp *posts_retract(struct device *device, const struct event *event);
+
+/* queues.c */
+void queue_init(struct queue *queue, enum ev_queue kind);
+void queue_size(struct queue *queue, uint32_t max_wr);
+void queue_free(struct queue *queue);
+/* Ends a request that has no completion of its own. `qp` is NULL for a shared queue. */
+void queue_retire(struct device *device, struct qp *qp, struct queue *queue,
+		  const struct model_request *request, enum model_outcome outcome, int64_t time);
+void queue_abandon(struct device *device, struct qp *qp, struct queue *queue, int64_t time);
+/* Whether a completion with this wr_id could be for a request of the queue. */
+bool queue_holds(const struct queue *queue, uint64_t wr_id);
+/* Takes out the request that a completion is for, and deals with those before it. */
+bool queue_match(struct device *device, struct qp *qp, struct queue *queue,
+		 const struct event *event, struct model_request *request);
+
+static ALWAYS_INLINE struct model_request *request_at(const struct ring *ring, uint32_t index)
+{
+	return ring_at(ring, index, sizeof(struct model_request));
+}
+
+static ALWAYS_INLINE struct model_request *request_pop(struct ring *ring)
+{
+	return ring_pop(ring, sizeof(struct model_request));
+}
+
+static ALWAYS_INLINE uint32_t queue_depth(const struct queue *queue)
+{
+	return queue->requests.count + queue->overtaken.count;
+}
+
+static ALWAYS_INLINE void model_tell_retired(struct model *model,
+					     const struct model_retired *retired)
+{
+	if (model->observer.retired)
+		model->observer.retired(model->observer.data, retired);
+}
+
+/* completions.c */
+void completions_take(struct device *device, const struct event *event);
+/* Counts a send that succeeded. */
+void send_succeeded(struct qp *qp, const struct model_request *request, int64_t time);
+
+/* messages.c */
+void message_send(struct qp *qp, const struct model_request *request,
+		  const struct ev_post_send *post);
+void message_retract(struct qp *qp, const struct model_request *request);
+/* The send that a successful receive met, if that is sure. It is valid until the next post. */
+const struct model_message *message_receive(struct qp *qp, const struct model_request *receive,
+					    const struct event *event);
+/* Says what the request of a failed completion met at the other end. */
+void message_explain(struct incident *incident);
+
+/* incidents.c */
+/* Whether the event shows an injected failure, which is no incident of its own. */
+bool incident_is_injected(struct process *process, int32_t ret, uint8_t status);
+/* Before the request is taken out of `queue`. `other` may hold it instead, or is NULL. */
+struct incident *incident_completion(struct qp *qp, const struct event *event,
+				     const struct queue *queue, const struct queue *other);
+/* After it, if there was an incident. */
+void incident_settle(struct incident *incident, bool sure);
+void incidents_take(struct device *device, struct qp *qp, const struct event *event);
+void incidents_forget(struct model *model);

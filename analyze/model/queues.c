@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * Finds the request that a completion is for. A wr_id need not be unique, so the oldest request that
+ * fits is taken, and it is sure to be the right one only while the queue is anchored.
+ */
+#include "analyze/model/private.h"
+
+/* More than any device grants. */
+#define DEFAULT_LIMIT (1U << 17)
+/* Devices grant more than they say, and a refused list is recorded before it is retracted. */
+#define LIMIT_SLACK 1024
+/* How far a completion's request is looked for, in signalled requests. */
+#define SEARCH_LIMIT 4096
+
+void queue_init(struct queue *queue, enum ev_queue kind)
+{
+	queue->kind = kind;
+	queue->limit = DEFAULT_LIMIT;
+}
+
+void queue_size(struct queue *queue, uint32_t max_wr)
+{
+	if (max_wr && max_wr < 1U << 22)
+		queue->limit = 2 * max_wr + LIMIT_SLACK;
+}
+
+void queue_free(struct queue *queue)
+{
+	ring_clear(&queue->requests);
+	ring_clear(&queue->overtaken);
+	ring_clear(&queue->sges);
+}
+
+void queue_retire(struct device *device, struct qp *qp, struct queue *queue,
+		  const struct model_request *request, enum model_outcome outcome, int64_t time)
+{
+	struct qp *owner = queue->kind == EV_QUEUE_SEND || queue->kind == EV_QUEUE_RECV ? qp : NULL;
+
+	if (owner) {
+		bool send = queue->kind == EV_QUEUE_SEND;
+		struct model_counts *counts = send ? &qp->pub.sends : &qp->pub.recvs;
+
+		counts->depth = queue_depth(queue);
+		counts->posted -= outcome == MODEL_RETRACTED;
+		if (send && request->send_flags & IBV_SEND_SIGNALED && qp->send_cq)
+			qp->send_cq->due--;
+		if (outcome == MODEL_IMPLIED)
+			send_succeeded(qp, request, time);
+	}
+	model_tell_retired(device->model,
+			   &(struct model_retired){
+				   .qp = owner ? &owner->pub : NULL,
+				   .device = &device->pub,
+				   .request = request,
+				   .queue = queue->kind,
+				   .outcome = outcome,
+				   .bytes = outcome == MODEL_IMPLIED ? request->length : 0,
+				   .time = time,
+				   .latency = -1 });
+}
+
+static void abandon(struct device *device, struct qp *qp, struct queue *queue, struct ring *ring,
+		    int64_t time)
+{
+	if (ring->count)
+		queue->anchored = 0;
+	while (ring->count)
+		queue_retire(device, qp, queue, request_pop(ring), MODEL_ABANDONED, time);
+}
+
+void queue_abandon(struct device *device, struct qp *qp, struct queue *queue, int64_t time)
+{
+	abandon(device, qp, queue, &queue->overtaken, time);
+	abandon(device, qp, queue, &queue->requests, time);
+	queue_free(queue);
+}
+
+/* Whether a successful request of this queue has a completion. */
+static ALWAYS_INLINE bool completes(const struct qp *qp, const struct queue *queue,
+				    const struct model_request *request)
+{
+	return queue->kind != EV_QUEUE_SEND || request->send_flags & IBV_SEND_SIGNALED ||
+	       (!qp->pub.described && !qp->signals);
+}
+
+/* The place of the oldest request that fits, or the ring's count. `qp` is NULL to take any. */
+static ALWAYS_INLINE uint32_t find(const struct qp *qp, const struct queue *queue,
+				   const struct ring *ring, uint32_t from, uint64_t wr_id)
+{
+	for (uint32_t i = from, passed = 0; i < ring->count && passed < SEARCH_LIMIT; i++) {
+		const struct model_request *request = request_at(ring, i);
+
+		if (qp && !completes(qp, queue, request))
+			continue;
+		if (request->wr_id == wr_id)
+			return i;
+		passed += !!qp;
+	}
+	return ring->count;
+}
+
+bool queue_holds(const struct queue *queue, uint64_t wr_id)
+{
+	return find(NULL, queue, &queue->requests, 0, wr_id) < queue->requests.count ||
+	       find(NULL, queue, &queue->overtaken, 0, wr_id) < queue->overtaken.count;
+}
+
+/* A match shows where the queue stands if wr_ids tell its requests apart. */
+static NOINLINE void try_anchor(const struct qp *qp, struct queue *queue, uint32_t index,
+				const struct event *event)
+{
+	const struct ring *ring = &queue->requests;
+	uint64_t wr_id = event->as.completion.wr_id;
+
+	if (queue->last_completion ? queue->last_wr_id == wr_id : ring->count < 2)
+		return;
+	/* Unsignalled requests that share one wr_id say nothing about the signalled ones. */
+	if (!queue->last_completion && qp && index + 1 == ring->count &&
+	    !completes(qp, queue, request_at(ring, 0)))
+		return;
+	if (find(qp, queue, ring, index + 1, wr_id) == ring->count)
+		queue->anchored = event->time;
+}
+
+/* A request is passed by the completion of a later one. */
+static void pass(struct device *device, struct qp *qp, struct queue *queue, bool was_anchored,
+		 const struct event *event)
+{
+	const struct model_request *request = request_pop(&queue->requests);
+	bool ordered = queue->kind == EV_QUEUE_SEND && !qp->unordered;
+	bool flush = event->as.completion.status == IBV_WC_WR_FLUSH_ERR;
+	struct model_request *aside;
+
+	/* Another thread, or another QP of an SRQ, may yet record its completion. */
+	if (was_anchored && device->process->pub.host->records[EV_COMPLETION] &&
+	    (queue->kind != EV_QUEUE_SEND || request->send_flags & IBV_SEND_SIGNALED)) {
+		aside = checked(device->model, ring_push(&queue->overtaken, sizeof(*aside)));
+		if (aside)
+			*aside = *request;
+		return;
+	}
+	queue_retire(device, qp, queue, request,
+		     ordered && !flush && !qp->failure_seen ? MODEL_IMPLIED : MODEL_ABANDONED,
+		     event->time);
+}
+
+bool queue_match(struct device *device, struct qp *qp, struct queue *queue,
+		 const struct event *event, struct model_request *request)
+{
+	const struct ev_completion *e = &event->as.completion;
+	const struct qp *only_signalled = e->status == IBV_WC_SUCCESS ? qp : NULL;
+	bool anchored = queue_is_anchored(queue, device->process);
+	uint32_t index;
+
+	if (unlikely(queue->overtaken.count)) {
+		if (!anchored)
+			abandon(device, qp, queue, &queue->overtaken, event->time);
+		index = find(NULL, queue, &queue->overtaken, 0, e->wr_id);
+		if (index < queue->overtaken.count) {
+			*request = *request_at(&queue->overtaken, index);
+			ring_remove(&queue->overtaken, index, sizeof(*request));
+			return true;
+		}
+	}
+	index = find(only_signalled, queue, &queue->requests, 0, e->wr_id);
+	if (index == queue->requests.count) {
+		queue->anchored = queue->counted_from = 0;
+		return false;
+	}
+	if (!anchored)
+		try_anchor(only_signalled, queue, index, event);
+	for (; index; index--)
+		pass(device, qp, queue, anchored, event);
+	*request = *request_pop(&queue->requests);
+	return true;
+}

@@ -1,0 +1,371 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * All that the model knows, for its own files and for the rules. The model only gathers evidence;
+ * the rules judge it once the trace has ended, as what explains a failure may be recorded after it.
+ * A time of 0 is "not seen".
+ */
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "analyze/model/fabric.h"
+#include "analyze/model/model.h"
+#include "analyze/model/ring.h"
+#include "util/array.h"
+#include "util/map.h"
+
+/* Comes before a datagram in its receive. */
+#define GRH_SIZE 40
+
+/* The span of all the gaps of one kind. */
+struct loss {
+	int64_t begin;
+	int64_t end; /* 0 if there is none */
+	uint64_t count;
+	bool lower_bound;
+};
+
+struct losses {
+	struct loss any;
+	struct loss control;
+};
+
+struct host {
+	struct model_host pub;
+	struct map processes; /* the latest of each PID */
+	struct losses shared; /* those that may be any process's */
+	struct loss total;
+};
+
+struct process {
+	struct model_process pub;
+	struct host *host;
+	ARRAY(struct device *) devices;
+	ARRAY(struct qp *) qps;
+	ARRAY(struct incident *) failed_calls; /* one for each kind of failure */
+	uint64_t start_ticks;
+	uint32_t uid;
+	struct losses losses;
+	int64_t last_time;
+	int64_t last_progress; /* it connected a QP, or a request succeeded */
+	bool dumped; /* a state dump has ended, so its live objects are all known */
+	bool forgot_regions; /* some deregistered ones are no longer kept */
+	bool injecting; /* `injection` is yet to show in an event */
+	struct ev_injected injection;
+};
+
+struct port {
+	struct ev_port info; /* 0 if not known */
+	ARRAY(struct ev_gid) gids;
+	int64_t gid_changed; /* by an asynchronous event */
+};
+
+struct device {
+	struct model_device pub;
+	struct model *model;
+	struct process *process;
+	uint32_t source; /* event_source's index */
+	struct qp *recent_qp;
+	struct map qps; /* the latest of each number */
+	struct map regions; /* live MRs and bound MWs */
+	struct map windows; /* the bound MWs again, by rkey */
+	struct map cqs;
+	struct map shared_queues;
+	struct map wqs; /* by number; owned by `shared_queues` */
+	struct map ahs;
+	struct map ports;
+	struct map incidents; /* those that are kept once for each kind and object */
+};
+
+/* An MR, or an MW for the length of one bind. */
+struct region {
+	struct ev_mr mr; /* of a window, `mr` is the MW's number and `lkey` is not used */
+	const struct device *device;
+	bool window;
+	int64_t registered; /* 0 if that was before the recording */
+	int64_t released;
+	struct region *same_lkey; /* chains made by model_finish() */
+	struct region *same_rkey;
+};
+
+struct sge {
+	uint64_t request; /* its id */
+	uint64_t addr;
+	uint32_t length;
+	uint32_t lkey;
+};
+
+/* The outstanding requests of a send queue, receive queue, SRQ or WQ. */
+struct queue {
+	struct ring requests; /* of struct model_request, as is `overtaken` */
+	struct ring overtaken; /* later ones completed first */
+	struct ring sges; /* of the requests that have several */
+	uint32_t limit; /* more than this cannot be outstanding */
+	enum ev_queue kind;
+	int64_t anchored; /* when it was last known that no unseen request is outstanding */
+	int64_t counted_from; /* when it was last known that it had taken no request yet */
+	uint64_t last_wr_id; /* of the latest completion */
+	int64_t last_completion;
+	int64_t refilled; /* the latest receive that was posted while it was empty */
+	uint32_t longest; /* of its receives */
+};
+
+struct shared_queue {
+	struct queue queue;
+	uint32_t number; /* serial */
+	uint32_t pd;
+	uint32_t max_wr; /* 0 if not known */
+	uint32_t max_sge;
+	uint64_t posted;
+	uint32_t left; /* outstanding when it ended */
+	bool used; /* something points at it */
+};
+
+struct cq {
+	struct ev_cq info; /* `cqe` is 0 if not known */
+	struct shared_queue *xrc_srq;
+	bool used; /* something points at it */
+	uint32_t due; /* signalled sends that have yet to complete here */
+	/* Since `crowded`, more were due than fit; of those `crowd`, `drained` have completed. */
+	int64_t crowded;
+	uint32_t crowd;
+	uint32_t drained;
+	uint32_t most_due;
+	int64_t last_completion;
+};
+
+struct ah {
+	struct ev_av av;
+	uint32_t qp_num; /* `target` is the QP of this number at `av`, as of `generation` */
+	uint32_t generation;
+	struct qp *target;
+};
+
+/* A request that may be the one that failed. */
+struct suspect {
+	struct model_request request;
+	enum ev_queue queue;
+	struct sge *sges; /* NULL unless it has several and they were all recorded */
+};
+
+/* Something that went wrong: a failed completion, post, poll or call, or an asynchronous event. */
+struct incident {
+	struct event event;
+	struct device *device;
+	struct qp *qp; /* may be NULL, as may the next two */
+	struct cq *cq;
+	struct shared_queue *shared;
+	uint32_t index;
+	uint64_t repeats; /* later ones of the same kind */
+	int64_t last_time;
+	int64_t recovered; /* the same call or post then succeeded */
+
+	/* Of a failed completion. The first suspect is the likeliest. */
+	enum ev_queue queue;
+	ARRAY(struct suspect) suspects;
+	bool sure; /* the request is among the suspects */
+	uint64_t successes; /* on its QP until then */
+	int64_t last_success;
+	struct model_message message; /* what a receive met; `from` is NULL if that is not known */
+	bool message_sure;
+	struct model_request receive; /* what a send met; `id` is 0 if that is not known */
+
+	/* Of a refused post, and the state of its QP as well for a failed completion. */
+	uint32_t depth;
+	uint32_t unsignalled; /* sends since the last signalled one */
+	bool depth_sure;
+	uint8_t state;
+};
+
+/* A send that waited for its receive to be posted. */
+struct stall {
+	struct model_message message;
+	int64_t late; /* how long after the send could have arrived the receive was posted */
+	int64_t took;
+	uint64_t count; /* of all the QP's stalls, of which this is the longest */
+	int64_t total;
+};
+
+/* What is worth knowing about few QPs. */
+struct oddities {
+	struct model_request early; /* the first send that was accepted before RTS */
+	uint8_t early_state;
+	struct model_request oldest; /* of the signalled sends outstanding at the end */
+	uint32_t waiting; /* how many those were */
+	uint32_t skipped; /* how many of them had been overtaken */
+	bool waiting_sure;
+	struct model_request unsignalled; /* the first beyond the queue's size in a run of them */
+	uint32_t longest_run;
+	struct stall stall;
+	struct model_request bad_qkey; /* the first datagram whose Q_Key was not its target's */
+	const struct qp *qkey_target;
+	uint32_t qkey;
+	uint64_t rnr_naks;
+	uint64_t rnr_delay;
+	int64_t first_rnr_nak;
+	uint64_t unpolled; /* the most messages that had arrived and overfilled its receive CQ */
+	struct ev_local path; /* its end of the path after its first error */
+	bool path_known;
+};
+
+struct qp {
+	struct model_qp pub;
+	struct device *device;
+	struct process *process;
+	struct qp *peer;
+	struct cq *send_cq; /* these three may be NULL */
+	struct cq *recv_cq;
+	struct shared_queue *srq;
+	struct queue sq;
+	struct queue rq;
+
+	uint8_t state; /* as the program set it; IBV_QPS_UNKNOWN if not known */
+	uint8_t reached; /* a bit for each state */
+	uint8_t signal_all; /* IBV_SEND_SIGNALED or 0 */
+	bool unordered; /* its sends complete in any order */
+	bool datagram;
+	bool destroyed; /* or reset: it ended by a call of its own */
+	bool signals; /* a signalled send was seen */
+	bool many_targets; /* of its datagrams */
+	int64_t entered[IBV_QPS_UNKNOWN]; /* when the call began; 0 if that was not recorded */
+
+	uint32_t unsignalled; /* sends since the last signalled one */
+	uint32_t longest_send;
+	int64_t first_post;
+	int64_t first_success; /* of a send */
+	int64_t last_success;
+	int64_t last_receive;
+	int64_t destroyed_by; /* when the call that ended it returned */
+	int64_t last_success_posted; /* the post of the latest send that succeeded */
+	struct model_request first_read; /* or atomic */
+	uint64_t reads_completed;
+	struct model_request slowest; /* of the sends that needed a receive */
+	int64_t slowest_latency;
+	int64_t slowest_refill; /* the peer's `refilled` when it completed */
+
+	/* Messages are the sends that need a receive, numbered from 0. */
+	uint64_t messages_sent;
+	uint64_t messages_acked;
+	uint64_t messages_received;
+	struct ring inbound; /* of struct model_message: posted by others, not yet received */
+	uint64_t inbound_first; /* the number of the oldest, on a reliable connection */
+	bool inbound_unsure; /* some of them may have been dropped */
+	uint32_t receives_left; /* when it ended */
+	struct ev_av target_av; /* where its first datagram went */
+	uint32_t target_qp_num;
+
+	struct incident *failure; /* the first failed completion that is no flush */
+	struct incident *flush; /* the first flush, if nothing before it explains it */
+	struct incident *fatal; /* asynchronous event */
+	struct incident *rejection; /* of a modification */
+	int64_t first_flush;
+	bool failure_seen; /* any completion failed */
+	struct oddities *oddities; /* NULL if there are none */
+
+	struct qp *namesake; /* an earlier QP with this number, anywhere */
+	struct qp *next_single; /* in the model's `singles` */
+	bool single;
+};
+
+struct model {
+	struct model_observer observer;
+	bool failed; /* out of memory */
+	uint64_t requests;
+	ARRAY(struct device *) sources; /* by event_source's index */
+	ARRAY(struct host *) hosts;
+	ARRAY(struct process *) processes;
+	ARRAY(struct qp *) qps;
+	ARRAY(struct incident *) incidents;
+	uint32_t process_count; /* these two never fall */
+	uint32_t qp_count;
+	uint32_t generation; /* rises when a datagram's target may have changed */
+	struct map namesakes; /* the latest QP of each number */
+	struct map singles; /* connected QPs that have no peer yet, by both numbers */
+	struct ring released; /* of struct region *, the latest few */
+	ARRAY(struct region *) retained; /* older ones, with a key that a failed request used */
+	struct map failed_keys;
+	struct map keys; /* regions by device and key; made by model_finish() */
+	struct fabric fabric;
+};
+
+static inline const struct qp *qp_of(const struct model_qp *qp)
+{
+	return (const struct qp *)qp;
+}
+
+static inline bool qp_reached(const struct qp *qp, enum ibv_qp_state state)
+{
+	return qp->reached & 1U << state;
+}
+
+static inline bool qp_has(const struct qp *qp, enum ibv_qp_attr_mask attribute)
+{
+	return qp->pub.attr.attr_mask & attribute;
+}
+
+static inline bool qp_is_reliable(const struct qp *qp)
+{
+	uint8_t type = qp->pub.info.qp_type;
+
+	return type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND || type == IBV_QPT_XRC_RECV;
+}
+
+static inline const struct oddities *qp_oddities(const struct qp *qp)
+{
+	static const struct oddities none;
+
+	return qp->oddities ? qp->oddities : &none;
+}
+
+static inline bool opcode_needs_receive(uint8_t opcode)
+{
+	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM ||
+	       opcode == IBV_WR_SEND_WITH_INV || opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+}
+
+static inline bool opcode_is_atomic(uint8_t opcode)
+{
+	return opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
+/* Whether it takes one of the connection's read and atomic resources. */
+static inline bool opcode_reads(uint8_t opcode)
+{
+	return opcode == IBV_WR_RDMA_READ || opcode_is_atomic(opcode);
+}
+
+/* Whether events of that kind may be missing between two times. */
+static inline bool loss_overlaps(const struct loss *loss, int64_t begin, int64_t end)
+{
+	return loss->end && loss->begin <= end && loss->end >= begin;
+}
+
+/* Whether the queue's requests are all that is outstanding on it. */
+static inline bool queue_is_anchored(const struct queue *queue, const struct process *process)
+{
+	return queue->anchored > process->losses.any.end;
+}
+
+/* Whether every request that the queue ever took was seen. */
+static inline bool queue_is_counted(const struct queue *queue, const struct process *process)
+{
+	return queue->counted_from > process->losses.any.end;
+}
+
+/* How far apart the two processes' clocks may be; -1 if that is not known. */
+int64_t clock_doubt(const struct process *one, const struct process *other);
+
+/* NULL if nothing is known of it. */
+const struct port *device_port(const struct device *device, uint8_t number);
+
+/* After model_finish(): the device's regions with a key, chained by `same_lkey` or `same_rkey`. */
+const struct region *regions_with_key(const struct device *device, uint32_t key, bool remote);
+
+/* Whether it is connected, and its requests seem to go past the verbs calls. */
+bool qp_is_bypassed(const struct qp *qp);
+
+/* The result of the control call that an event shows; NULL for any other event. */
+const struct ev_call *event_call(const struct event *event);
+
+/* The time that an encoded min_rnr_timer stands for. */
+int64_t rnr_timer_ns(uint8_t code);
