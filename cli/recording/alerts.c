@@ -19,7 +19,7 @@
 /* liblttng-ctl offers no descriptor to wait on, so a thread waits, and this signal frees it. */
 #define WAKE_SIGNAL SIGURG
 
-_Static_assert(IBV_WC_WR_FLUSH_ERR == 5 && IBV_QPS_ERR == 6, "as in the filters");
+_Static_assert(IBV_QPS_ERR == 6, "as in the filter");
 
 static const struct source {
 	enum ev_type type; /* EV_TYPES for all that goes to the control channel */
@@ -27,7 +27,7 @@ static const struct source {
 	const char *filter;
 } sources[ALERT_KINDS] = {
 	[ALERT_OPENED] = { EV_OPEN_DEVICE, "context" },
-	[ALERT_COMPLETION] = { EV_COMPLETION_ERROR, "status", "status != 5" },
+	[ALERT_COMPLETION] = { EV_COMPLETION_ERROR, "status", FILTER_NOT_FLUSHED },
 	[ALERT_ASYNC] = { EV_ASYNC_EVENT, "event_type" },
 	[ALERT_QP_FAILED] = { EV_QP_PATH, "qp" },
 	[ALERT_QP_CLOSED] = { EV_MODIFY_QP, "qp", "qp_state == 6" },
@@ -47,7 +47,8 @@ struct alerts {
 
 static bool choose_events(struct lttng_event_rule *rule, const struct source *source)
 {
-	const unsigned int counted = EVENT_CLASS(CONTROL) | EVENT_CLASS(FAULT) | EVENT_CLASS(HOST);
+	const unsigned int counted =
+		1U << EV_CLASS_CONTROL | 1U << EV_CLASS_FAULT | 1U << EV_CLASS_HOST;
 
 	if (source->filter && lttng_event_rule_user_tracepoint_set_filter(rule, source->filter))
 		return false;

@@ -12,7 +12,8 @@
 #include "util/clock.h"
 #include "util/text.h"
 
-#define BULK_CLASSES (EVENT_CLASS(DATA) | EVENT_CLASS(STAGE) | EVENT_CLASS(SHM))
+_Static_assert(IBV_WC_WR_FLUSH_ERR == 5, "as in the filters");
+
 /* What a relay daemon of our own keeps of each stream, for a viewer that falls behind. */
 #define LIVE_FILE_BYTES (32ULL << 20)
 #define LIVE_FILES 4
@@ -99,74 +100,58 @@ static int add_channel(struct session *session, enum channel which, struct error
 	return check(code, "set up the recording", error);
 }
 
-struct rule {
-	enum channel channel;
-	const char *pattern;
-	const char *filter;
-	int excluded_count;
-	struct event_pattern excluded[EV_TYPES];
-};
-
-static int enable(struct session *session, struct rule *rule, struct error *error)
+/*
+ * Each event is enabled by name. One rule with exclusions would be shorter, but listing such a
+ * session crashes the daemon of lttng-tools 2.13.9.
+ */
+static int enable(struct session *session, enum ev_type type, enum channel channel,
+		  const char *filter, struct error *error)
 {
 	struct lttng_event *event = lttng_event_create();
-	char *excluded[EV_TYPES];
 	int code;
 
 	if (!event)
 		return error_set(error, "out of memory");
-	for (int i = 0; i < rule->excluded_count; i++)
-		excluded[i] = rule->excluded[i].text;
 	event->type = LTTNG_EVENT_TRACEPOINT;
 	event->loglevel_type = LTTNG_EVENT_LOGLEVEL_ALL;
 	event->loglevel = -1;
-	text_copy(event->name, sizeof(event->name), rule->pattern);
-	code = lttng_enable_event_with_exclusions(
-		session->handle, event, channel_names[rule->channel], rule->filter,
-		rule->excluded_count, rule->excluded_count ? excluded : NULL);
+	text_copy(event->name, sizeof(event->name), session_pattern(type).text);
+	code = lttng_enable_event_with_filter(session->handle, event, channel_names[channel],
+					      filter);
 	lttng_event_destroy(event);
 	return check(code < 0 ? code : 0, "enable the events", error);
 }
 
-static int enable_classes(struct session *session, enum channel channel, unsigned int classes,
-			  struct error *error)
+/* CHANNELS for a class that is not recorded. */
+static enum channel channel_for(enum ev_class class, const struct recorder_options *options)
 {
-	for (enum ev_type type = 0; type < EV_TYPES; type++) {
-		struct event_pattern pattern = session_pattern(type);
-
-		if ((classes & 1U << ev_infos[type].class) &&
-		    enable(session, &(struct rule){ channel, pattern.text }, error))
-			return -1;
+	switch (class) {
+	case EV_CLASS_DATA:
+		return options->detail == DETAIL_FULL ? CHANNEL_DATA : CHANNELS;
+	case EV_CLASS_PACKED:
+		return options->detail == DETAIL_PACKED ? CHANNEL_DATA : CHANNELS;
+	case EV_CLASS_STAGE:
+	case EV_CLASS_SHM:
+		return options->detail != DETAIL_CONTROL ? CHANNEL_DATA : CHANNELS;
+	case EV_CLASS_STATE:
+		return options->ring ? CHANNEL_STATE : CHANNEL_CONTROL;
+	default:
+		return CHANNEL_CONTROL;
 	}
-	return 0;
 }
 
-/* One rule with exclusions, since every rule is sent to every program that starts. */
-static int enable_control(struct session *session, struct error *error)
+static int enable_event(struct session *session, enum ev_type type, struct error *error)
 {
-	bool ring = session->options->ring;
-	unsigned int elsewhere = BULK_CLASSES | (ring ? EVENT_CLASS(STATE) : 0);
-	struct rule rule = { CHANNEL_CONTROL, EV_PROVIDER_PREFIX "*" };
+	enum channel channel = channel_for(ev_infos[type].class, session->options);
 
-	for (enum ev_type type = 0; type < EV_TYPES; type++)
-		if ((elsewhere & 1U << ev_infos[type].class) ||
-		    (ring && type == EV_COMPLETION_ERROR))
-			rule.excluded[rule.excluded_count++] = session_pattern(type);
-	return enable(session, &rule, error);
-}
-
-/* In a ring, the flood of flushes must not overwrite the error that caused it. */
-static int enable_ring_extras(struct session *session, struct error *error)
-{
-	struct event_pattern errors = session_pattern(EV_COMPLETION_ERROR);
-	char flushed[32], failed[32];
-
-	snprintf(flushed, sizeof(flushed), "status == %d", IBV_WC_WR_FLUSH_ERR);
-	snprintf(failed, sizeof(failed), "status != %d", IBV_WC_WR_FLUSH_ERR);
-	if (enable(session, &(struct rule){ CHANNEL_CONTROL, errors.text, failed }, error) ||
-	    enable(session, &(struct rule){ CHANNEL_DATA, errors.text, flushed }, error))
+	if (channel == CHANNELS)
+		return 0;
+	if (type != EV_COMPLETION_ERROR || !session->options->ring)
+		return enable(session, type, channel, NULL, error);
+	/* In a ring, the flood of flushes must not overwrite the error that caused it. */
+	if (enable(session, type, CHANNEL_CONTROL, FILTER_NOT_FLUSHED, error))
 		return -1;
-	return enable_classes(session, CHANNEL_STATE, EVENT_CLASS(STATE), error);
+	return enable(session, type, CHANNEL_DATA, FILTER_FLUSHED, error);
 }
 
 static int track_nothing(struct session *session, struct error *error)
@@ -184,20 +169,15 @@ static int track_nothing(struct session *session, struct error *error)
 
 int session_start(struct session *session, struct error *error)
 {
-	static const unsigned int data_classes[] = {
-		[DETAIL_FULL] = BULK_CLASSES,
-		[DETAIL_PACKED] = (BULK_CLASSES & ~EVENT_CLASS(DATA)) | EVENT_CLASS(PACKED),
-		[DETAIL_CONTROL] = 0,
-	};
 	const struct recorder_options *options = session->options;
 
 	for (enum channel channel = 0; channel < CHANNELS; channel++)
 		if (session->plan[channel].packets && add_channel(session, channel, error))
 			return session->url ? error_wrap(error, "%s", session->url) : -1;
-	if (enable_control(session, error) ||
-	    enable_classes(session, CHANNEL_DATA, data_classes[options->detail], error) ||
-	    (options->ring && enable_ring_extras(session, error)) ||
-	    (options->scope != RECORD_ALL && track_nothing(session, error)))
+	for (enum ev_type type = 0; type < EV_TYPES; type++)
+		if (enable_event(session, type, error))
+			return -1;
+	if (options->scope != RECORD_ALL && track_nothing(session, error))
 		return -1;
 	return check(lttng_start_tracing(session->name), "start the recording", error);
 }

@@ -5,7 +5,9 @@
 #include "cli/recording/buffers.h"
 #include "trace/events/events.h"
 
-#define EVENT_CLASS(class) (1U << EV_CLASS_##class)
+/* LTTng filters for completion_error. */
+#define FILTER_FLUSHED "status == 5"
+#define FILTER_NOT_FLUSHED "status != 5"
 
 struct session {
 	/* Set by the caller. */
