@@ -71,20 +71,24 @@ static bool capture(struct lttng_condition *condition, const char *field)
 		condition, lttng_event_expr_event_payload_field_create(field));
 }
 
+/* The action is in a list because `lttng list-triggers` of 2.13 aborts on one that is not. */
 static struct lttng_trigger *make_trigger(const struct source *source, uint64_t every)
 {
 	struct lttng_event_rule *rule = lttng_event_rule_user_tracepoint_create();
 	struct lttng_rate_policy *rate = lttng_rate_policy_every_n_create(every);
 	struct lttng_action *action = lttng_action_notify_create();
+	struct lttng_action *list = lttng_action_list_create();
 	struct lttng_condition *condition = NULL;
 	struct lttng_trigger *trigger = NULL;
 
 	if (rule && choose_events(rule, source))
 		condition = lttng_condition_event_rule_matches_create(rule);
 	if (condition && !lttng_action_notify_set_rate_policy(action, rate) &&
+	    !lttng_action_list_add_action(list, action) &&
 	    (!source->value || (capture(condition, "pid") && capture(condition, source->value))))
-		trigger = lttng_trigger_create(condition, action);
+		trigger = lttng_trigger_create(condition, list);
 	lttng_condition_destroy(condition);
+	lttng_action_destroy(list);
 	lttng_action_destroy(action);
 	lttng_rate_policy_destroy(rate);
 	lttng_event_rule_destroy(rule);

@@ -99,6 +99,18 @@ int folder_claim(struct folder *folder, const char *name, const struct job *job,
 	return 0;
 }
 
+int folder_make_temporary(char path[PATH_MAX], const char *purpose, struct error *error)
+{
+	const char *parent = getenv("TMPDIR");
+
+	parent = parent && *parent ? parent : "/tmp";
+	snprintf(path, PATH_MAX, "%s/ibvtrace-%s-XXXXXX", parent, purpose);
+	if (mkdtemp(path))
+		return 0;
+	*path = 0;
+	return error_errno(error, "cannot make a folder in %s", parent);
+}
+
 static int remove_entry(const char *path, const struct stat *stat, int type, struct FTW *walk)
 {
 	remove(path);

@@ -118,13 +118,8 @@ int relay_start(struct relay *relay, struct error *error)
 	uint16_t ports[PORTS] = {};
 	int reserved[PORTS], ret = 0;
 
-	snprintf(relay->folder, sizeof(relay->folder), "%s/ibvtrace-live-XXXXXX",
-		 getenv("TMPDIR") ?: "/tmp");
-	if (!mkdtemp(relay->folder)) {
-		error_errno(error, "cannot make %s", relay->folder);
-		*relay->folder = 0;
+	if (folder_make_temporary(relay->folder, "live", error))
 		return -1;
-	}
 	for (int port = 0; port < PORTS; port++) {
 		reserved[port] = reserve_port(&ports[port]);
 		if (reserved[port] < 0)
