@@ -17,8 +17,8 @@
 	((__typeof__((array)->items))array_extend(&(array)->items, &(array)->count, \
 						  &(array)->capacity, sizeof(*(array)->items)))
 
-#define array_for_each(array, item)                            \
-	for (__typeof__((array)->items) item = (array)->items; \
+#define array_for_each(array, item)                              \
+	for (__typeof__(*(array)->items) *item = (array)->items; \
 	     item && item < (array)->items + (array)->count; item++)
 
 static inline void *array_extend(void *items_pointer, size_t *count, size_t *capacity, size_t size)

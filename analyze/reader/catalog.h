@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * What is on disk: the traces below some paths, and their streams. Rotated chunks and snapshots of
+ * one recording are one trace. Channels without our events are left out.
+ */
+#pragma once
+
+#include "analyze/reader/notices.h"
+#include "analyze/reader/packets.h"
+#include "analyze/reader/sources.h"
+
+struct catalog_stream {
+	uint64_t channel;
+	uint64_t instance;
+	unsigned int classes;
+	ARRAY(struct stream_file) files;
+	/* The cut packet at the end of a file is a stream by itself: this is that file. */
+	const struct stream_file *partial_of;
+	bool late; /* its first packets are missing */
+	bool cut; /* and its last */
+	uint64_t begin; /* in cycles */
+	uint64_t end;
+	uint64_t bytes;
+	uint64_t packets;
+	/* libbabeltrace2 dies when it is asked for this stream's messages that often; 0 if not. */
+	uint64_t fatal_read;
+};
+
+struct catalog_trace {
+	char *path; /* of the folder with the fullest metadata */
+	struct metadata metadata;
+	uint32_t host_index;
+	ARRAY(struct catalog_stream) streams;
+	uint64_t begin; /* in cycles */
+	uint64_t end;
+	bool lost_stream; /* nothing is left of one, not even its channel */
+	bool unreadable;
+};
+
+struct catalog {
+	ARRAY(struct catalog_trace) traces;
+};
+
+/*
+ * Fills in a zeroed catalog, and adds its hosts to `sources`. Returns 0 or -1; either way the
+ * catalog is to be freed.
+ */
+int catalog_build(struct catalog *catalog, const char *const *paths, size_t count,
+		  struct sources *sources, struct notices *notices, struct error *error);
+void catalog_free(struct catalog *catalog);

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Carries frames from the decoding process to the reader, in blocks of shared memory. A socket
+ * passes each full block's length one way and a byte for each emptied block the other; those
+ * system calls also order the accesses to the blocks.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "analyze/event.h"
+#include "util/error.h"
+
+#define CHANNEL_BLOCKS 8
+#define CHANNEL_BLOCK_SIZE (128 << 10)
+
+enum frame_kind {
+	FRAME_EVENT, /* `index` is the source's */
+	FRAME_GAP,
+	FRAME_HOST, /* the next host, named in `text` */
+	FRAME_SOURCE, /* the next source; `index` is its host's */
+	FRAME_NOTICE, /* `index` is its kind */
+	FRAME_PROGRESS,
+	FRAME_END,
+	FRAME_FAILED, /* the pass cannot go on, for the reason in `text` */
+};
+
+/* Only the first `size` bytes are there. Pointers in a frame mean nothing to the reader. */
+struct frame {
+	uint16_t kind;
+	uint16_t size;
+	uint32_t index;
+	union {
+		struct event event;
+		struct event_gap gap;
+		struct {
+			uint32_t pid;
+			char provider[EV_STRING_SIZE];
+			char device[256];
+		} source;
+		struct {
+			double fraction;
+			int64_t time;
+			uint64_t foreign;
+		} progress;
+		char text[sizeof(struct error)];
+	};
+};
+
+/* What the decoder was asking of libbabeltrace2, should it die. */
+struct channel_culprit {
+	bool active;
+	size_t trace;
+	size_t stream; /* SIZE_MAX while the trace is being opened */
+	uint64_t read; /* counts from 1 for each stream */
+};
+
+struct channel_memory {
+	volatile struct channel_culprit culprit;
+	_Alignas(64) char blocks[CHANNEL_BLOCKS][CHANNEL_BLOCK_SIZE];
+};
+
+struct channel {
+	struct channel_memory *memory;
+	int fd;
+	int other_fd; /* until the fork */
+	uint64_t blocks; /* how many were sent or received */
+	char *at; /* the next frame */
+	char *end; /* of the room for frames to begin in, or of the frames received */
+	bool broken; /* the reader has gone; what is sent is dropped */
+};
+
+/* Before fork(). Returns 0 or -1. */
+int channel_open(struct channel *channel, struct error *error);
+/* After it, on each side. */
+void channel_take_side(struct channel *channel, bool sender);
+void channel_close(struct channel *channel);
+
+/* Sends the frames that are committed, and waits for room for more. */
+void channel_flush(struct channel *channel);
+
+/* Room for any one frame, which stays unsent unless it is committed. */
+static ALWAYS_INLINE struct frame *channel_reserve(struct channel *channel)
+{
+	if (unlikely(channel->at > channel->end))
+		channel_flush(channel);
+	return (struct frame *)channel->at;
+}
+
+/* `size` counts the bytes used in the frame's union. */
+static ALWAYS_INLINE void channel_commit(struct channel *channel, enum frame_kind kind,
+					 uint32_t index, size_t size)
+{
+	struct frame *frame = (struct frame *)channel->at;
+
+	size = offsetof(struct frame, text) + (size + 7) / 8 * 8;
+	frame->kind = kind;
+	frame->size = size;
+	frame->index = index;
+	channel->at += size;
+}
+
+void channel_send_text(struct channel *channel, enum frame_kind kind, uint32_t index,
+		       const char *text);
+
+/*
+ * Gives back the previous block and takes the next, whose frames lie from `at` to `end`. Returns 1,
+ * or 0 if none is ready and `wait` is false, or -1 if the sender has gone.
+ */
+int channel_receive(struct channel *channel, bool wait);

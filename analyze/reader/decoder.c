@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "analyze/reader/decoder.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "analyze/reader/fields.h"
+#include "util/text.h"
+
+/* No PID is as large, nor any device's name as long. */
+#define PID_LIMIT (1U << 22)
+#define DEVICE_SIZE sizeof(((struct frame *)NULL)->source.device)
+
+int decoder_out_of_memory(struct decoder *decoder)
+{
+	return error_set(&decoder->error, "out of memory");
+}
+
+const bt_component_source *decoder_add_source(struct decoder *decoder, const char *kind,
+					      const char *input, bt_value *params)
+{
+	const bt_component_class_source *class =
+		bt_plugin_borrow_source_component_class_by_name_const(decoder->plugin, kind);
+	const bt_component_source *source;
+	bt_value *inputs;
+
+	if (!class) {
+		error_set(&decoder->error, "libbabeltrace2 has no source.ctf.%s", kind);
+		return NULL;
+	}
+	if (bt_value_map_insert_empty_array_entry(params, "inputs", &inputs) ||
+	    bt_value_array_append_string_element(inputs, input) ||
+	    bt_graph_add_source_component(decoder->graph, class, input, params,
+					  BT_LOGGING_LEVEL_NONE, &source)) {
+		graph_error(&decoder->error);
+		return NULL;
+	}
+	return source;
+}
+
+static bt_graph_simple_sink_component_initialize_func_status
+keep_iterator(bt_message_iterator *iterator, void *place)
+{
+	*(bt_message_iterator **)place = iterator;
+	return BT_GRAPH_SIMPLE_SINK_COMPONENT_INITIALIZE_FUNC_STATUS_OK;
+}
+
+static bt_graph_simple_sink_component_consume_func_status
+consume_nothing(bt_message_iterator *iterator, void *place)
+{
+	return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
+}
+
+/* With the iterators in hand, one stream's failure does not end the others, as it would in a muxer.
+ */
+int decoder_add_port(struct decoder *decoder, const bt_component_source *source, uint64_t port,
+		     bt_message_iterator **iterator)
+{
+	const bt_component_sink *sink;
+	char name[32];
+
+	snprintf(name, sizeof(name), "%p", (void *)iterator);
+	if (bt_graph_add_simple_sink_component(decoder->graph, name, keep_iterator, consume_nothing,
+					       NULL, iterator, &sink) ||
+	    bt_graph_connect_ports(
+		    decoder->graph,
+		    bt_component_source_borrow_output_port_by_index_const(source, port),
+		    bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL))
+		return graph_error(&decoder->error);
+	return 0;
+}
+
+int decoder_start(struct decoder *decoder)
+{
+	return bt_graph_run_once(decoder->graph) < 0 ? graph_error(&decoder->error) : 0;
+}
+
+const struct plan *decoder_plan(struct decoder *decoder, const bt_message *message)
+{
+	const bt_event_class *class =
+		bt_event_borrow_class_const(bt_message_event_borrow_event_const(message));
+	struct map_key key = MAP_KEY(0, (uintptr_t) class);
+	struct plan *plan = map_get(&decoder->plans, key);
+
+	if (likely(plan))
+		return plan;
+	plan = plan_create(class, decoder->job->sources);
+	if (!plan || !map_put(&decoder->plans, key, plan)) {
+		free(plan);
+		decoder_out_of_memory(decoder);
+		return NULL;
+	}
+	/* So that its address is never another's. */
+	bt_event_class_get_ref(class);
+	return plan;
+}
+
+void decoder_send_hosts(struct decoder *decoder)
+{
+	const struct sources *sources = decoder->job->sources;
+
+	while (decoder->hosts_told < sources->hosts.count)
+		channel_send_text(decoder->job->channel, FRAME_HOST, 0,
+				  sources->hosts.items[decoder->hosts_told++].name);
+}
+
+static void send_source(struct decoder *decoder, const struct event_source *source)
+{
+	struct frame *frame = channel_reserve(decoder->job->channel);
+
+	frame->source.pid = source->pid;
+	text_copy(frame->source.provider, sizeof(frame->source.provider), source->provider);
+	text_copy(frame->source.device, sizeof(frame->source.device), source->device);
+	channel_commit(decoder->job->channel, FRAME_SOURCE, source->host_index,
+		       sizeof(frame->source));
+	decoder->sources_told++;
+}
+
+static int take_gap(struct decoder *decoder, const struct origin *origin, const bt_field *payload,
+		    const struct plan *plan, int64_t time)
+{
+	struct event_gap gap;
+
+	plan_read_gap(plan, payload, time, &gap);
+	gap.host_index = origin->host_index;
+	return window_add_gap(&decoder->window, NULL, &gap) ? decoder_out_of_memory(decoder) : 0;
+}
+
+int decoder_take_event(struct decoder *decoder, const struct origin *origin,
+		       const bt_message *message, const struct plan *plan, int64_t time)
+{
+	const bt_field *payload =
+		bt_event_borrow_payload_field_const(bt_message_event_borrow_event_const(message));
+	const char *device;
+	struct event event;
+	uint32_t pid;
+
+	if (unlikely(time < 0))
+		return 1;
+	if (unlikely(plan->gap))
+		return take_gap(decoder, origin, payload, plan, time);
+	event.time = time;
+	event.type = plan->type;
+	plan_read_event(plan, payload, &event.as, &pid, &device);
+	if (unlikely(pid > PID_LIMIT || strlen(device) >= DEVICE_SIZE ||
+		     (!pid && ev_infos[event.type].class != EV_CLASS_HOST)))
+		return 1;
+	if (unlikely(event.type == EV_STATE_PROCESS && event.as.state_process.format > EV_FORMAT))
+		return error_set(
+			&decoder->error,
+			"the trace is in format %u, and this ibvtrace reads up to format %d; use a newer ibvtrace",
+			event.as.state_process.format, EV_FORMAT);
+
+	event.source =
+		sources_get(decoder->job->sources, origin->host_index, plan->provider, device, pid);
+	if (unlikely(!event.source))
+		return decoder_out_of_memory(decoder);
+	if (unlikely(event.source->index == decoder->sources_told))
+		send_source(decoder, event.source);
+	if (unlikely(ledger_event(&decoder->ledger, &event, origin->clock.offset)))
+		return decoder_out_of_memory(decoder);
+	return 0;
+}
+
+static void set_times(struct event_gap *gap, const struct origin *origin,
+		      const bt_clock_snapshot *begin, const bt_clock_snapshot *end)
+{
+	gap->begin = trace_clock_time(&origin->clock, bt_clock_snapshot_get_value(begin));
+	gap->end = trace_clock_time(&origin->clock, bt_clock_snapshot_get_value(end));
+}
+
+bool decoder_read_loss(const struct origin *origin, const bt_message *message,
+		       struct event_gap *gap)
+{
+	uint64_t count = 0;
+
+	*gap = (struct event_gap){ .host_index = origin->host_index, .lower_bound = true };
+	if (bt_message_get_type(message) == BT_MESSAGE_TYPE_DISCARDED_EVENTS) {
+		gap->lower_bound = bt_message_discarded_events_get_count(message, &count) !=
+				   BT_PROPERTY_AVAILABILITY_AVAILABLE;
+		gap->count = count = gap->lower_bound ? 1 : count;
+		set_times(gap, origin,
+			  bt_message_discarded_events_borrow_beginning_default_clock_snapshot_const(
+				  message),
+			  bt_message_discarded_events_borrow_end_default_clock_snapshot_const(
+				  message));
+	} else {
+		/* In discard mode LTTng drops events, never packets. */
+		gap->cause = GAP_OVERWRITTEN;
+		bt_message_discarded_packets_get_count(message, &count);
+		set_times(
+			gap, origin,
+			bt_message_discarded_packets_borrow_beginning_default_clock_snapshot_const(
+				message),
+			bt_message_discarded_packets_borrow_end_default_clock_snapshot_const(
+				message));
+	}
+	/* A counter that ran backwards is a repeated packet's. */
+	return count < INT64_MAX && gap->begin >= 0 && gap->begin <= gap->end;
+}
+
+int decoder_send_progress(struct decoder *decoder, double fraction, int64_t time)
+{
+	struct channel *channel = decoder->job->channel;
+	struct frame *frame = channel_reserve(channel);
+
+	frame->progress.fraction = fraction;
+	frame->progress.time = time;
+	frame->progress.foreign = decoder->foreign;
+	channel_commit(channel, FRAME_PROGRESS, 0, sizeof(frame->progress));
+	channel_flush(channel);
+	return channel->broken ? error_set(&decoder->error, "the reader has gone") : 0;
+}
+
+static void isolate(const struct decoder_job *job)
+{
+	/* The decoder outlives a reader that these end, to remove the stage. */
+	static const int ignored[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGWINCH };
+	static const int fatal[] = { SIGABRT, SIGBUS, SIGSEGV };
+	int null = open("/dev/null", O_RDWR);
+	struct rlimit files;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	if (job->url)
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	if (getenv("LIBBABELTRACE2_INIT_LOG_LEVEL"))
+		return;
+	/* A death on bad input is expected, and leaves neither a message nor a core. */
+	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
+		signal(fatal[i], SIG_DFL);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
+		if (fd != job->channel->fd)
+			dup2(null, fd);
+}
+
+static int decode(struct decoder *decoder)
+{
+	decoder->plugin = graph_ctf_plugin(&decoder->error);
+	if (!decoder->plugin)
+		return -1;
+	decoder->graph = bt_graph_create(0);
+	if (!decoder->graph)
+		return decoder_out_of_memory(decoder);
+	if (decoder->job->url ? decode_live(decoder) : decode_files(decoder))
+		return -1;
+	ledger_finish(&decoder->ledger);
+	return decoder_send_progress(decoder, 1, decoder->delivery.time);
+}
+
+void decoder_main(const struct decoder_job *job)
+{
+	struct decoder decoder = {
+		.job = job,
+		.hosts_told = job->sources->hosts.count,
+		.sources_told = job->sources->list.count,
+		.delivery = { job->channel, job->classes, job->skip },
+		.window = { &decoder.delivery },
+		.ledger = { &decoder.window },
+	};
+
+	isolate(job);
+	if (decode(&decoder))
+		channel_send_text(job->channel, FRAME_FAILED, 0, decoder.error.text);
+	else
+		channel_send_text(job->channel, FRAME_END, 0, "");
+	stage_remove(job->stage);
+	channel_flush(job->channel);
+	_exit(0);
+}

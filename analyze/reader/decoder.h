@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The child process that runs libbabeltrace2 for one pass. Given the same input it sends the same
+ * events and gaps, so one that replaces a dead one can go on where that one stopped.
+ */
+#pragma once
+
+#include "analyze/reader/catalog.h"
+#include "analyze/reader/graph.h"
+#include "analyze/reader/ledger.h"
+#include "analyze/reader/stage.h"
+
+/* The decoder has its own copy of all this. */
+struct decoder_job {
+	const struct catalog *catalog;
+	const char *url; /* of a live session, or NULL */
+	struct sources *sources;
+	struct channel *channel;
+	struct stage *stage;
+	unsigned int classes;
+	uint64_t skip;
+};
+
+/* Runs in the new process, and ends it. */
+_Noreturn void decoder_main(const struct decoder_job *job);
+
+/* The rest is for the decoder's own files. It frees nothing that lasts until it exits. */
+
+struct decoder {
+	const struct decoder_job *job;
+	const bt_plugin *plugin;
+	bt_graph *graph;
+	struct map plans; /* by event class */
+	size_t hosts_told;
+	size_t sources_told;
+	uint64_t foreign;
+	struct delivery delivery;
+	struct window window;
+	struct ledger ledger;
+	struct error error;
+};
+
+/* Whose a stream is. The clock includes the host's correction. */
+struct origin {
+	uint32_t host_index;
+	struct trace_clock clock;
+};
+
+/* Functions that return int give 0, or -1 with the decoder's `error` set. */
+
+/* The two kinds of input. */
+int decode_files(struct decoder *decoder);
+int decode_live(struct decoder *decoder);
+
+/* Adds a source of the plug-in's class `kind`, with `input` as its only one. NULL on failure. */
+const bt_component_source *decoder_add_source(struct decoder *decoder, const char *kind,
+					      const char *input, bt_value *params);
+
+/* Connects one of a source's ports to a sink of its own, and gives an iterator once it is started.
+ */
+int decoder_add_port(struct decoder *decoder, const bt_component_source *source, uint64_t port,
+		     bt_message_iterator **iterator);
+
+/* Makes all the iterators. */
+int decoder_start(struct decoder *decoder);
+
+/* The plan for an event message, or NULL when out of memory. */
+const struct plan *decoder_plan(struct decoder *decoder, const bt_message *message);
+
+/* Takes in an event that is ours or a gap. Returns 1 if it cannot be what was recorded. */
+int decoder_take_event(struct decoder *decoder, const struct origin *origin,
+		       const bt_message *message, const struct plan *plan, int64_t time);
+
+/* Reads a message about discarded events or packets. Returns false if it tells of no loss. */
+bool decoder_read_loss(const struct origin *origin, const bt_message *message,
+		       struct event_gap *gap);
+
+int decoder_out_of_memory(struct decoder *decoder);
+
+/* Also sends what is waiting. Fails if the reader has gone. */
+int decoder_send_progress(struct decoder *decoder, double fraction, int64_t time);
+
+/* Tells the reader of hosts that it has not heard of. */
+void decoder_send_hosts(struct decoder *decoder);

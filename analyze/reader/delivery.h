@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The last step in the decoder: keeps what is wanted, each fact once, and sends it in order. */
+#pragma once
+
+#include "analyze/reader/channel.h"
+#include "util/map.h"
+
+/* Marks the index in the frame of an event that came out of a batch. */
+#define DELIVERY_PACKED (1U << 31)
+
+struct delivery {
+	struct channel *channel;
+	unsigned int classes;
+	uint64_t skip; /* events and gaps that an earlier decoder of this pass has delivered */
+	int64_t time; /* of the latest event */
+	struct map failures[2]; /* the recent failed completions, and those before them */
+};
+
+/* Whether an event only repeats a record of a batch, and so can be dropped unseen. */
+bool delivery_is_redundant(const struct event *event);
+
+/* Tells whether this is the first copy of a failed completion, and makes it an EV_COMPLETION. */
+bool delivery_first_failure(struct delivery *delivery, struct event *event);
+
+/* Where to build the next event. */
+static ALWAYS_INLINE struct event *delivery_slot(struct delivery *delivery)
+{
+	return &channel_reserve(delivery->channel)->event;
+}
+
+static ALWAYS_INLINE bool event_is_failure(const struct event *event)
+{
+	return event->type == EV_COMPLETION_ERROR ||
+	       (event->type == EV_COMPLETION && event->as.completion.status);
+}
+
+static ALWAYS_INLINE size_t event_size(const struct event *event)
+{
+	return offsetof(struct event, as) + ev_infos[event->type].size;
+}
+
+/* Delivers the event in the slot. `flags` is 0 or DELIVERY_PACKED. */
+static ALWAYS_INLINE void delivery_commit(struct delivery *delivery, struct event *event,
+					  uint32_t flags)
+{
+	if (unlikely(event_is_failure(event)) ?
+		    !delivery_first_failure(delivery, event) :
+		    !(delivery->classes >> ev_infos[event->type].class & 1))
+		return;
+	/* Only a record that missed the reorder window is out of order. */
+	if (unlikely(event->time < delivery->time))
+		event->time = delivery->time;
+	delivery->time = event->time;
+	if (unlikely(delivery->skip))
+		delivery->skip--;
+	else
+		channel_commit(delivery->channel, FRAME_EVENT, event->source->index | flags,
+			       event_size(event));
+}
+
+void delivery_event(struct delivery *delivery, const struct event *event);
+void delivery_gap(struct delivery *delivery, const struct event_gap *gap);

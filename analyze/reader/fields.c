@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "analyze/reader/fields.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+
+#include "analyze/reader/metadata.h"
+#include "util/text.h"
+
+enum action {
+	SKIP,
+	READ_UNSIGNED,
+	READ_SIGNED,
+	READ_STRING,
+	READ_GID,
+	READ_BLOB
+};
+
+static const char *const gap_fields[GAP_FIELDS] = { "pid",   "duration_ns", "count",
+						    "cause", "lower_bound", "data_only" };
+
+static enum action action_for(const bt_field_class *class, enum ev_field_type type)
+{
+	bt_field_class_type found = bt_field_class_get_type(class);
+	enum action text = type == EV_FIELD_STRING ? READ_STRING :
+			   type == EV_FIELD_GID	   ? READ_GID :
+			   type == EV_FIELD_BLOB   ? READ_BLOB :
+						     SKIP;
+
+	if (text != SKIP)
+		return found == BT_FIELD_CLASS_TYPE_STRING ? text : SKIP;
+	if (bt_field_class_type_is(found, BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
+		return READ_UNSIGNED;
+	return bt_field_class_type_is(found, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER) ? READ_SIGNED :
+										   SKIP;
+}
+
+/* Finds the member that can give a field. The step's action is SKIP if there is none. */
+static struct step find_step(const bt_field_class *payload, const struct ev_field *field)
+{
+	uint64_t count = payload ? bt_field_class_structure_get_member_count(payload) : 0;
+
+	for (uint64_t i = 0; i < count && i <= UINT16_MAX; i++) {
+		const bt_field_class_structure_member *member =
+			bt_field_class_structure_borrow_member_by_index_const(payload, i);
+		const bt_field_class *class =
+			bt_field_class_structure_member_borrow_field_class_const(member);
+
+		if (!strcmp(bt_field_class_structure_member_get_name(member), field->name))
+			return (struct step){ i, field->offset, action_for(class, field->type),
+					      ev_field_size(field->type) };
+	}
+	return (struct step){ .action = SKIP };
+}
+
+int gap_list_fields(struct ev_field *fields)
+{
+	for (size_t i = 0; i < GAP_FIELDS; i++) {
+		fields[i] =
+			(struct ev_field){ .type = EV_FIELD_U64, .offset = i * sizeof(uint64_t) };
+		text_copy(fields[i].name, sizeof(fields[i].name), gap_fields[i]);
+	}
+	return GAP_FIELDS;
+}
+
+struct plan *plan_create(const bt_event_class *class, struct sources *sources)
+{
+	const bt_field_class *payload = bt_event_class_borrow_payload_field_class_const(class);
+	const char *name = bt_event_class_get_name(class) ?: "";
+	char provider[EV_STRING_SIZE] = "";
+	enum ev_type type = metadata_event_type(name, provider);
+	bool gap = !strcmp(name, METADATA_GAP_EVENT);
+	struct ev_field fields[EV_MAX_FIELDS];
+	int count = gap ? gap_list_fields(fields) : type == EV_TYPES ? 0 : ev_fields(type, fields);
+	struct plan *plan = malloc(sizeof(*plan) + count * sizeof(plan->steps[0]));
+
+	if (!plan)
+		return NULL;
+	*plan = (struct plan){
+		.type = type,
+		.gap = gap,
+		.provider = sources_name(sources, provider),
+		.pid = find_step(payload, &(struct ev_field){ "pid", EV_FIELD_U32 }),
+		.device = find_step(payload, &(struct ev_field){ "dev", EV_FIELD_STRING }),
+	};
+	for (int i = 0; i < count; i++) {
+		struct step step = find_step(payload, &fields[i]);
+
+		if (step.action != SKIP)
+			plan->steps[plan->step_count++] = step;
+	}
+	if (plan->provider)
+		return plan;
+	free(plan);
+	return NULL;
+}
+
+static ALWAYS_INLINE void store(void *to, size_t size, uint64_t value)
+{
+	if (size == sizeof(uint32_t))
+		*(uint32_t *)to = value;
+	else if (size == sizeof(uint64_t))
+		*(uint64_t *)to = value;
+	else if (size == sizeof(uint8_t))
+		*(uint8_t *)to = value;
+	else
+		*(uint16_t *)to = value;
+}
+
+static ALWAYS_INLINE const bt_field *member_of(const bt_field *payload, const struct step *step)
+{
+	return bt_field_structure_borrow_member_field_by_index_const(payload, step->member);
+}
+
+static ALWAYS_INLINE void take_step(const struct step *step, const bt_field *payload, void *base)
+{
+	const bt_field *field = member_of(payload, step);
+	void *to = (char *)base + step->offset;
+
+	if (likely(step->action == READ_UNSIGNED))
+		store(to, step->size, bt_field_integer_unsigned_get_value(field));
+	else if (step->action == READ_SIGNED)
+		store(to, step->size, bt_field_integer_signed_get_value(field));
+	else if (step->action == READ_STRING)
+		text_copy(to, step->size, bt_field_string_get_value(field));
+	else if (step->action == READ_GID)
+		inet_pton(AF_INET6, bt_field_string_get_value(field), to);
+	else
+		*(struct ev_blob *)to = (struct ev_blob){ bt_field_string_get_value(field),
+							  bt_field_string_get_length(field) };
+}
+
+void plan_read_event(const struct plan *plan, const bt_field *payload, union ev_any *event,
+		     uint32_t *pid, const char **device)
+{
+	memset(event, 0, ev_infos[plan->type].size);
+	for (int i = 0; i < plan->step_count; i++)
+		take_step(&plan->steps[i], payload, event);
+	*pid = 0;
+	if (plan->pid.action != SKIP)
+		take_step(&plan->pid, payload, pid);
+	*device = plan->device.action == SKIP ?
+			  "" :
+			  bt_field_string_get_value(member_of(payload, &plan->device));
+}
+
+void plan_read_gap(const struct plan *plan, const bt_field *payload, int64_t time,
+		   struct event_gap *gap)
+{
+	uint64_t values[GAP_FIELDS] = {};
+
+	for (int i = 0; i < plan->step_count; i++)
+		take_step(&plan->steps[i], payload, values);
+	*gap = (struct event_gap){
+		.begin = time,
+		.pid = values[GAP_PID],
+		.end = values[GAP_DURATION] < (uint64_t)(INT64_MAX - time) ?
+			       time + (int64_t)values[GAP_DURATION] :
+			       time,
+		.count = values[GAP_COUNT],
+		.cause = values[GAP_CAUSE] <= GAP_DAMAGED ? values[GAP_CAUSE] : GAP_DISCARDED,
+		.lower_bound = values[GAP_LOWER_BOUND],
+		.data_only = values[GAP_DATA_ONLY],
+	};
+}

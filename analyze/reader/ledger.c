@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "analyze/reader/ledger.h"
+
+#include "analyze/reader/reader.h"
+#include "trace/events/packed.h"
+
+/* What `ibvtrace record` puts in the batches' channel, and most programs never cause. */
+#define BESIDE_BATCHES (READER_CLASS(STAGE) | READER_CLASS(SHM))
+
+struct host {
+	uint32_t index;
+	bool lost_batches;
+	bool began_late;
+	bool uncertain;
+	uint64_t batches_lost;
+	uint64_t records_lost;
+	unsigned int classes_at_risk; /* those of the streams that lost batches */
+	unsigned int classes_seen;
+	uint64_t running; /* processes whose total is still to come */
+};
+
+/* One provider's part of a process. */
+struct process {
+	struct host *host;
+	uint64_t life; /* rises when the PID is used again */
+	uint64_t start_ticks;
+	bool running;
+	bool had_queues; /* when it was first seen, so an earlier recording may have had records */
+	bool from_birth;
+	bool unknown_start; /* a thread's first records are missing, and may not be ours */
+	uint64_t numbered; /* the sum of its threads' `next` */
+};
+
+struct thread {
+	struct window_run run;
+	uint64_t life;
+	uint64_t next; /* record number */
+	int64_t last_time;
+};
+
+static struct host *find_host(struct ledger *ledger, uint32_t index)
+{
+	struct host *host = map_obtain(&ledger->hosts, MAP_KEY(0, index), sizeof(*host));
+
+	if (host)
+		host->index = index;
+	return host;
+}
+
+static void begin_life(struct process *process)
+{
+	process->host->uncertain |= process->running && process->host->lost_batches;
+	process->host->running += !process->running;
+	*process = (struct process){ process->host, process->life + 1, .running = true };
+}
+
+static struct process *find_process(struct ledger *ledger, const struct event_source *source)
+{
+	struct map_key key = MAP_KEY((uintptr_t)source->provider,
+				     (uint64_t)source->host_index << 32 | source->pid);
+	struct process *process = map_obtain(&ledger->processes, key, sizeof(*process));
+
+	if (process && !process->host) {
+		process->host = find_host(ledger, source->host_index);
+		if (!process->host)
+			return NULL;
+		begin_life(process);
+	}
+	return process;
+}
+
+static int count_lost(struct ledger *ledger, struct window_run *run, const struct process *process,
+		      const struct event_source *source, struct event_gap gap)
+{
+	gap.host_index = source->host_index;
+	gap.pid = source->pid;
+	gap.cause = process->host->began_late && !process->host->lost_batches ? GAP_OVERWRITTEN :
+										GAP_DISCARDED;
+	gap.data_only = true;
+	process->host->records_lost += gap.count;
+	return window_add_gap(ledger->window, run, &gap);
+}
+
+/* Whether records that the process numbered but the trace lacks were this recording's. */
+static bool losses_are_ours(const struct process *process)
+{
+	return process->host->lost_batches && process->from_birth && !process->host->began_late;
+}
+
+static int64_t record_time(const struct event *event, size_t index, int64_t offset)
+{
+	const struct packed_record *records = event->as.batch.records.data;
+	int64_t time = packed_time(&event->as.batch, packed_stamp(records + index)) + offset;
+
+	return time < 0 || time > event->time ? event->time : time;
+}
+
+static int add_batch(struct ledger *ledger, struct process *process, const struct event *event,
+		     int64_t offset)
+{
+	const struct ev_batch *batch = &event->as.batch;
+	size_t count = batch->records.size / sizeof(struct packed_record);
+	struct thread *thread = map_obtain(
+		&ledger->threads, MAP_KEY((uintptr_t)process, batch->tid), sizeof(*thread));
+	struct event_gap gap;
+	bool known;
+
+	if (!thread || !count)
+		return thread ? 0 : -1;
+	known = thread->life == process->life;
+	/* Two recordings of one process hold the same batch. */
+	if (known && batch->first < thread->next &&
+	    record_time(event, count - 1, offset) <= thread->last_time)
+		return 0;
+	if (!known || batch->first < thread->next) {
+		known = false;
+		thread->life = process->life;
+		thread->next = 0;
+	}
+
+	gap = (struct event_gap){ .end = record_time(event, 0, offset),
+				  .count = batch->first - thread->next };
+	gap.begin = known && thread->last_time < gap.end ? thread->last_time : gap.end;
+	if (gap.count && !known && !losses_are_ours(process))
+		process->unknown_start |= process->host->lost_batches;
+	else if (gap.count && count_lost(ledger, &thread->run, process, event->source, gap))
+		return -1;
+	process->numbered += gap.count + count;
+	thread->next = batch->first + count;
+	thread->last_time = record_time(event, count - 1, offset);
+	return window_add_batch(ledger->window, &thread->run, event, count, offset);
+}
+
+static int settle(struct ledger *ledger, struct process *process, const struct event *event)
+{
+	uint64_t total = event->as.process_exit.packed_records;
+	struct event_gap gap = { event->time, event->time,
+				 .count = total > process->numbered ? total - process->numbered :
+								      0 };
+	struct host *host = process->host;
+
+	if (!process->running)
+		return 0;
+	process->running = false;
+	host->running--;
+	if (gap.count && losses_are_ours(process))
+		return count_lost(ledger, NULL, process, event->source, gap);
+	host->uncertain |= host->lost_batches && (gap.count || process->unknown_start);
+	return 0;
+}
+
+static int follow_process(struct ledger *ledger, struct process *process, const struct event *event)
+{
+	switch (event->type) {
+	case EV_STATE_PROCESS:
+		if (process->start_ticks &&
+		    process->start_ticks != event->as.state_process.start_ticks)
+			begin_life(process);
+		process->start_ticks = event->as.state_process.start_ticks;
+		return 0;
+	case EV_STATE_CQ:
+	case EV_STATE_QP:
+		process->had_queues = true;
+		return 0;
+	case EV_OPEN_DEVICE:
+		process->from_birth |= !process->had_queues && !process->numbered;
+		return 0;
+	case EV_PROCESS_EXIT:
+		return settle(ledger, process, event);
+	default:
+		return 0;
+	}
+}
+
+int ledger_event(struct ledger *ledger, const struct event *event, int64_t offset)
+{
+	enum ev_class class = ev_infos[event->type].class;
+	struct process *process;
+
+	if (delivery_is_redundant(event))
+		return 0;
+	if (class == EV_CLASS_DATA || class == EV_CLASS_HOST)
+		return window_add_event(ledger->window, event);
+	process = find_process(ledger, event->source);
+	if (!process)
+		return -1;
+	process->host->classes_seen |= 1U << class;
+	if (event->type == EV_BATCH)
+		return add_batch(ledger, process, event, offset);
+	if (follow_process(ledger, process, event))
+		return -1;
+	return window_add_event(ledger->window, event);
+}
+
+int ledger_loss(struct ledger *ledger, struct event_gap gap, unsigned int classes)
+{
+	struct host *host = find_host(ledger, gap.host_index);
+
+	if (!host)
+		return -1;
+	gap.data_only = !(classes & READER_CONTROL);
+	if (classes & READER_CLASS(PACKED) && gap.cause == GAP_OVERWRITTEN) {
+		host->began_late = true;
+	} else if (classes & READER_CLASS(PACKED)) {
+		host->lost_batches = true;
+		host->batches_lost += gap.count;
+		host->classes_at_risk |= classes;
+		gap.count = 0;
+		gap.lower_bound = classes & ~(READER_CLASS(PACKED) | BESIDE_BATCHES);
+	}
+	return window_add_gap(ledger->window, NULL, &gap);
+}
+
+void ledger_finish(struct ledger *ledger)
+{
+	struct window *window = ledger->window;
+
+	window_advance(window, INT64_MAX);
+	map_for_each(&ledger->hosts, entry) {
+		const struct host *host = entry->value;
+		struct event_gap rest = { window->delivery->time, window->delivery->time,
+					  .host_index = host->index, .lower_bound = true,
+					  .data_only = true };
+
+		/* Each lost batch held a record at least. */
+		if (host->batches_lost > host->records_lost)
+			rest.count = host->batches_lost - host->records_lost;
+		if (host->lost_batches &&
+		    (host->uncertain || host->running || host->began_late || rest.count ||
+		     host->classes_at_risk & host->classes_seen & BESIDE_BATCHES))
+			delivery_gap(window->delivery, &rest);
+	}
+}

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The decoder's work on a live session, whose streams src.ctf.lttng-live has already merged. */
+#include <unistd.h>
+
+#include "analyze/reader/decoder.h"
+#include "analyze/reader/fields.h"
+#include "util/clock.h"
+
+#define PATIENCE_NS (50 * NS_PER_MS)
+#define RETRY_US 50000
+#define NEWS_NS (100 * NS_PER_MS)
+
+struct live {
+	struct decoder *decoder;
+	struct map origins; /* by stream class */
+	int64_t time;
+	uint64_t told; /* when the reader last had news */
+};
+
+static int describe(struct decoder *decoder, const bt_stream *stream, struct origin *origin)
+{
+	const bt_value *host = bt_trace_borrow_environment_entry_value_by_name_const(
+		bt_stream_borrow_trace_const(stream), "hostname");
+	const bt_clock_class *clock = bt_stream_class_borrow_default_clock_class_const(
+		bt_stream_borrow_class_const(stream));
+	int index = sources_host(decoder->job->sources,
+				 host && bt_value_is_string(host) ? bt_value_string_get(host) : "");
+
+	if (index < 0)
+		return decoder_out_of_memory(decoder);
+	if (!clock || bt_clock_class_cycles_to_ns_from_origin(clock, 0, &origin->clock.offset))
+		return error_set(&decoder->error, "a stream has no usable clock");
+	origin->host_index = index;
+	origin->clock.frequency = bt_clock_class_get_frequency(clock);
+	decoder_send_hosts(decoder);
+	return 0;
+}
+
+static const struct origin *origin_of(struct live *live, const bt_stream *stream)
+{
+	const bt_stream_class *class = bt_stream_borrow_class_const(stream);
+	struct origin *origin =
+		map_obtain(&live->origins, MAP_KEY(0, (uintptr_t) class), sizeof(*origin));
+
+	if (!origin) {
+		decoder_out_of_memory(live->decoder);
+		return NULL;
+	}
+	if (origin->clock.frequency)
+		return origin;
+	/* So that its address is never another's. */
+	bt_stream_class_get_ref(class);
+	return describe(live->decoder, stream, origin) ? NULL : origin;
+}
+
+static unsigned int classes_in(const bt_stream *stream)
+{
+	const bt_stream_class *class = bt_stream_borrow_class_const(stream);
+	unsigned int classes = 0;
+
+	for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(class); i++) {
+		const char *name = bt_event_class_get_name(
+			bt_stream_class_borrow_event_class_by_index_const(class, i));
+		char provider[EV_STRING_SIZE];
+		enum ev_type type = metadata_event_type(name ?: "", provider);
+
+		if (type != EV_TYPES)
+			classes |= 1U << ev_infos[type].class;
+	}
+	return classes;
+}
+
+static int take_event(struct live *live, const bt_message *message)
+{
+	const struct origin *origin = origin_of(
+		live, bt_event_borrow_stream_const(bt_message_event_borrow_event_const(message)));
+	const struct plan *plan = origin ? decoder_plan(live->decoder, message) : NULL;
+
+	if (!plan)
+		return -1;
+	live->time = trace_clock_time(
+		&origin->clock,
+		bt_clock_snapshot_get_value(
+			bt_message_event_borrow_default_clock_snapshot_const(message)));
+	if (plan->type != EV_TYPES)
+		return decoder_take_event(live->decoder, origin, message, plan, live->time) < 0 ?
+			       -1 :
+			       0;
+	live->decoder->foreign++;
+	return 0;
+}
+
+static int take_loss(struct live *live, const bt_message *message, const bt_stream *stream)
+{
+	const struct origin *origin = origin_of(live, stream);
+	unsigned int classes = classes_in(stream);
+	struct event_gap gap;
+
+	if (!origin)
+		return -1;
+	if (classes && decoder_read_loss(origin, message, &gap) &&
+	    ledger_loss(&live->decoder->ledger, gap, classes))
+		return decoder_out_of_memory(live->decoder);
+	return 0;
+}
+
+static int take(struct live *live, const bt_message *message)
+{
+	switch (bt_message_get_type(message)) {
+	case BT_MESSAGE_TYPE_EVENT:
+		return take_event(live, message);
+	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
+		return take_loss(live, message,
+				 bt_message_discarded_events_borrow_stream_const(message));
+	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
+		return take_loss(live, message,
+				 bt_message_discarded_packets_borrow_stream_const(message));
+	case BT_MESSAGE_TYPE_MESSAGE_ITERATOR_INACTIVITY:
+		if (bt_clock_snapshot_get_ns_from_origin(
+			    bt_message_message_iterator_inactivity_borrow_clock_snapshot_const(
+				    message),
+			    &live->time))
+			bt_current_thread_clear_error();
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static int send_news(struct live *live)
+{
+	live->told = clock_now_ns();
+	window_advance(&live->decoder->window, live->time);
+	return decoder_send_progress(live->decoder, 0,
+				     live->time ? live->time - (int64_t)PATIENCE_NS : 0);
+}
+
+static int follow(struct live *live, bt_message_iterator *iterator)
+{
+	for (;;) {
+		bt_message_array_const messages;
+		uint64_t count = 0;
+		bt_message_iterator_next_status status =
+			bt_message_iterator_next(iterator, &messages, &count);
+		bool idle = status == BT_MESSAGE_ITERATOR_NEXT_STATUS_AGAIN;
+
+		if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END)
+			return 0;
+		if (status < 0)
+			return graph_error(&live->decoder->error);
+		for (uint64_t i = 0; !idle && i < count; i++) {
+			if (take(live, messages[i]))
+				return -1;
+			bt_message_put_ref(messages[i]);
+		}
+		if ((idle || clock_now_ns() - live->told > NEWS_NS) && send_news(live))
+			return -1;
+		if (idle)
+			usleep(RETRY_US);
+	}
+}
+
+int decode_live(struct decoder *decoder)
+{
+	struct live live = { decoder };
+	const bt_component_source *source;
+	bt_value *params = bt_value_map_create();
+	bt_message_iterator *iterator = NULL;
+	int result;
+
+	if (!params || bt_value_map_insert_string_entry(params, "session-not-found-action", "fail"))
+		return decoder_out_of_memory(decoder);
+	decoder->window.patience = PATIENCE_NS;
+	source = decoder_add_source(decoder, "lttng-live", decoder->job->url, params);
+	if (!source || decoder_add_port(decoder, source, 0, &iterator) || decoder_start(decoder))
+		return -1;
+	result = follow(&live, iterator);
+	map_clear(&live.origins, free);
+	return result;
+}

@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "analyze/reader/packets.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define MAGIC "\xc1\x1f\xfc\xc1"
+#define MAGIC_BIG_ENDIAN "\xc1\xfc\x1f\xc1"
+#define MAGIC_SIZE 4
+#define UUID_SIZE 16
+#define HEADER_MAX 84
+
+#define INDEX_HEADER 16
+#define INDEX_ENTRY_SIZE_AT 12
+
+/* Where a packet's fields are. All but `channel` have 8 bytes; sizes are in bits. */
+static const struct layout {
+	uint8_t channel, channel_size, instance, begin, end, content, size, number, length;
+} layouts[] = {
+	[PACKETS_LTTNG] = { 20, 4, 24, 32, 40, 48, 56, 64, 80 },
+	[PACKETS_BABELTRACE] = { 20, 8, 28, 52, 60, 44, 36, 68, 76 },
+	[PACKETS_BABELTRACE_COUNTING] = { 20, 8, 28, 52, 60, 44, 36, 76, 84 },
+};
+
+struct scan {
+	struct stream_file *file;
+	int fd;
+	uint64_t size;
+	uint8_t uuid[UUID_SIZE];
+};
+
+static bool big_endian(const uint8_t *header)
+{
+	return !memcmp(header, MAGIC_BIG_ENDIAN, MAGIC_SIZE);
+}
+
+static uint64_t get_field(const uint8_t *header, int at, int size)
+{
+	uint64_t value = 0;
+
+	for (int i = 0; i < size; i++)
+		value = value << 8 | header[at + (big_endian(header) ? i : size - 1 - i)];
+	return value;
+}
+
+static void set_field(uint8_t *header, int at, uint64_t value)
+{
+	value = big_endian(header) ? htobe64(value) : htole64(value);
+	memcpy(header + at, &value, sizeof(value));
+}
+
+static void parse_uuid(const char *text, uint8_t uuid[UUID_SIZE])
+{
+	for (int i = 0; i < UUID_SIZE && text[0] && text[1]; i++, text += 2 + (text[2] == '-'))
+		uuid[i] = strtoul((char[]){ text[0], text[1], '\0' }, NULL, 16);
+}
+
+/* Whether a packet that can follow the earlier ones begins at `offset`. */
+static bool read_header(const struct scan *scan, uint64_t offset, struct packet *packet)
+{
+	const struct layout *at = &layouts[scan->file->layout];
+	const struct packet *last;
+	uint8_t header[HEADER_MAX];
+
+	if (pread(scan->fd, header, at->length, offset) != at->length ||
+	    (memcmp(header, MAGIC, MAGIC_SIZE) != 0 && !big_endian(header)) ||
+	    memcmp(header + MAGIC_SIZE, scan->uuid, UUID_SIZE) != 0)
+		return false;
+	*packet = (struct packet){
+		.offset = offset,
+		.size = get_field(header, at->size, 8) / 8,
+		.content = get_field(header, at->content, 8) / 8,
+		.channel = get_field(header, at->channel, at->channel_size),
+		.instance = get_field(header, at->instance, 8),
+		.number = get_field(header, at->number, 8),
+		.begin = get_field(header, at->begin, 8),
+		/* lttng-crash leaves 0 in a packet that was never closed. */
+		.end = get_field(header, at->end, 8) ?: get_field(header, at->begin, 8),
+	};
+	if (packet->content < at->length || packet->content > packet->size ||
+	    packet->end < packet->begin || packet->end > INT64_MAX / 2)
+		return false;
+	if (!scan->file->packets.count)
+		return true;
+	last = &scan->file->packets.items[scan->file->packets.count - 1];
+	return packet->channel == last->channel && packet->instance == last->instance &&
+	       packet->begin >= last->begin;
+}
+
+/* The offset of the first packet at or after `offset`, or the file's size. */
+static uint64_t find_packet(const struct scan *scan, uint64_t offset)
+{
+	char window[64 << 10];
+	struct packet packet;
+	ssize_t length;
+
+	offset += MAGIC_SIZE;
+	while ((length = pread(scan->fd, window, sizeof(window), offset)) >= UUID_SIZE) {
+		const char *found = memmem(window, length, scan->uuid, UUID_SIZE);
+
+		if (found && read_header(scan, offset + (found - window) - MAGIC_SIZE, &packet))
+			return packet.offset;
+		offset += found ? found - window + 1 : length - UUID_SIZE + 1;
+	}
+	return scan->size;
+}
+
+static int walk(const struct scan *scan)
+{
+	struct stream_file *file = scan->file;
+
+	for (uint64_t offset = 0; offset < scan->size;) {
+		uint64_t left = scan->size - offset, next;
+		struct packet packet, *added;
+		bool valid = read_header(scan, offset, &packet);
+
+		if (valid && packet.size <= left) {
+			added = array_add(&file->packets);
+			if (!added)
+				return -1;
+			*added = packet;
+			offset += packet.size;
+			continue;
+		}
+		next = find_packet(scan, offset + 1);
+		if (next == scan->size && (valid || left < layouts[file->layout].length)) {
+			file->truncated = true;
+			if (valid) {
+				file->partial = packet;
+				file->partial.size = packet.content < left ? packet.content : left;
+			}
+		} else {
+			file->damaged = true;
+			file->damaged_end = next == scan->size;
+		}
+		offset = next;
+	}
+	return 0;
+}
+
+/* How many packets LTTng's index says the file has, which shows a cut between two of them. */
+static uint64_t indexed_packets(const char *path)
+{
+	const char *name = strrchr(path, '/') + 1;
+	uint32_t entry_size = 0;
+	struct stat status;
+	char *index;
+	int fd;
+
+	if (asprintf(&index, "%.*sindex/%s.idx", (int)(name - path), path, name) < 0)
+		return 0;
+	fd = open(index, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	free(index);
+	if (fd < 0)
+		return 0;
+	if (fstat(fd, &status) ||
+	    pread(fd, &entry_size, sizeof(entry_size), INDEX_ENTRY_SIZE_AT) != sizeof(entry_size))
+		entry_size = 0;
+	close(fd);
+	return entry_size ? (status.st_size - INDEX_HEADER) / be32toh(entry_size) : 0;
+}
+
+int stream_file_scan(struct stream_file *file, const char *path, const struct metadata *metadata,
+		     struct error *error)
+{
+	/* Before the size is taken, as a recording may still be adding to both. */
+	uint64_t indexed = indexed_packets(path);
+	struct scan scan = { .file = file, .fd = open(path, O_RDONLY | O_CLOEXEC) };
+	off_t size = scan.fd < 0 ? -1 : lseek(scan.fd, 0, SEEK_END);
+	int result = 0;
+
+	*file = (struct stream_file){ .layout = metadata->layout };
+	scan.size = size;
+	parse_uuid(metadata->uuid, scan.uuid);
+	if (size < 0 || !(file->path = strdup(path)) || walk(&scan)) {
+		result = error_errno(error, "cannot read %s", path);
+		stream_file_free(file);
+	} else if (!file->damaged && file->packets.count < indexed) {
+		file->truncated = true;
+	}
+	if (scan.fd >= 0)
+		close(scan.fd);
+	return result;
+}
+
+void stream_file_free(struct stream_file *file)
+{
+	free(file->path);
+	free(file->packets.items);
+	*file = (struct stream_file){};
+}
+
+static int copy_packet(int from, int to, const struct packet *packet)
+{
+	off_t offset = packet->offset, end = offset + packet->size;
+
+	while (offset < end) {
+		ssize_t copied = sendfile(to, from, &offset, end - offset);
+
+		if (!copied)
+			errno = ENODATA;
+		if (copied <= 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int copy_packets(const char *from, const struct packet *packets, size_t count,
+			const char *to)
+{
+	int in = open(from, O_RDONLY | O_CLOEXEC), out;
+
+	if (in < 0)
+		return -1;
+	out = open(to, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	for (size_t i = 0; out >= 0 && i < count; i++) {
+		if (copy_packet(in, out, &packets[i])) {
+			close(out);
+			out = -1;
+		}
+	}
+	close(in);
+	return out;
+}
+
+int stream_file_copy_whole(const struct stream_file *file, const char *to)
+{
+	int fd = copy_packets(file->path, file->packets.items, file->packets.count, to);
+
+	return fd < 0 ? -1 : close(fd);
+}
+
+int stream_file_copy_partial(const struct stream_file *file, uint64_t instance, const char *to)
+{
+	const struct layout *at = &layouts[file->layout];
+	int fd = copy_packets(file->path, &file->partial, 1, to);
+	uint8_t header[HEADER_MAX];
+	bool done = fd >= 0 && pread(fd, header, at->length, 0) == at->length;
+
+	if (done) {
+		set_field(header, at->instance, instance);
+		set_field(header, at->content, file->partial.size * 8);
+		set_field(header, at->size, file->partial.size * 8);
+		done = pwrite(fd, header, at->length, 0) == at->length;
+	}
+	return fd >= 0 && !close(fd) && done ? 0 : -1;
+}

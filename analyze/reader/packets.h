@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Walks the packet headers of a stream file. libbabeltrace2 refuses a whole trace for one bad
+ * header, and hides the packets' numbers, which alone show that a ring has wrapped.
+ */
+#pragma once
+
+#include "analyze/reader/metadata.h"
+
+struct packet {
+	uint64_t offset;
+	uint64_t size;
+	uint64_t content; /* the bytes of `size` that are not padding */
+	uint64_t channel; /* the ID of the stream class */
+	uint64_t instance;
+	uint64_t number;
+	uint64_t begin; /* in cycles */
+	uint64_t end;
+};
+
+struct stream_file {
+	char *path;
+	enum packet_layout layout;
+	ARRAY(struct packet) packets; /* the whole ones, all of one stream */
+	struct packet partial; /* what is there of a last one that is cut short; size 0 if none */
+	bool truncated; /* packets are missing at the end */
+	bool damaged; /* it has bytes that are in no packet */
+	bool damaged_end;
+};
+
+/* Returns 0, also for a damaged file, or -1 with nothing to free. */
+int stream_file_scan(struct stream_file *file, const char *path, const struct metadata *metadata,
+		     struct error *error);
+void stream_file_free(struct stream_file *file);
+
+/* Each writes a new file that libbabeltrace2 accepts, and returns 0, or -1 with errno set. */
+int stream_file_copy_whole(const struct stream_file *file, const char *to);
+/* The partial packet becomes the only one of the stream `instance`. */
+int stream_file_copy_partial(const struct stream_file *file, uint64_t instance, const char *to);

@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The reader's own side: starts decoders, and hands what they send to the visitor. */
+#include "analyze/reader/reader.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "analyze/reader/decoder.h"
+#include "analyze/reader/streams.h"
+#include "util/clock.h"
+
+#define PROGRESS_NS (100 * NS_PER_MS)
+
+struct reader {
+	char *name; /* the first path, or the URL */
+	size_t path_count; /* 0 if live */
+	struct catalog catalog;
+	struct sources sources;
+	struct notices notices;
+
+	/* The current pass */
+	struct reader_totals totals;
+	uint64_t gaps;
+	int64_t time;
+	uint64_t progress_told;
+	pid_t decoder; /* 0 if none runs */
+	struct channel channel;
+	struct stage stage;
+};
+
+enum outcome {
+	GOING,
+	STOPPED, /* by the visitor */
+	ENDED,
+	FAILED,
+};
+
+struct pass {
+	struct reader *reader;
+	const struct reader_visitor *visitor;
+	struct error *error;
+	int stop; /* what the visitor returned */
+};
+
+static int start_decoder(struct reader *reader, unsigned int classes, struct error *error)
+{
+	const struct decoder_job job = {
+		.catalog = &reader->catalog,
+		.url = reader->path_count ? NULL : reader->name,
+		.sources = &reader->sources,
+		.channel = &reader->channel,
+		.stage = &reader->stage,
+		.classes = classes,
+		.skip = reader->totals.events + reader->gaps,
+	};
+	pid_t pid;
+
+	if (channel_open(&reader->channel, error))
+		return -1;
+	pid = !job.url && stage_create(&reader->stage, error) ? -1 : fork();
+	if (pid < 0 && (job.url || reader->stage.path[0]))
+		error_errno(error, "cannot start the decoder");
+	channel_take_side(&reader->channel, !pid);
+	if (!pid)
+		decoder_main(&job);
+	if (pid < 0) {
+		stage_remove(&reader->stage);
+		channel_close(&reader->channel);
+		return -1;
+	}
+	reader->decoder = pid;
+	return 0;
+}
+
+static void stop_decoder(struct reader *reader)
+{
+	if (!reader->decoder)
+		return;
+	kill(reader->decoder, SIGKILL);
+	TEMP_FAILURE_RETRY(waitpid(reader->decoder, NULL, 0));
+	reader->decoder = 0;
+	channel_close(&reader->channel);
+	stage_remove(&reader->stage);
+}
+
+static ALWAYS_INLINE int visit_event(struct reader *reader, const struct reader_visitor *visitor,
+				     struct frame *frame)
+{
+	struct reader_totals *totals = &reader->totals;
+	struct event *event = &frame->event;
+
+	event->source = reader->sources.list.items[frame->index & ~DELIVERY_PACKED];
+	if (unlikely(!totals->events++))
+		totals->first_time = event->time;
+	totals->last_time = event->time;
+	totals->by_type[event->type]++;
+	totals->packed += !!(frame->index & DELIVERY_PACKED);
+	return visitor->event ? visitor->event(visitor->data, event) : 0;
+}
+
+static int visit_gap(struct reader *reader, const struct reader_visitor *visitor,
+		     struct event_gap *gap)
+{
+	gap->host = reader_host_name(reader, gap->host_index);
+	reader->gaps++;
+	reader->totals.lost += gap->count;
+	reader->totals.lost_is_lower_bound |= gap->lower_bound;
+	return visitor->gap ? visitor->gap(visitor->data, gap) : 0;
+}
+
+static void visit_progress(struct reader *reader, const struct reader_visitor *visitor,
+			   const struct frame *frame)
+{
+	uint64_t now = clock_now_ns();
+
+	reader->time = frame->progress.time;
+	reader->totals.foreign = frame->progress.foreign;
+	if (!visitor->progress || !reader->path_count ||
+	    (frame->progress.fraction < 1 && now - reader->progress_told < PROGRESS_NS))
+		return;
+	reader->progress_told = now;
+	visitor->progress(visitor->data, frame->progress.fraction);
+}
+
+/* Sources and hosts get the decoder's indices, as both sides add them in one order. */
+static bool learn(struct sources *sources, const struct frame *frame)
+{
+	const char *provider;
+
+	if (frame->kind == FRAME_HOST)
+		return sources_host(sources, frame->text) >= 0;
+	provider = sources_name(sources, frame->source.provider);
+	return provider && sources_get(sources, frame->index, provider, frame->source.device,
+				       frame->source.pid);
+}
+
+static enum outcome take_other_frame(struct pass *pass, struct frame *frame)
+{
+	struct reader *reader = pass->reader;
+
+	switch (frame->kind) {
+	case FRAME_GAP:
+		pass->stop = visit_gap(reader, pass->visitor, &frame->gap);
+		return pass->stop ? STOPPED : GOING;
+	case FRAME_HOST:
+	case FRAME_SOURCE:
+		if (learn(&reader->sources, frame))
+			return GOING;
+		reader->channel.memory->culprit.active = false;
+		error_set(pass->error, "out of memory");
+		return FAILED;
+	case FRAME_NOTICE:
+		notices_add(&reader->notices, frame->index, "%s", frame->text);
+		return GOING;
+	case FRAME_PROGRESS:
+		visit_progress(reader, pass->visitor, frame);
+		return GOING;
+	case FRAME_END:
+		return ENDED;
+	default:
+		error_set(pass->error, "%s", frame->text);
+		return FAILED;
+	}
+}
+
+/* Takes the next block, if there is one. */
+static enum outcome take_block(struct pass *pass, bool wait)
+{
+	struct reader *reader = pass->reader;
+	enum outcome outcome = GOING;
+
+	if (channel_receive(&reader->channel, wait) < 0) {
+		error_set(pass->error, "the decoder died");
+		return FAILED;
+	}
+	for (char *at = reader->channel.at, *end = reader->channel.end; at != end && !outcome;) {
+		struct frame *frame = (struct frame *)at;
+
+		at += frame->size;
+		if (unlikely(frame->kind != FRAME_EVENT))
+			outcome = take_other_frame(pass, frame);
+		else if (unlikely(pass->stop = visit_event(reader, pass->visitor, frame)))
+			outcome = STOPPED;
+	}
+	return outcome;
+}
+
+/* If the decoder failed over one trace or stream, marks it so that the next decoder will not. */
+static bool avoid_culprit(struct reader *reader, const struct error *cause)
+{
+	struct channel_culprit culprit = reader->channel.memory->culprit;
+	struct catalog_trace *trace;
+
+	if (!culprit.active)
+		return false;
+	trace = &reader->catalog.traces.items[culprit.trace];
+	if (culprit.stream != SIZE_MAX) {
+		trace->streams.items[culprit.stream].fatal_read = culprit.read;
+		return true;
+	}
+	trace->unreadable = true;
+	notices_add(&reader->notices, READER_DAMAGED, "%s is damaged and cannot be read: %s",
+		    trace->path, cause->text);
+	return true;
+}
+
+static void note_if_empty(struct reader *reader)
+{
+	if (reader->totals.events || reader->notices.incomplete)
+		return;
+	notices_add(&reader->notices, READER_NO_VERBS_EVENTS,
+		    "%s%s no verbs events; `ibvtrace doctor` tells why a program is not traced",
+		    reader->name, reader->path_count > 1 ? " and the other traces have" : " has");
+}
+
+int reader_run(struct reader *reader, unsigned int classes, const struct reader_visitor *visitor,
+	       struct error *error)
+{
+	struct pass pass = { reader, visitor, error };
+	enum outcome outcome;
+	bool again;
+
+	reader->totals = (struct reader_totals){};
+	reader->gaps = 0;
+	do {
+		if (start_decoder(reader, classes, error))
+			return -1;
+		while ((outcome = take_block(&pass, true)) == GOING)
+			;
+		again = outcome == FAILED && avoid_culprit(reader, error);
+		stop_decoder(reader);
+	} while (again);
+	if (outcome == ENDED && classes == READER_ALL)
+		note_if_empty(reader);
+	return outcome == FAILED ? -1 : pass.stop;
+}
+
+static struct reader *create(const char *name, size_t path_count, struct error *error)
+{
+	struct reader *reader = calloc(1, sizeof(*reader));
+
+	if (reader && (reader->name = strdup(name))) {
+		reader->path_count = path_count;
+		return reader;
+	}
+	free(reader);
+	error_set(error, "out of memory");
+	return NULL;
+}
+
+struct reader *reader_open(const char *const *paths, size_t count, struct error *error)
+{
+	struct reader *reader = create(count ? paths[0] : "", count, error);
+
+	if (reader && catalog_build(&reader->catalog, paths, count, &reader->sources,
+				    &reader->notices, error)) {
+		reader_close(reader);
+		return NULL;
+	}
+	return reader;
+}
+
+struct reader *reader_open_live(const char *url, struct error *error)
+{
+	struct reader *reader = create(url, 0, error);
+
+	if (reader && start_decoder(reader, READER_ALL, error)) {
+		reader_close(reader);
+		return NULL;
+	}
+	return reader;
+}
+
+void reader_close(struct reader *reader)
+{
+	if (!reader)
+		return;
+	stop_decoder(reader);
+	catalog_free(&reader->catalog);
+	sources_free(&reader->sources);
+	notices_free(&reader->notices);
+	free(reader->name);
+	free(reader);
+}
+
+int reader_fd(const struct reader *reader)
+{
+	return reader->channel.fd;
+}
+
+int reader_poll(struct reader *reader, const struct reader_visitor *visitor, struct error *error)
+{
+	struct pass pass = { reader, visitor, error };
+
+	switch (take_block(&pass, false)) {
+	case GOING:
+		return 0;
+	case ENDED:
+		return 1;
+	case STOPPED:
+		return error_set(error, "an event could not be taken in");
+	default:
+		return error_wrap(error, "cannot follow %s", reader->name);
+	}
+}
+
+int64_t reader_time(const struct reader *reader)
+{
+	return reader->time > reader->totals.last_time ? reader->time : reader->totals.last_time;
+}
+
+uint32_t reader_host_count(const struct reader *reader)
+{
+	return reader->sources.hosts.count;
+}
+
+const char *reader_host_name(const struct reader *reader, uint32_t index)
+{
+	return reader->sources.hosts.items[index].name;
+}
+
+void reader_correct_clock(struct reader *reader, uint32_t host_index, int64_t ns)
+{
+	reader->sources.hosts.items[host_index].correction = ns;
+}
+
+bool reader_host_records(const struct reader *reader, uint32_t host_index, enum ev_type type)
+{
+	const bool *records = reader->sources.hosts.items[host_index].records;
+
+	if (type == EV_COMPLETION_ERROR && !records[type])
+		type = EV_COMPLETION;
+	return records[type] || (records[EV_BATCH] && ev_infos[type].class == EV_CLASS_DATA);
+}
+
+const struct reader_totals *reader_totals(const struct reader *reader)
+{
+	return &reader->totals;
+}
+
+const struct reader_notice *reader_notices(const struct reader *reader, size_t *count)
+{
+	*count = reader->notices.list.count;
+	return reader->notices.list.items;
+}
+
+bool reader_incomplete(const struct reader *reader)
+{
+	return reader->notices.incomplete;
+}

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "analyze/reader/sources.h"
+
+const char *sources_name(struct sources *sources, const char *text)
+{
+	struct map_key key = MAP_KEY(map_hash_text(text), 0);
+	char *name;
+
+	for (; (name = map_get(&sources->names, key)); key.low++)
+		if (!strcmp(name, text))
+			return name;
+	name = strdup(text);
+	if (name && map_put(&sources->names, key, name))
+		return name;
+	free(name);
+	return NULL;
+}
+
+int sources_host(struct sources *sources, const char *name)
+{
+	struct source_host *added;
+
+	name = sources_name(sources, name);
+	if (!name)
+		return -1;
+	for (size_t i = 0; i < sources->hosts.count; i++)
+		if (sources->hosts.items[i].name == name)
+			return i;
+	added = array_add(&sources->hosts);
+	if (!added)
+		return -1;
+	added->name = name;
+	return sources->hosts.count - 1;
+}
+
+const struct event_source *sources_get(struct sources *sources, uint32_t host_index,
+				       const char *provider, const char *device, uint32_t pid)
+{
+	struct map_key key = MAP_KEY((uint64_t)host_index << 32 | pid, map_hash_text(device));
+	struct event_source *source, **listed;
+
+	for (; (source = map_get(&sources->by_key, key)); key.low++)
+		if (source->provider == provider && !strcmp(source->device, device))
+			return source;
+	device = sources_name(sources, device);
+	listed = device ? array_add(&sources->list) : NULL;
+	if (!listed)
+		return NULL;
+	*listed = source = map_obtain(&sources->by_key, key, sizeof(*source));
+	if (!source) {
+		sources->list.count--;
+		return NULL;
+	}
+	*source = (struct event_source){
+		.host = sources->hosts.items[host_index].name,
+		.provider = provider,
+		.device = device,
+		.pid = pid,
+		.host_index = host_index,
+		.index = sources->list.count - 1,
+	};
+	return source;
+}
+
+void sources_free(struct sources *sources)
+{
+	map_clear(&sources->names, free);
+	map_clear(&sources->by_key, free);
+	free(sources->hosts.items);
+	free(sources->list.items);
+}

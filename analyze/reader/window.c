@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "analyze/reader/window.h"
+
+#include "trace/events/packed.h"
+
+/*
+ * A batch is due within 10 ms, but a starved thread takes longer. So the wait is as long as a small
+ * amount of memory allows, and at least PROMPT_NS unless that takes a large amount.
+ */
+#define PROMPT_NS ((int64_t)(25 * NS_PER_MS))
+#define SMALL_BYTES (16U << 20)
+#define LARGE_BYTES (512U << 20)
+
+enum item_kind {
+	ITEM_EVENT,
+	ITEM_GAP,
+	ITEM_BATCH
+};
+
+struct held_batch {
+	const struct event_source *source;
+	struct ev_batch header;
+	int64_t offset;
+	int64_t written; /* no record is later */
+	size_t done;
+	size_t count;
+	struct packed_record records[];
+};
+
+struct window_item {
+	struct window_item *next;
+	int64_t time; /* of the event, the gap's beginning or the next record */
+	size_t size;
+	enum item_kind kind;
+	_Alignas(8) char content[];
+};
+
+static struct window_item *new_item(enum item_kind kind, int64_t time, size_t size)
+{
+	struct window_item *item = malloc(sizeof(*item) + size);
+
+	if (item)
+		*item = (struct window_item){ NULL, time, sizeof(*item) + size, kind };
+	return item;
+}
+
+static int enqueue(struct window *window, struct window_run *run, struct window_item *item)
+{
+	if (run->head) {
+		run->tail->next = item;
+	} else if (heap_push(&window->runs,
+			     (struct heap_entry){ item->time, window->ranks++, run })) {
+		free(item);
+		return -1;
+	} else {
+		run->head = item;
+	}
+	run->tail = item;
+	window->bytes += item->size;
+	return 0;
+}
+
+static ALWAYS_INLINE int64_t next_record_time(const struct held_batch *batch)
+{
+	uint64_t stamp = packed_stamp(&batch->records[batch->done]);
+	int64_t time = packed_time(&batch->header, stamp) + batch->offset;
+
+	return time < batch->written ? time : batch->written;
+}
+
+/* Delivers a batch's records up to `until`, one at least, and tells whether those were all. */
+static bool expand(struct delivery *delivery, struct window_item *item, int64_t until)
+{
+	struct held_batch *batch = (struct held_batch *)item->content;
+
+	do {
+		struct event *event = delivery_slot(delivery);
+
+		batch->done += packed_expand(&batch->records[batch->done],
+					     batch->count - batch->done, &event->type, &event->as);
+		event->time = item->time;
+		event->source = batch->source;
+		if (likely(event->type != EV_TYPES))
+			delivery_commit(delivery, event, DELIVERY_PACKED);
+		if (batch->done == batch->count)
+			return true;
+		item->time = next_record_time(batch);
+	} while (item->time <= until);
+	return false;
+}
+
+/* The time at which another run's turn comes, or `until` if that is sooner. */
+static int64_t end_of_turn(const heap_t *runs, int64_t until)
+{
+	for (size_t i = 1; i <= 2 && i < runs->count; i++)
+		if (runs->items[i].time < until)
+			until = runs->items[i].time;
+	return until;
+}
+
+static void deliver_earliest(struct window *window, int64_t until)
+{
+	struct window_run *run = window->runs.items[0].run;
+	struct window_item *item = run->head;
+
+	if (item->kind == ITEM_EVENT) {
+		delivery_event(window->delivery, (struct event *)item->content);
+	} else if (item->kind == ITEM_GAP) {
+		delivery_gap(window->delivery, (struct event_gap *)item->content);
+	} else if (!expand(window->delivery, item, end_of_turn(&window->runs, until))) {
+		heap_update(&window->runs, item->time);
+		return;
+	}
+	run->head = item->next;
+	window->bytes -= item->size;
+	free(item);
+	if (run->head)
+		heap_update(&window->runs, run->head->time);
+	else
+		heap_pop(&window->runs);
+}
+
+void window_advance(struct window *window, int64_t time)
+{
+	if (time > window->now)
+		window->now = time;
+	while (window->runs.count) {
+		int64_t until = window->now - window->patience;
+
+		if (window->bytes > LARGE_BYTES || time == INT64_MAX)
+			until = INT64_MAX;
+		else if (window->bytes > SMALL_BYTES)
+			until = window->now - PROMPT_NS;
+		if (window->runs.items[0].time > until)
+			return;
+		deliver_earliest(window, until);
+	}
+}
+
+static int hold(struct window *window, struct window_run *run, enum item_kind kind, int64_t time,
+		const void *content, size_t size)
+{
+	struct window_item *item = new_item(kind, time, size);
+
+	if (!item)
+		return -1;
+	memcpy(item->content, content, size);
+	if (enqueue(window, run, item))
+		return -1;
+	window_advance(window, time);
+	return 0;
+}
+
+int window_add_event(struct window *window, const struct event *event)
+{
+	if (window->patience)
+		return hold(window, &window->ordinary, ITEM_EVENT, event->time, event,
+			    event_size(event));
+	delivery_event(window->delivery, event);
+	return 0;
+}
+
+int window_add_gap(struct window *window, struct window_run *run, const struct event_gap *gap)
+{
+	return hold(window, run ?: &window->ordinary, ITEM_GAP, gap->begin, gap, sizeof(*gap));
+}
+
+int window_add_batch(struct window *window, struct window_run *run, const struct event *event,
+		     size_t count, int64_t offset)
+{
+	size_t size = count * sizeof(struct packed_record);
+	struct window_item *item = new_item(ITEM_BATCH, 0, sizeof(struct held_batch) + size);
+	struct held_batch *batch;
+
+	if (!item)
+		return -1;
+	batch = (struct held_batch *)item->content;
+	*batch = (struct held_batch){
+		event->source, event->as.batch, offset, event->time, 0, count
+	};
+	memcpy(batch->records, event->as.batch.records.data, size);
+	item->time = next_record_time(batch);
+	if (enqueue(window, run, item))
+		return -1;
+	window_advance(window, event->time);
+	return 0;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The reorder window. A batch is written some time after its records' stamps, so everything waits
+ * here until no earlier record is likely to come. Each function returns 0, or -1 when out of
+ * memory.
+ */
+#pragma once
+
+#include "analyze/reader/delivery.h"
+#include "analyze/reader/heap.h"
+
+/* Things that are already in order: one thread's batches, or all other events. Zeroed is empty. */
+struct window_run {
+	struct window_item *head;
+	struct window_item *tail;
+};
+
+struct window {
+	struct delivery *delivery;
+	int64_t patience; /* the longest wait, in ns; with 0, all passes straight through */
+	int64_t now;
+	size_t bytes;
+	uint64_t ranks;
+	heap_t runs;
+	struct window_run ordinary;
+};
+
+/* Each copies what it is given, and may deliver earlier things. */
+int window_add_event(struct window *window, const struct event *event);
+/* `run` is NULL for a gap that comes in its place among the ordinary events. */
+int window_add_gap(struct window *window, struct window_run *run, const struct event_gap *gap);
+/* `count` records of an EV_BATCH. `offset` turns its host's monotonic clock into event time. */
+int window_add_batch(struct window *window, struct window_run *run, const struct event *batch,
+		     size_t count, int64_t offset);
+
+/* No more will be written before `time`. INT64_MAX delivers all. */
+void window_advance(struct window *window, int64_t time);

@@ -1,0 +1,6 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Whole folders. */
+#pragma once
+
+/* Removes what it can of a folder and all in it. It follows no link and enters no other mount. */
+void tree_remove(const char *path);
