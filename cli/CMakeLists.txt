@@ -26,7 +26,7 @@ endfunction()
 
 command(record cli_recording)
 command(report analyze_output)
-command(export analyze_export)
+command(export analyze_export analyze_output cli_traces)
 command(top cli_live)
 command(run)
 command(profile cli_profiling)

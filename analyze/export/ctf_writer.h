@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Writes events as CTF traces, one for each host, through libbabeltrace2's sink.ctf.fs. Their names
+ * and fields are those of an LTTng recording; a gap is an event named ibvtrace:gap. Not thread
+ * safe.
+ */
+#pragma once
+
+#include "analyze/event.h"
+#include "util/error.h"
+
+struct ctf_writer;
+
+/* `folder` must exist. Returns NULL on failure. */
+struct ctf_writer *ctf_writer_open(const char *folder, struct error *error);
+
+/* The rest return 0 or -1. */
+
+/*
+ * Adds the host whose `host_index` is the count of those added before. `records` tells which events
+ * its recording had enabled.
+ */
+int ctf_writer_add_host(struct ctf_writer *writer, const char *name, const bool records[EV_TYPES],
+			struct error *error);
+
+/* What is earlier than its host's previous event gets that one's time. An EV_BATCH stays packed. */
+int ctf_writer_add_event(struct ctf_writer *writer, const struct event *event, struct error *error);
+int ctf_writer_add_gap(struct ctf_writer *writer, const struct event_gap *gap, struct error *error);
+
+/* Ends the traces and frees the writer. With a NULL `error` it only frees. */
+int ctf_writer_close(struct ctf_writer *writer, struct error *error);
