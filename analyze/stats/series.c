@@ -67,7 +67,7 @@ bool series_percentile(const struct series_bin *bin, double percent, uint64_t *l
 	for (int i = 0; i < SERIES_BUCKETS; i++)
 		count += bin->latencies[i];
 	*latency = bin->max_latency;
-	for (uint32_t i = 0; count && i < SERIES_BUCKETS - 1; i++) {
+	for (uint32_t i = 0; count && percent < 100 && i < SERIES_BUCKETS - 1; i++) {
 		seen += bin->latencies[i];
 		if (seen && (double)seen >= (double)count * percent / 100) {
 			uint32_t middle = (2 * i + 1) << (SERIES_COARSENING - 1);

@@ -1,0 +1,3 @@
+if(TARGET analyze_output)
+  unit_test(json_stream analyze_output PkgConfig::JSONC)
+endif()
