@@ -139,7 +139,7 @@ static int probe_events(const struct calibration *c, struct error *error)
 	channel.fd = fds[0];
 	s->verbs.context.async_fd = fds[0];
 	if (write(fds[1], &completion, sizeof(completion)) > 0)
-		PROBE(cq_event, ibv_get_cq_event, &channel, any, any);
+		PROBE(cq_event, ibv_get_cq_event, &channel, any, &s->cq.cq_context);
 	if (write(fds[1], &async, sizeof(async)) > 0)
 		PROBE(async_event, ibv_get_async_event, &s->verbs.context, any);
 	close(fds[0]);
