@@ -881,10 +881,10 @@ static void memlock(struct side *s)
 	const struct rlimit limit = { 64 << 10, 64 << 10 };
 	struct ibv_mr *mr;
 
-	if (s->client) {
+	if (s->client)
 		must(!setrlimit(RLIMIT_MEMLOCK, &limit), "setrlimit");
-		must(geteuid() || !setuid(NOBODY), "setuid");
-	}
+	/* Root has no limit. Both sides change, since shm0 joins only one user's processes. */
+	must(geteuid() || !setuid(NOBODY), "setuid");
 	start(s);
 	if (!s->client)
 		return;
@@ -916,15 +916,21 @@ static void rd_atomic_zero(struct side *s)
 	commit(s, request(s, IBV_WR_RDMA_READ, MSG_SIZE));
 }
 
-/* Runs only inside 192.0.2.0/24, so that no real host is ever addressed. */
+/*
+ * Runs only inside 192.0.2.0/24, so that no real host is ever addressed; or on shm0, which
+ * reaches no other host, and where the wrong address is a LID.
+ */
 static void wrong_gid(struct side *s)
 {
 	static const uint8_t test_net[15] = { [10] = 0xff, 0xff, 192, 0, 2 };
+	bool shm = !strcmp(s->device, "shm0");
 
 	prepare(s);
 	errno = EADDRNOTAVAIL;
-	must(!memcmp(s->self.gid.raw, test_net, sizeof(test_net)), "test_net");
-	if (s->client)
+	must(shm || !memcmp(s->self.gid.raw, test_net, sizeof(test_net)), "test_net");
+	if (s->client && shm)
+		s->peer.lid ^= 0x40;
+	else if (s->client)
 		s->peer.gid.raw[15] ^= 0x40;
 	connect_and_send(s);
 }
