@@ -21,7 +21,7 @@
 
 #define SHM_DEVICE_NAME "shm0"
 #define SHM_PORT_NUM 1
-#define SHM_PORT_LID 1
+#define SHM_PORT_LID 1 /* unless a process sets IBVTRACE_SHM_LID */
 /* Locally administered; the node's and the port's. The GID is fe80:: and this. */
 #define SHM_PORT_GUID 0x0273686d00000001ULL
 

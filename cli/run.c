@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* ibvtrace run: a program with the shm0 device, and no recording. */
+#include <getopt.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/paths.h"
+#include "config.h"
+
+extern const struct command command_run;
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "shm", no_argument, NULL, 's' },
+		{ "help", no_argument, NULL, 'h' },
+		{},
+	};
+	struct error error;
+	bool shm = false;
+	int option;
+
+	while ((option = getopt_long(argc, argv, "+:h", options, NULL)) != -1) {
+		if (option != 's')
+			return cli_other_option(&command_run, option, argv) ? EXIT_OUR_FAILURE : 0;
+		shm = true;
+	}
+	if (!shm || optind == argc) {
+		cli_usage_error(&command_run, shm ? "no command to run" : "run needs --shm");
+		return EXIT_OUR_FAILURE;
+	}
+	if (paths_preload("libshm" PROVIDER_SUFFIX, &error))
+		return cli_fail(EXIT_OUR_FAILURE, &error);
+	execvp(argv[optind], argv + optind);
+	return cli_exec_failed(argv[optind]);
+}
+
+const struct command command_run = {
+	.name = "run",
+	.summary = "Run a program with shm0, a verbs device that needs no hardware",
+	.usage = "Usage: ibvtrace run --shm [--] COMMAND [ARGUMENT...]\n"
+		 "\n"
+		 "Run COMMAND, and all that it starts, with the verbs device shm0 beside any real\n"
+		 "ones. Programs of one user reach each other through it. Nothing is recorded.\n"
+		 "\n"
+		 "      --shm   add shm0\n"
+		 "  -h, --help  show this help\n",
+	.run = run,
+};

@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The adapter that a process has while shm0 is open in it, shared by all its contexts. One lock
+ * covers the engine and every verbs object. Packets are handled by whichever thread of the program
+ * polls, and by the engine's own thread when none does.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "providers/shm/link.h"
+#include "util/macros.h"
+
+struct mr;
+
+struct engine {
+	pthread_mutex_t lock;
+	_Atomic uint32_t waiters; /* threads of the program that wait for the lock */
+	bool inherited; /* by fork(): the engine is the parent's, and unusable */
+	bool overrun; /* a CQ has overrun, and its QPs have yet to fail */
+	uint32_t armed; /* CQs whose next completion the program may be sleeping for */
+	struct port port;
+
+	struct mr **mrs; /* by key >> 8 */
+	uint32_t mr_slots, mr_count, mr_cursor, mr_turn;
+	size_t locked_pages;
+	uint32_t qp_cursor;
+
+	LIST_HEAD(, qp) timers;
+	uint64_t next_timer;
+	uint32_t invitations; /* the node's, at the last scan */
+	bool rescan; /* the last scan left a link unattached */
+	bool may_pull;
+	_Atomic uint32_t qkey_violations;
+
+	unsigned int users;
+	pthread_t thread;
+	bool stopping;
+
+	/* Polls read these without the lock. */
+	_Atomic bool polled; /* since the thread last looked */
+	_Atomic uint32_t active_count;
+	struct link *_Atomic active[NODES]; /* the links that are up */
+
+	struct link *links[NODES];
+	struct qp *qps[QPS_PER_NODE];
+};
+
+/* Returns the process's engine, starting it if need be; or NULL with errno. */
+struct engine *engine_get(void);
+void engine_put(struct engine *engine);
+
+/* The engine's thread, until `stopping`. */
+void *engine_run(void *engine);
+
+static inline void cpu_relax(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("yield");
+#endif
+}
+
+bool engine_lock_slowly(struct engine *engine);
+void qps_fail_overrun(struct engine *engine);
+
+/* Fails only for an inherited engine, whose lock is never free. */
+static inline bool engine_lock(struct engine *engine)
+{
+	return likely(!pthread_mutex_trylock(&engine->lock)) || engine_lock_slowly(engine);
+}
+
+static inline void engine_unlock(struct engine *engine)
+{
+	if (unlikely(engine->overrun))
+		qps_fail_overrun(engine);
+	pthread_mutex_unlock(&engine->lock);
+}
+
+/* Locks, and handles what has arrived, so that a control call comes after it as on hardware. */
+bool engine_enter(struct engine *engine);
+
+enum progress {
+	PROGRESS_NONE,
+	PROGRESS_SOME,
+	PROGRESS_MORE, /* it stopped to let others have the lock */
+};
+
+/* Handles what has arrived. If `thorough`, it pays no heed to link->look_at. */
+enum progress engine_progress(struct engine *engine, bool thorough);
+enum progress link_progress(struct link *link, bool thorough);
+
+/* Whether engine_progress() is worth the lock, which this does not need. */
+bool engine_has_work(struct engine *engine, bool thorough);
+
+/* Accepts new links too. */
+void engine_catch_up(struct engine *engine);
+
+/* For a thread that has long polled in vain: lets a peer run that shares its CPU. */
+void engine_share_cpu(struct engine *engine);
+
+/* The program may sleep from now on, so the engine's thread must hear of everything. */
+void engine_unattended(struct engine *engine);

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * This process's end of its link to one node, which all QPs between the two share. Callers hold
+ * the engine's lock. A struct link and its address range last as long as the engine, whether or
+ * not it is up, so that polls can look at it without the lock.
+ */
+#pragma once
+
+#include <sys/queue.h>
+#include <sys/uio.h>
+
+#include "providers/shm/lane.h"
+#include "providers/shm/port.h"
+
+struct engine;
+struct qp;
+
+/* A request that awaits its acknowledgement. `qp` is NULL if nobody waits for it. */
+struct flight {
+	struct qp *qp;
+	bool last;
+};
+
+/* See link->look_at. */
+#define LOOK_NOW 0
+#define LOOK_LATER UINT64_MAX
+
+struct link {
+	struct engine *engine;
+	struct wire_node *peer;
+	struct lane_reader requests_in, responses_in;
+	struct wire_end *ours, *theirs;
+	bool up;
+
+	/* We wait for acknowledgements or for room, and so for their count of consumed requests. */
+	_Atomic bool expecting;
+	/*
+	 * Reading that count takes its cache line from the peer, and stalls the peer's next
+	 * receive. So while the peer answers each message with one of its own, which carries the
+	 * count, polls leave it alone until this time.
+	 */
+	_Atomic uint64_t look_at;
+	_Atomic uint32_t polls;
+	bool answered;
+	uint32_t awaited; /* the position after our last reliable request */
+
+	TAILQ_HEAD(, qp) blocked; /* QPs that wait for room */
+	uint64_t blocked_since;
+	uint32_t served; /* bytes sent for the read that is next in requests_in */
+
+	struct node_id id;
+	uint16_t lid;
+	pid_t pid;
+	bool probed;
+	struct wire_link *wire;
+
+	struct lane_writer requests_out, responses_out;
+	struct flight flights[LANE_SLOTS];
+};
+
+/* Brings up the link to a node. Returns 0, EHOSTUNREACH if nobody is there, or another error. */
+int link_connect(struct engine *engine, uint32_t number);
+
+/* Attaches to the links that others have begun, and removes the files of dead ones. */
+void links_scan(struct engine *engine);
+
+/* Takes down links to dead nodes: all, or only those from which something is expected. */
+void links_check(struct engine *engine, bool all);
+
+void links_free(struct engine *engine);
+
+/* Finds out once whether we may read the peer's memory, and tells the peer. */
+void link_probe(struct link *link);
+
+/* Copies a PACKET_PULL's payload. Returns 0, ECANCELED if it was withdrawn, or another error. */
+int link_pull(struct link *link, struct packet *packet, const struct iovec *to, int count);

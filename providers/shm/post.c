@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* ibv_post_send() */
+#include "providers/shm/post.h"
+#include "providers/shm/ops.h"
+
+static int set_payload(const struct qp *qp, struct send_wqe *wqe, const struct ibv_send_wr *wr)
+{
+	int ret = 0;
+
+	if (!(wr->send_flags & IBV_SEND_INLINE))
+		return post_set_sges(qp, wqe, wr->sg_list, wr->num_sge);
+	if (unlikely((uint32_t)wr->num_sge > qp->cap.max_send_sge))
+		return EINVAL;
+	for (int i = 0; !ret && i < wr->num_sge; i++)
+		ret = post_add_inline(qp, wqe, (void *)(uintptr_t)wr->sg_list[i].addr,
+				      wr->sg_list[i].length);
+	return ret;
+}
+
+static int set_target(struct qp *qp, struct send_wqe *wqe, const struct ibv_send_wr *wr)
+{
+	wqe->imm = wr->imm_data;
+	if (qp->ibv.qp_type == IBV_QPT_UD)
+		return post_set_address(qp, wqe, wr->wr.ud.ah, wr->wr.ud.remote_qpn, wr->wr.ud.remote_qkey) ?:
+			       post_check_route(qp, wqe);
+	if (op_is_atomic(wr->opcode)) {
+		wqe->address = wr->wr.atomic.remote_addr;
+		wqe->key = wr->wr.atomic.rkey;
+		wqe->compare_add = wr->wr.atomic.compare_add;
+		wqe->swap = wr->wr.atomic.swap;
+	} else {
+		wqe->address = wr->wr.rdma.remote_addr;
+		wqe->key = wr->wr.rdma.rkey;
+	}
+	return 0;
+}
+
+static ALWAYS_INLINE int post_list(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+	uint32_t count = 0;
+	int ret;
+
+	if (unlikely(!engine_lock(qp->engine))) {
+		*bad = wr;
+		return EIO;
+	}
+	for (ret = post_check_state(qp); !ret && wr; wr = wr->next, count++) {
+		struct send_wqe *wqe;
+
+		ret = post_begin(qp, count, wr->wr_id, wr->opcode, wr->send_flags, &wqe);
+		if (unlikely(ret || (ret = set_payload(qp, wqe, wr)) ||
+			     (ret = set_target(qp, wqe, wr))))
+			break;
+	}
+	if (unlikely(ret))
+		*bad = wr;
+	post_commit(qp, count);
+	engine_unlock(qp->engine);
+	return ret;
+}
+
+int shm_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+	struct qp *qp = to_qp(ibv);
+	int ret;
+
+	/* Another thread's batch may lie past the end of the queue. */
+	if (qp->extended)
+		pthread_mutex_lock(&qp->batch.lock);
+	ret = post_list(qp, wr, bad);
+	if (qp->extended)
+		pthread_mutex_unlock(&qp->batch.lock);
+	return ret;
+}

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * Large payloads in one copy: the receiver reads them from the sender's memory. No process ever
+ * writes to another's, so keys are always checked by the owner of the memory that changes.
+ */
+#include "providers/shm/engine.h"
+
+static int read_peer(const struct link *link, const struct iovec *to, int count, uint64_t address,
+		     size_t size)
+{
+	struct iovec from = { (void *)(uintptr_t)address, size };
+	int saved_errno = errno, ret = 0;
+	ssize_t copied = process_vm_readv(link->pid, to, count, &from, 1, 0);
+
+	if (copied != (ssize_t)size)
+		ret = copied < 0 ? errno : EFAULT;
+	errno = saved_errno;
+	return ret;
+}
+
+void link_probe(struct link *link)
+{
+	uint64_t address = load_relaxed(&link->theirs->probe), found = 0;
+	struct iovec to = { &found, sizeof(found) };
+
+	link->probed = true;
+	if (link->engine->may_pull && port_node_alive(&link->engine->port, link->id, &link->pid) &&
+	    link->pid > 0 && !read_peer(link, &to, 1, address, sizeof(found)) && found == address)
+		store_relaxed(&link->ours->pulls, 1);
+}
+
+int link_pull(struct link *link, struct packet *packet, const struct iovec *to, int count)
+{
+	int ret;
+
+	/* The PID of a process that has died may be another's by now. */
+	if (atomic_load(&packet->withdrawn) ||
+	    !port_node_alive(&link->engine->port, link->id, NULL))
+		return ECANCELED;
+	ret = read_peer(link, to, count, packet->source, packet->size);
+	/* The copy is good only if the sender still meant it when it ended. */
+	full_fence();
+	if (atomic_load(&packet->withdrawn))
+		return ECANCELED;
+	if (ret && ret != EFAULT)
+		store_relaxed(&link->ours->pulls, 0);
+	return ret;
+}

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The engine's thread: it serves peers while the program does not poll, and keeps the time. */
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "providers/shm/engine.h"
+#include "providers/shm/transport.h"
+#include "util/clock.h"
+
+/* A program that has not polled for this long is no longer relied on to. */
+#define TICK_NS NS_PER_MS
+/* How long to stay awake for the next packet, where the program is not doing so itself. */
+#define LINGER_NS (20 * NS_PER_US)
+/* How often peers that owe us something are checked for life. The others: every tenth time. */
+#define CHECK_NS (100 * NS_PER_MS)
+#define CHECKS_PER_ROUND 10
+
+struct duty {
+	struct engine *engine;
+	uint64_t now, last_poll, next_check;
+	unsigned int checks;
+};
+
+/*
+ * Asks for short time slices, with which Linux 6.12 and later let a waking thread run ahead of one
+ * that spins. This is struct sched_attr, which the C library may or may not declare.
+ */
+static void ask_for_prompt_wakeups(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attr = {
+		.size = sizeof(attr),
+		.policy = SCHED_OTHER,
+		.nice = getpriority(PRIO_PROCESS, 0),
+		.runtime = 100 * NS_PER_US,
+	};
+
+	prctl(PR_SET_TIMERSLACK, NS_PER_US);
+	/* A filter may kill for this call, and we can do without. */
+	if (!prctl(PR_GET_SECCOMP) && sched_getscheduler(0) == SCHED_OTHER)
+		syscall(SYS_sched_setattr, 0, &attr, 0);
+}
+
+static void keep_house(struct duty *duty)
+{
+	struct engine *engine = duty->engine;
+
+	duty->now = clock_now_ns();
+	if (atomic_exchange_explicit(&engine->polled, false, memory_order_relaxed))
+		duty->last_poll = duty->now;
+	if (duty->now >= engine->next_timer)
+		requester_run_timers(engine, duty->now);
+	if (duty->now >= duty->next_check) {
+		duty->next_check = duty->now + CHECK_NS;
+		links_check(engine, ++duty->checks % CHECKS_PER_ROUND == 0);
+		if (engine->rescan)
+			links_scan(engine);
+	}
+}
+
+static bool invited(struct engine *engine)
+{
+	return load_relaxed(&engine->port.self->invitations) != engine->invitations;
+}
+
+/* A mutex is not fair, and a stream of requests must not keep the program out. */
+static void let_program_in(struct engine *engine)
+{
+	engine_unlock(engine);
+	for (int i = 0; i < 100 && load_relaxed(&engine->waiters); i++)
+		sched_yield();
+	pthread_mutex_lock(&engine->lock);
+}
+
+static void linger(struct engine *engine)
+{
+	uint64_t until = clock_now_ns() + LINGER_NS;
+
+	engine_unlock(engine);
+	while (!engine_has_work(engine, true) && !load_relaxed(&engine->polled) &&
+	       clock_now_ns() < until)
+		cpu_relax();
+	pthread_mutex_lock(&engine->lock);
+}
+
+static void doze(struct duty *duty, enum attention attention)
+{
+	struct engine *engine = duty->engine;
+	uint64_t until = attention == ATTENTION_POLLED ? duty->now + TICK_NS : duty->next_check;
+
+	store_relaxed(&engine->port.self->attention, attention);
+	/* Pairs with node_notify(): either the peer sees our attention, or we see its packet. */
+	full_fence();
+	if (invited(engine) || engine_progress(engine, true) == PROGRESS_MORE)
+		return;
+	if (engine->next_timer < until)
+		until = engine->next_timer;
+	engine_unlock(engine);
+	if (until > duty->now)
+		node_sleep(engine->port.self, attention, until - duty->now);
+	pthread_mutex_lock(&engine->lock);
+}
+
+void *engine_run(void *argument)
+{
+	struct engine *engine = argument;
+	struct duty duty = { .engine = engine };
+
+	prctl(PR_SET_NAME, SHM_DEVICE_NAME);
+	ask_for_prompt_wakeups();
+	pthread_mutex_lock(&engine->lock);
+	while (!engine->stopping) {
+		enum progress progress;
+		bool attended;
+
+		store_relaxed(&engine->port.self->attention, ATTENTION_AWAKE);
+		if (invited(engine))
+			links_scan(engine);
+		progress = engine_progress(engine, true);
+		keep_house(&duty);
+		attended = duty.now - duty.last_poll < TICK_NS;
+		if (progress == PROGRESS_MORE)
+			let_program_in(engine);
+		else if (progress == PROGRESS_SOME && !attended && !engine->armed)
+			linger(engine);
+		else
+			doze(&duty,
+			     attended && !engine->armed ? ATTENTION_POLLED : ATTENTION_ASLEEP);
+	}
+	engine_unlock(engine);
+	return NULL;
+}
+
+void engine_catch_up(struct engine *engine)
+{
+	if (invited(engine))
+		links_scan(engine);
+	engine_progress(engine, true);
+}
+
+void engine_unattended(struct engine *engine)
+{
+	uint32_t polled = ATTENTION_POLLED;
+
+	/* The thread sleeps on, and peers will now wake it. This is also the fence of doze(). */
+	if (!atomic_compare_exchange_strong(&engine->port.self->attention, &polled,
+					    ATTENTION_ASLEEP))
+		return;
+	full_fence();
+	if (engine_progress(engine, true) == PROGRESS_MORE)
+		node_wake(engine->port.self);
+}

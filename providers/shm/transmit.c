@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Turns the requests of a send queue into packets. */
+#include <endian.h>
+
+#include "providers/shm/memory.h"
+#include "providers/shm/transport.h"
+#include "util/clock.h"
+
+/* Below this, two copies through the lane are quicker than a system call. */
+#define PULL_MIN (32U << 10)
+
+/* A GRH's version and next header, and the transport headers and CRC that its length covers. */
+#define GRH_VERSION 6U
+#define GRH_NEXT_IBA 0x1b
+#define UD_HEADER_BYTES 24
+
+void requester_count_wait(struct link *link)
+{
+	uint64_t now;
+
+	if (TAILQ_EMPTY(&link->blocked))
+		return;
+	now = clock_now_ns();
+	port_count(&link->engine->port, SHM_XMIT_WAIT, now - link->blocked_since);
+	link->blocked_since = now;
+}
+
+static NOINLINE void block(struct qp *qp, struct link *link)
+{
+	if (TAILQ_EMPTY(&link->blocked))
+		link->blocked_since = clock_now_ns();
+	TAILQ_INSERT_TAIL(&link->blocked, qp, blocked_entry);
+	qp->blocked_on = link;
+	store_relaxed(&link->expecting, true);
+	store_relaxed(&link->look_at, LOOK_NOW);
+}
+
+void requester_unblock(struct qp *qp)
+{
+	requester_count_wait(qp->blocked_on);
+	TAILQ_REMOVE(&qp->blocked_on->blocked, qp, blocked_entry);
+	qp->blocked_on = NULL;
+}
+
+void requester_resume(struct link *link)
+{
+	struct qp *qp;
+
+	/* A QP that fills the lane again goes to the back. */
+	while ((qp = TAILQ_FIRST(&link->blocked)) &&
+	       (!link->up || lane_has_room(&link->requests_out, FRAGMENT_MAX))) {
+		requester_unblock(qp);
+		requester_transmit(qp);
+	}
+}
+
+/* Datagrams need no acknowledgement, so the room that they have left is only looked up here. */
+static NOINLINE bool find_room(struct link *link, uint32_t size)
+{
+	struct lane_writer *lane = &link->requests_out;
+	uint32_t consumed = load_acquire(&lane->wire->consumed), freed = load_relaxed(&lane->freed);
+
+	if (consumed != freed && link->awaited == freed) {
+		lane_free(lane, consumed);
+		link->awaited = consumed;
+	}
+	return lane_has_room(lane, size);
+}
+
+static NOINLINE struct link *find_link(struct qp *qp, const struct send_wqe *wqe)
+{
+	bool datagram = qp->ibv.qp_type == IBV_QPT_UD;
+	uint32_t node = (datagram ? wqe->dest_qpn : qp->attr.dest_qp_num) >> QP_INDEX_BITS;
+	struct engine *engine = qp->engine;
+
+	if (!(datagram ? path_reaches(engine, &wqe->path, wqe->dest_qpn) : qp->reachable))
+		return NULL;
+	if (!(engine->links[node] && engine->links[node]->up) && link_connect(engine, node))
+		return NULL;
+	if (!datagram)
+		qp->link = engine->links[node];
+	return engine->links[node];
+}
+
+static void write_grh(uint8_t *to, const struct send_wqe *wqe)
+{
+	const struct path *path = &wqe->path;
+	uint32_t imm = wqe->opcode == IBV_WR_SEND_WITH_IMM ? sizeof(wqe->imm) : 0;
+	struct ibv_grh grh = {
+		.version_tclass_flow = htobe32(GRH_VERSION << 28 | path->traffic_class << 20 |
+					       (path->flow_label & 0xfffff)),
+		.paylen = htobe16(UD_HEADER_BYTES + imm + (wqe->length + 3) / 4 * 4),
+		.next_hdr = GRH_NEXT_IBA,
+		.hop_limit = path->hop_limit,
+		.sgid = port_gid(),
+		.dgid = path->dgid,
+	};
+
+	memcpy(to, &grh, GRH_SIZE);
+}
+
+/* Finds what is left to send of a request's buffer. */
+static enum ibv_wc_status find_payload(struct qp *qp, struct send_wqe *wqe, struct buffer *buffer)
+{
+	uint32_t limit = qp->ibv.qp_type == IBV_QPT_UD ? mtu_bytes(PORT_MTU) : MAX_MESSAGE;
+	int access = op_fetches(wqe->opcode) ? IBV_ACCESS_LOCAL_WRITE : 0;
+
+	if (unlikely(wqe->length > limit || (op_is_atomic(wqe->opcode) && wqe->length != 8)))
+		return IBV_WC_LOC_LEN_ERR;
+	if (wqe->flags & IBV_SEND_INLINE) {
+		buffer->count = 1;
+		buffer->size = wqe->length;
+		buffer->pieces[0] = (struct iovec){ wqe->sge, wqe->length };
+	} else if (!buffer_find(buffer, qp->engine, to_pd(qp->ibv.pd), wqe->sge, wqe->num_sge,
+				access, qp->sq.offset, PULL_MAX)) {
+		return IBV_WC_LOC_PROT_ERR;
+	}
+	return IBV_WC_SUCCESS;
+}
+
+/* Decides what the next packet of a request carries, and how. */
+static void describe(struct qp *qp, struct link *link, const struct send_wqe *wqe,
+		     const struct buffer *buffer, struct packet *packet)
+{
+	*packet = (struct packet){
+		.consumed = load_relaxed(&link->requests_in.tail),
+		.dest = qp->attr.dest_qp_num % QPS_PER_NODE,
+		.src = qp->ibv.qp_num % QPS_PER_NODE,
+		.op = wqe->opcode,
+		.flags = wqe->flags & IBV_SEND_SOLICITED ? PACKET_SOLICITED : 0,
+		.qp_type = qp->ibv.qp_type,
+		.mtu = qp->attr.path_mtu,
+		.psn = qp->attr.sq_psn,
+		.length = wqe->length,
+		.offset = qp->sq.offset,
+		.size = buffer->size < FRAGMENT_MAX ? buffer->size : FRAGMENT_MAX,
+		.imm = wqe->imm,
+		.key = wqe->key,
+		.address = wqe->address,
+	};
+	if (qp->ibv.qp_type == IBV_QPT_UD) {
+		packet->dest = wqe->dest_qpn % QPS_PER_NODE;
+		packet->detail = wqe->path.sl;
+		/* A Q_Key with its high bit set stands for the QP's own. */
+		packet->key = wqe->key >> 31 ? qp->attr.qkey : wqe->key;
+		packet->flags |= wqe->path.global ? PACKET_GRH : 0;
+		packet->size += wqe->path.global ? GRH_SIZE : 0;
+	} else if (op_fetches(wqe->opcode)) {
+		packet->size = 0;
+		packet->detail = qp->sq.fetches + 1;
+		packet->compare_add = wqe->compare_add;
+		packet->swap = wqe->swap;
+	} else if (unlikely(buffer->size >= PULL_MIN) && buffer->pieces[0].iov_len >= PULL_MIN &&
+		   qp->ibv.qp_type == IBV_QPT_RC && load_relaxed(&link->theirs->pulls)) {
+		packet->flags |= PACKET_PULL;
+		packet->size = buffer->pieces[0].iov_len;
+		packet->source = (uintptr_t)buffer->pieces[0].iov_base;
+	}
+}
+
+static void finish_request(struct qp *qp, const struct send_wqe *wqe)
+{
+	qp->attr.sq_psn = psn_after(qp->attr.sq_psn, wqe->length, qp->attr.path_mtu);
+	qp->sq.fetches += op_fetches(wqe->opcode);
+	qp->sq.offset = 0;
+	qp->sq.next++;
+	if (qp->ibv.qp_type != IBV_QPT_RC)
+		requester_complete(qp, IBV_WC_SUCCESS);
+}
+
+static void await_acknowledgement(struct qp *qp, struct link *link, bool last)
+{
+	uint32_t position = link->requests_out.head;
+
+	link->flights[(position - 1) % LANE_SLOTS] = (struct flight){ qp, last };
+	link->awaited = position;
+	store_relaxed(&link->expecting, true);
+	store_relaxed(&link->look_at, link->answered ? LOOK_LATER : LOOK_NOW);
+	link->answered = false;
+}
+
+/* Returns false if the lane has no room. */
+static bool send_packet(struct qp *qp, struct link *link, struct send_wqe *wqe,
+			const struct buffer *buffer)
+{
+	struct lane_writer *lane = &link->requests_out;
+	uint32_t size, grh;
+	struct packet packet;
+	uint8_t *payload;
+	bool last;
+
+	describe(qp, link, wqe, buffer, &packet);
+	size = packet_lane_size(&packet);
+	if (unlikely(!lane_has_room(lane, size)) && !find_room(link, size))
+		return false;
+	payload = lane_payload(lane->wire, &packet, lane->data_head, size);
+	grh = packet.flags & PACKET_GRH ? GRH_SIZE : 0;
+	if (grh)
+		write_grh(payload, wqe);
+	buffer_gather(buffer, payload + grh, size - grh);
+	lane_publish(lane, &packet, size);
+
+	port_count(&qp->engine->port, SHM_XMIT_PKTS, 1);
+	port_count(&qp->engine->port, SHM_XMIT_DATA, (packet.size + 3) / 4);
+	wqe->psn = packet.psn;
+	if (qp->sq.begun == qp->sq.next)
+		qp->sq.begun++;
+	qp->sq.offset += packet.size - grh;
+	last = qp->sq.offset == wqe->length || op_fetches(wqe->opcode);
+	if (qp->ibv.qp_type == IBV_QPT_RC)
+		await_acknowledgement(qp, link, last);
+	if (last)
+		finish_request(qp, wqe);
+	return true;
+}
+
+static bool may_send(const struct qp *qp, const struct send_wqe *wqe)
+{
+	const struct send_queue *sq = &qp->sq;
+
+	if (unlikely(qp->attr.qp_state != IBV_QPS_RTS) &&
+	    (qp->attr.qp_state != IBV_QPS_SQD || sq->next == sq->begun))
+		return false;
+	if (unlikely(qp->timer || qp->blocked_on || ((wqe->flags & IBV_SEND_FENCE) && sq->fetches)))
+		return false;
+	return !op_fetches(wqe->opcode) || sq->fetches < qp->attr.max_rd_atomic;
+}
+
+static COLD void send_nowhere(struct qp *qp, struct send_wqe *wqe)
+{
+	port_count(&qp->engine->port, SHM_XMIT_DISCARDS, 1);
+	if (qp->sq.begun == qp->sq.next)
+		qp->sq.begun++;
+	if (qp->ibv.qp_type == IBV_QPT_RC)
+		requester_await_timeout(qp);
+	else
+		finish_request(qp, wqe);
+}
+
+void requester_transmit(struct qp *qp)
+{
+	struct send_queue *sq = &qp->sq;
+
+	while (sq->next != sq->posted && may_send(qp, sq_wqe(sq, sq->next))) {
+		struct send_wqe *wqe = sq_wqe(sq, sq->next);
+		bool urgent = !op_takes_receive(wqe->opcode);
+		struct link *link = qp->link;
+		enum ibv_wc_status status;
+		struct buffer buffer;
+
+		status = find_payload(qp, wqe, &buffer);
+		if (unlikely(status)) {
+			/* Completions keep their order: this is reached again when it is oldest. */
+			if (sq->done == sq->next)
+				requester_fail(qp, status);
+			return;
+		}
+		if (!link || unlikely(!link->up))
+			link = find_link(qp, wqe);
+		if (unlikely(!link))
+			send_nowhere(qp, wqe);
+		else if (likely(send_packet(qp, link, wqe, &buffer)))
+			node_notify(link->peer, urgent);
+		else
+			block(qp, link);
+	}
+}
