@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "fabric/query.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <infiniband/umad.h>
+
+#include "util/array.h"
+
+/* The kernel reports each timeout by itself. We wait this much longer in case it does not. */
+#define TIMEOUT_SLACK_MS 2000
+#define SLOTS (2 * QUERY_MAX_WINDOW)
+
+enum {
+	STATUS_BUSY = 0x1,
+	STATUS_CODE = 0x1c,
+	STATUS_NO_METHOD = 0x8,
+	STATUS_NO_ATTRIBUTE = 0xc,
+	STATUS_DIRECTION = 0x8000,
+};
+
+/* Subnet management and general services have a queue and a window each. */
+struct lane {
+	ARRAY(struct query) waiting;
+	size_t next;
+	int flying;
+	int window;
+};
+
+struct slot {
+	struct query query;
+	uint32_t id; /* the transaction's, which ends in the slot's number; 0 if free */
+	int sent;
+};
+
+struct channel {
+	struct channel_options options;
+	int fd;
+	int agents[IB_SMI_DIRECT_CLASS + 1]; /* by class; -1 until one is needed */
+	int failure; /* an errno value */
+	uint32_t transactions;
+	struct lane lanes[2];
+	struct slot slots[SLOTS];
+};
+
+union packet {
+	struct ib_user_mad header;
+	uint8_t bytes[sizeof(struct ib_user_mad) + IB_MAD_SIZE];
+};
+
+static int explain_open(const struct channel_options *options, int cause, struct error *error)
+{
+	char where[128] = "an InfiniBand port";
+
+	if (options->device)
+		snprintf(where, sizeof(where), "%.64s", options->device);
+	if (options->port)
+		snprintf(where, sizeof(where), "port %d of %.64s", options->port,
+			 options->device ? options->device : "any device");
+	if (cause == EACCES || cause == EPERM)
+		return error_set(
+			error,
+			"cannot open %s: no permission for /dev/infiniband/umad*; run as root",
+			where);
+	return error_set(
+		error, "cannot open %s: there is no such port, or the ib_umad module is not loaded",
+		where);
+}
+
+struct channel *channel_open(const struct channel_options *options, struct error *error)
+{
+	struct channel *channel = calloc(1, sizeof(*channel));
+
+	if (!channel) {
+		error_errno(error, "cannot open a port");
+		return NULL;
+	}
+	channel->options = *options;
+	channel->options.timeout_ms = options->timeout_ms ?: QUERY_TIMEOUT_MS;
+	channel->options.attempts = options->attempts ?: QUERY_ATTEMPTS;
+	channel->lanes[0].window = options->smp_window ?: QUERY_SMP_WINDOW;
+	channel->lanes[1].window = QUERY_MAX_WINDOW;
+	memset(channel->agents, -1, sizeof(channel->agents));
+
+	errno = 0;
+	channel->fd = umad_open_port(options->device, options->port);
+	if (channel->fd >= 0)
+		return channel;
+	explain_open(options, errno, error);
+	free(channel);
+	return NULL;
+}
+
+void channel_close(struct channel *channel)
+{
+	if (!channel)
+		return;
+	for (size_t class = 0; class < ARRAY_SIZE(channel->agents); class ++)
+		if (channel->agents[class] >= 0)
+			umad_unregister(channel->fd, channel->agents[class]);
+	umad_close_port(channel->fd);
+	free(channel->lanes[0].waiting.items);
+	free(channel->lanes[1].waiting.items);
+	free(channel);
+}
+
+static struct lane *lane_of(struct channel *channel, const struct query *query)
+{
+	return &channel->lanes[query->class != IB_SMI_CLASS && query->class != IB_SMI_DIRECT_CLASS];
+}
+
+static int data_offset(const struct query *query)
+{
+	/* Subnet and performance management have theirs at the same place. */
+	return query->class == IB_SA_CLASS ? IB_SA_DATA_OFFS : IB_SMP_DATA_OFFS;
+}
+
+void channel_submit(struct channel *channel, const struct query *query)
+{
+	struct query *copy = array_add(&lane_of(channel, query)->waiting);
+
+	if (copy)
+		*copy = *query;
+	else
+		channel_out_of_memory(channel);
+}
+
+void channel_out_of_memory(struct channel *channel)
+{
+	channel->failure = ENOMEM;
+}
+
+static int agent_for(struct channel *channel, int class)
+{
+	if (channel->agents[class] < 0)
+		channel->agents[class] =
+			umad_register(channel->fd, class, class == IB_SA_CLASS ? 2 : 1, 0, NULL);
+	return channel->agents[class];
+}
+
+static void transmit(struct channel *channel, struct slot *slot)
+{
+	struct query *query = &slot->query;
+	bool smp = lane_of(channel, query) == channel->lanes;
+	ib_portid_t to = { .lid = query->lid, .qp = !smp, .qkey = smp ? 0 : IB_DEFAULT_QP1_QKEY };
+	ib_rpc_t rpc = {
+		.mgtclass = query->class,
+		.method = query->set ? IB_MAD_METHOD_SET : IB_MAD_METHOD_GET,
+		.attr = { query->attribute, query->modifier },
+		.dataoffs = data_offset(query),
+		.datasz = sizeof(query->data),
+		.mkey = smp ? channel->options.m_key : 0,
+		.mask = query->components,
+	};
+	union packet packet = {};
+	int agent = agent_for(channel, query->class);
+
+	/* Each attempt has a new ID, so that a late answer is never taken for another query's. */
+	channel->transactions = channel->transactions % (UINT32_MAX / SLOTS) + 1;
+	slot->id = channel->transactions * SLOTS + (slot - channel->slots);
+	slot->sent++;
+	rpc.trid = slot->id;
+	to.drpath.cnt = query->path.hops;
+	memcpy(to.drpath.p + 1, query->path.ports, query->path.hops);
+
+	if (agent < 0 || mad_build_pkt(&packet, &rpc, &to, NULL, query->data) < 0 ||
+	    umad_send(channel->fd, agent, &packet, IB_MAD_SIZE, channel->options.timeout_ms, 0) < 0)
+		channel->failure = errno ?: EIO;
+}
+
+static void launch(struct channel *channel, struct lane *lane)
+{
+	struct slot *slot = channel->slots;
+
+	while (lane->flying < lane->window && lane->next < lane->waiting.count &&
+	       !channel->failure) {
+		while (slot->id)
+			slot++;
+		*slot = (struct slot){ .query = lane->waiting.items[lane->next++] };
+		lane->flying++;
+		transmit(channel, slot);
+	}
+	if (lane->next == lane->waiting.count)
+		lane->next = lane->waiting.count = 0;
+}
+
+static void finish(struct channel *channel, struct slot *slot, enum outcome outcome, uint8_t *data)
+{
+	slot->id = 0;
+	lane_of(channel, &slot->query)->flying--;
+	slot->query.done(&slot->query, outcome, data);
+}
+
+static void retry(struct channel *channel, struct slot *slot)
+{
+	if (slot->sent < (slot->query.attempts ?: channel->options.attempts))
+		transmit(channel, slot);
+	else
+		finish(channel, slot, UNANSWERED, NULL);
+}
+
+static void dispatch(struct channel *channel, union packet *packet)
+{
+	uint8_t *mad = umad_get_mad(packet);
+	/* The kernel keeps the upper half for itself. */
+	uint32_t id = mad_get_field64(mad, 0, IB_MAD_TRID_F);
+	struct slot *slot = &channel->slots[id % SLOTS];
+	int status = mad_get_field(mad, 0, IB_MAD_STATUS_F) & ~STATUS_DIRECTION;
+	int code = status & STATUS_CODE;
+
+	if (!id || slot->id != id)
+		return;
+	if (umad_status(packet) || status & STATUS_BUSY)
+		retry(channel, slot);
+	else if (code == STATUS_NO_METHOD || code == STATUS_NO_ATTRIBUTE)
+		finish(channel, slot, UNSUPPORTED, NULL);
+	else if (status)
+		finish(channel, slot, REFUSED, NULL);
+	else
+		finish(channel, slot, ANSWERED, mad + data_offset(&slot->query));
+}
+
+static void receive(struct channel *channel)
+{
+	union packet packet = {};
+	int length = IB_MAD_SIZE;
+
+	if (umad_recv(channel->fd, &packet, &length,
+		      channel->options.timeout_ms + TIMEOUT_SLACK_MS) >= 0) {
+		dispatch(channel, &packet);
+	} else if (errno == ETIMEDOUT) {
+		for (int i = 0; i < SLOTS; i++)
+			if (channel->slots[i].id)
+				retry(channel, &channel->slots[i]);
+	} else if (errno != EINTR && errno != EAGAIN) {
+		channel->failure = errno;
+	}
+}
+
+static void abandon(struct channel *channel)
+{
+	for (int i = 0; i < SLOTS; i++)
+		channel->slots[i].id = 0;
+	for (int i = 0; i < 2; i++)
+		channel->lanes[i].flying = channel->lanes[i].next =
+			channel->lanes[i].waiting.count = 0;
+	errno = channel->failure;
+	channel->failure = 0;
+}
+
+int channel_run(struct channel *channel, struct error *error)
+{
+	for (;;) {
+		launch(channel, &channel->lanes[0]);
+		launch(channel, &channel->lanes[1]);
+		if (channel->failure) {
+			abandon(channel);
+			return error_errno(error, "cannot query the fabric");
+		}
+		if (!channel->lanes[0].flying && !channel->lanes[1].flying)
+			return 0;
+		receive(channel);
+	}
+}
+
+static void keep_answer(const struct query *query, enum outcome outcome, uint8_t *data)
+{
+	*(enum outcome *)query->context = outcome;
+	if (data)
+		memcpy(query->subject, data, IB_SMP_DATA_SIZE);
+}
+
+enum outcome channel_ask(struct channel *channel, struct query query,
+			 uint8_t data[IB_SMP_DATA_SIZE])
+{
+	enum outcome outcome = UNANSWERED;
+	struct error ignored;
+
+	query.done = keep_answer;
+	query.context = &outcome;
+	query.subject = data;
+	channel_submit(channel, &query);
+	channel_run(channel, &ignored);
+	return outcome;
+}

@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The half of local.h that reads sysfs. */
+#pragma once
+
+#include "fabric/counters.h"
+
+int sysfs_list(struct readings *readings, const char *device, unsigned int port,
+	       struct error *error);
+bool sysfs_read(struct reading *reading);
