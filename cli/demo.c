@@ -9,6 +9,7 @@
 #include "cli/paths.h"
 #include "cli/recording/folder.h"
 #include "cli/recording/supervise.h"
+#include "util/tree.h"
 
 extern const struct command command_demo;
 
@@ -93,7 +94,7 @@ static int perform_and_tidy(void)
 	if (folder_make_temporary(folder, "demo", &error))
 		return cli_fail(EXIT_OUR_FAILURE, &error);
 	status = perform_all(folder);
-	folder_remove_tree(folder);
+	tree_remove(folder);
 	if (!status)
 		puts("Now your own program:  ibvtrace record -- PROGRAM\n"
 		     "To keep these traces:  ibvtrace demo -o DIR");

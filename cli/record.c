@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <getopt.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,14 +8,12 @@
 
 #include "cli/cli.h"
 #include "cli/paths.h"
-#include "cli/recording/process.h"
+#include "cli/recording/pids.h"
 #include "cli/recording/relay.h"
 #include "cli/recording/supervise.h"
-#include "cli/recording/watch.h"
 #include "config.h"
 #include "util/units.h"
 
-#define MAX_PIDS 1024
 #define MIN_COUNTERS_NS (10 * NS_PER_MS)
 
 extern const struct command command_record;
@@ -59,24 +56,6 @@ static const struct option long_options[] = {
 	{ "url", required_argument, NULL, OPT_URL },
 	{},
 };
-
-/* Lists as pgrep and pidof print them. */
-static int parse_pids(struct arguments *arguments, char *list, struct error *error)
-{
-	static const char separators[] = ", \n";
-	uint64_t pid;
-
-	if (!list[strspn(list, separators)])
-		return error_set(error, "no process is named");
-	for (char *rest, *word; (word = strtok_r(list, separators, &rest)); list = NULL) {
-		if (parse_number(word, 1, INT_MAX, &pid, error))
-			return -1;
-		if (arguments->options.pid_count == MAX_PIDS)
-			return error_set(error, "more than %d processes; use --all", MAX_PIDS);
-		arguments->pids[arguments->options.pid_count++] = (pid_t)pid;
-	}
-	return 0;
-}
 
 static int parse_detail(const char *text, enum recorder_detail *detail, struct error *error)
 {
@@ -136,7 +115,7 @@ static int parse_option(struct arguments *arguments, int option, struct error *e
 		options->max_snapshots = number;
 		return 0;
 	case OPT_PID:
-		return parse_pids(arguments, optarg, error);
+		return pids_parse(optarg, arguments->pids, &options->pid_count, error);
 	case OPT_RING:
 		options->ring = true;
 		return parse_bytes(optarg, &options->buffer_bytes, error);
@@ -173,22 +152,6 @@ static const char *find_conflict(const struct arguments *arguments)
 	if (options->routes && !options->counters_ns)
 		return "--routes needs --counters";
 	return NULL;
-}
-
-static int check_pids(const struct recorder_options *options, struct error *error)
-{
-	for (size_t i = 0; i < options->pid_count; i++) {
-		pid_t pid = options->pids[i];
-
-		if (!process_start_ticks(pid))
-			return error_set(error, "there is no process %d", pid);
-		if (!process_has_mapped(pid, CORE_LIBRARY))
-			cli_message(
-				"process %d has not loaded the tracer, and gives no events until it "
-				"does; see 'ibvtrace doctor /proc/%d/exe'",
-				pid, pid);
-	}
-	return 0;
 }
 
 static int check_installed(const char *library, struct error *error)
@@ -260,7 +223,8 @@ static int run(int argc, char **argv)
 					     RECORD_PIDS;
 	if (options->ring && !arguments.has_detail)
 		options->detail = DETAIL_PACKED;
-	if (arguments.command ? check_command(options, &error) : check_pids(options, &error))
+	if (arguments.command ? check_command(options, &error) :
+				pids_check(options->pids, options->pid_count, &error))
 		return cli_fail(EXIT_OUR_FAILURE, &error);
 	return pass_on(supervise(options, arguments.command));
 }

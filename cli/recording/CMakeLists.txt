@@ -4,13 +4,13 @@ endif()
 pkg_check_modules(LTTNG_CTL REQUIRED IMPORTED_TARGET lttng-ctl>=2.13)
 
 add_library(cli_recording STATIC alerts.c buffers.c daemon.c flight.c folder.c gate.c helpers.c
-  job.c process.c recorder.c recording.c relay.c session.c spawn.c summary.c supervise.c watch.c
-  worker.c)
+  job.c pids.c process.c recorder.c recording.c relay.c session.c spawn.c
+  summary.c supervise.c watch.c worker.c)
 target_link_libraries(cli_recording PUBLIC cli_support events sampler_control PkgConfig::LTTNG_CTL Threads::Threads)
 
-if(TARGET writer)
+if(TARGET lttng_writer)
   add_executable(ibvtrace-witness witness.c)
-  target_link_libraries(ibvtrace-witness PRIVATE writer)
+  target_link_libraries(ibvtrace-witness PRIVATE lttng_writer)
   set_target_properties(ibvtrace-witness PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
   install(TARGETS ibvtrace-witness RUNTIME DESTINATION "${PRIVATE_DIR}" COMPONENT tools)

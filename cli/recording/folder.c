@@ -4,7 +4,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +14,7 @@
 #include <unistd.h>
 
 #include "util/text.h"
+#include "util/tree.h"
 
 /* A write of a whole packet can fail with a little room left. */
 #define FULL_BYTES (256 << 10)
@@ -111,17 +111,6 @@ int folder_make_temporary(char path[PATH_MAX], const char *purpose, struct error
 	return error_errno(error, "cannot make a folder in %s", parent);
 }
 
-static int remove_entry(const char *path, const struct stat *stat, int type, struct FTW *walk)
-{
-	remove(path);
-	return 0;
-}
-
-void folder_remove_tree(const char *path)
-{
-	nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
-
 void folder_abandon(const struct folder *folder)
 {
 	char trace[PATH_MAX + 8];
@@ -129,7 +118,7 @@ void folder_abandon(const struct folder *folder)
 	if (!*folder->path)
 		return;
 	snprintf(trace, sizeof(trace), "%s/ust", folder->path);
-	folder_remove_tree(trace);
+	tree_remove(trace);
 	if (folder->made)
 		rmdir(folder->path);
 }

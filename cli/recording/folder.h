@@ -27,6 +27,3 @@ bool folder_is_full(const struct folder *folder);
 
 /* Makes a private folder under TMPDIR. On failure `path` is empty. */
 int folder_make_temporary(char path[PATH_MAX], const char *purpose, struct error *error);
-
-/* Removes a folder and all that it holds, following no link. */
-void folder_remove_tree(const char *path);

@@ -13,6 +13,7 @@
 #include "cli/recording/folder.h"
 #include "cli/recording/process.h"
 #include "cli/recording/spawn.h"
+#include "util/tree.h"
 
 #define START_WAIT_MS 8000
 
@@ -138,6 +139,6 @@ void relay_stop(struct relay *relay)
 {
 	spawn_stop(relay->pid);
 	if (*relay->folder)
-		folder_remove_tree(relay->folder);
+		tree_remove(relay->folder);
 	*relay = (struct relay){};
 }

@@ -1,0 +1,5 @@
+if(ENABLE_LTTNG)
+  unit_test(buffers cli_recording)
+  unit_test(flight cli_recording)
+  unit_test(gate cli_recording)
+endif()

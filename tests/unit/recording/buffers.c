@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/recording/buffers.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "trace/events/packed.h"
+#include "util/units.h"
+
+#define MIB (1ULL << 20)
+#define GIB (1ULL << 30)
+
+static uint64_t planned(struct buffer plan[CHANNELS], struct recorder_options options,
+			struct machine machine, unsigned int sharers)
+{
+	struct error error;
+
+	assert_int_equal(buffers_plan(plan, &options, &machine, sharers, &error), 0);
+	return buffers_bytes(plan, options.ring) * machine.cpus;
+}
+
+static void defaults_fit_the_machine(void **state)
+{
+	const struct recorder_options packed = { .detail = DETAIL_PACKED };
+	struct buffer plan[CHANNELS];
+
+	assert_int_equal(planned(plan, packed, (struct machine){ 2, 8 * GIB }, 1), 72 * MIB);
+	assert_int_equal(planned(plan, packed, (struct machine){ 256, 256 * GIB }, 1), 1152 * MIB);
+	assert_int_equal(plan[CHANNEL_DATA].packet_bytes * plan[CHANNEL_DATA].packets, 4 * MIB);
+	/* Eight ranks of one host take together what one recording would. */
+	assert_int_equal(planned(plan, packed, (struct machine){ 256, 256 * GIB }, 8), 144 * MIB);
+	/* A container's usual /dev/shm. */
+	assert_in_range(planned(plan, packed, (struct machine){ 16, 64 * MIB }, 1), 8 * MIB,
+			22 * MIB);
+}
+
+static void check_plan(const struct buffer plan[CHANNELS], const struct recorder_options *options)
+{
+	for (int channel = 0; channel < CHANNELS; channel++) {
+		const struct buffer *buffer = &plan[channel];
+
+		if (!buffer->packets)
+			continue;
+		assert_int_equal(__builtin_popcountll(buffer->packet_bytes), 1);
+		assert_int_equal(__builtin_popcount(buffer->packets), 1);
+		assert_true(buffer->packets >= 2 && buffer->read_timer_us);
+		assert_true(buffer->packet_bytes >= (uint64_t)sysconf(_SC_PAGESIZE));
+	}
+	assert_true(plan[CHANNEL_CONTROL].packets);
+	assert_int_equal(!!plan[CHANNEL_STATE].packets, options->ring);
+	if (options->detail == DETAIL_PACKED)
+		assert_true(plan[CHANNEL_DATA].packet_bytes >
+			    PACKED_BATCH_RECORDS * sizeof(struct packed_record));
+}
+
+/* A size is kept to and mostly used, or refused with one that works. */
+static void check_size(struct recorder_options options, unsigned int cpus)
+{
+	const struct machine machine = { cpus, UINT64_MAX };
+	struct buffer plan[CHANNELS];
+	struct error error;
+
+	if (buffers_plan(plan, &options, &machine, 1, &error)) {
+		char advice[32] = "";
+
+		/* "give 64 MiB" */
+		for (const char *at = strstr(error.text, "give ") + 5; *at; at++)
+			strncat(advice, at, *at != ' ');
+		assert_int_equal(parse_size(advice, &options.buffer_bytes, &error), 0);
+	}
+	assert_in_range(planned(plan, options, machine, 1), options.buffer_bytes / 3,
+			options.buffer_bytes);
+	check_plan(plan, &options);
+}
+
+static void every_size_is_kept_to_or_refused(void **state)
+{
+	for (unsigned int cpus = 1; cpus <= 1024; cpus += cpus / 2 + 1)
+		for (uint64_t bytes = 1000; bytes < 64 * GIB; bytes += bytes / 3)
+			for (int kind = 0; kind < 6; kind++)
+				check_size((struct recorder_options){ .buffer_bytes = bytes,
+								      .detail = kind / 2,
+								      .ring = kind % 2 },
+					   cpus);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(defaults_fit_the_machine),
+		cmocka_unit_test(every_size_is_kept_to_or_refused),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

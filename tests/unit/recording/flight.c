@@ -1,0 +1,151 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/recording/flight.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include <infiniband/verbs.h>
+
+#define MS NS_PER_MS
+#define MINUTE (60 * NS_PER_S)
+
+static struct flight flight;
+static uint64_t now, last_snapshot_at;
+static unsigned int dumps, snapshots[FLIGHT_CAUSES];
+static bool answers;
+
+static int reset(void **state)
+{
+	flight_init(&flight, 5);
+	now = MINUTE;
+	dumps = 0;
+	answers = true;
+	for (int cause = 0; cause < FLIGHT_CAUSES; cause++)
+		snapshots[cause] = 0;
+	return 0;
+}
+
+static void alert(enum alert_kind kind, uint32_t value)
+{
+	flight_alert(&flight, &(struct alert){ kind, 71, value }, now);
+}
+
+/* Plays the recorder, with one process, for this long. */
+static void pass(uint64_t time)
+{
+	for (uint64_t end = now + time; now < end;) {
+		struct flight_step step = flight_next(&flight, 1, false, now);
+
+		if (step.action == FLIGHT_WAIT) {
+			assert_true(step.until > now);
+			now = step.until < end ? step.until : end;
+		} else if (step.action == FLIGHT_SNAPSHOT) {
+			snapshots[step.cause]++;
+			last_snapshot_at = now;
+		} else {
+			dumps++;
+			if (answers)
+				alert(ALERT_DUMPED, 9);
+		}
+	}
+}
+
+static void an_error_and_its_aftermath_make_one_snapshot(void **state)
+{
+	alert(ALERT_COMPLETION, IBV_WC_REM_ACCESS_ERR);
+	alert(ALERT_QP_FAILED, 1);
+	pass(MS);
+	assert_int_equal(dumps, 1);
+	flight_process_ended(&flight, 71, W_EXITCODE(1, 0), now);
+	pass(200 * MS);
+	alert(ALERT_QP_FAILED, 2);
+	pass(MINUTE);
+	assert_int_equal(last_snapshot_at, MINUTE + 25 * MS);
+	assert_int_equal(snapshots[CAUSE_ERROR], 1);
+	assert_int_equal(snapshots[CAUSE_EXIT] + snapshots[CAUSE_FLUSH], 0);
+}
+
+static void a_hung_process_only_delays_it(void **state)
+{
+	answers = false;
+	alert(ALERT_ASYNC, IBV_EVENT_DEVICE_FATAL);
+	pass(MINUTE);
+	assert_int_equal(last_snapshot_at, MINUTE + 500 * MS);
+}
+
+static void a_storm_is_rationed_and_the_ration_refills(void **state)
+{
+	for (int i = 0; i < 6000; i++) {
+		alert(ALERT_COMPLETION, IBV_WC_RETRY_EXC_ERR);
+		pass(100 * MS);
+	}
+	assert_int_equal(snapshots[CAUSE_ERROR], 5);
+	assert_in_range(last_snapshot_at - MINUTE, 15 * NS_PER_S, 16 * NS_PER_S);
+
+	flight_process_ended(&flight, 71, SIGSEGV, now);
+	pass(3 * MINUTE);
+	assert_int_equal(snapshots[CAUSE_EXIT], 1);
+	alert(ALERT_COMPLETION, IBV_WC_RETRY_EXC_ERR);
+	pass(MINUTE);
+	assert_int_equal(snapshots[CAUSE_ERROR], 6);
+}
+
+static void teardown_is_no_failure_in_either_order(void **state)
+{
+	for (uint32_t qp = 1; qp < 20000; qp += 2) {
+		alert(ALERT_QP_CLOSED, qp);
+		alert(ALERT_QP_FAILED, qp);
+		alert(ALERT_QP_FAILED, qp + 1);
+		pass(MS / 10);
+		alert(ALERT_QP_CLOSED, qp + 1);
+	}
+	alert(ALERT_ASYNC, IBV_EVENT_QP_LAST_WQE_REACHED);
+	flight_process_ended(&flight, 71, SIGTERM, now);
+	flight_process_ended(&flight, 71, -1, now);
+	pass(MINUTE);
+	assert_int_equal(dumps, 0);
+}
+
+static void other_flushes_do_not_use_up_the_errors_ration(void **state)
+{
+	for (uint32_t qp = 1; qp < 20; qp++) {
+		alert(ALERT_QP_FAILED, qp);
+		pass(MINUTE);
+	}
+	assert_int_equal(snapshots[CAUSE_FLUSH], 1);
+	alert(ALERT_COMPLETION, IBV_WC_LOC_PROT_ERR);
+	pass(30 * MS);
+	assert_int_equal(snapshots[CAUSE_ERROR], 1);
+}
+
+static void churn_dumps_at_a_bounded_rate(void **state)
+{
+	for (int i = 0; i < 1000; i++) {
+		alert(ALERT_CHURN, 0);
+		pass(MS);
+	}
+	pass(MINUTE);
+	assert_int_equal(dumps, 11);
+	assert_int_equal(snapshots[CAUSE_ERROR], 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(an_error_and_its_aftermath_make_one_snapshot, reset),
+		cmocka_unit_test_setup(a_hung_process_only_delays_it, reset),
+		cmocka_unit_test_setup(a_storm_is_rationed_and_the_ration_refills, reset),
+		cmocka_unit_test_setup(teardown_is_no_failure_in_either_order, reset),
+		cmocka_unit_test_setup(other_flushes_do_not_use_up_the_errors_ration, reset),
+		cmocka_unit_test_setup(churn_dumps_at_a_bounded_rate, reset),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

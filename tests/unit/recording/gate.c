@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "cli/recording/gate.h"
+
+#include <stdbool.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "trace/core/recorder_protocol.h"
+
+static char value[GATE_VALUE_SIZE];
+static pid_t admitted, admitted_as;
+
+static void admit(void *argument, pid_t pid, pid_t own_pid)
+{
+	admitted = pid;
+	admitted_as = own_pid;
+}
+
+static const char *gate_path(void)
+{
+	return strrchr(value, ':') + 1;
+}
+
+static int call(void)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
+
+	memcpy(address.sun_path, gate_path(), strlen(gate_path()));
+	assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof(address)), 0);
+	return fd;
+}
+
+/* Returns whether the gate answered. */
+static bool greet(struct gate *gate, const struct recorder_hello *hello, size_t size)
+{
+	int fd = call();
+	char answer;
+	bool answered;
+
+	assert_int_equal(send(fd, hello, size, 0), size);
+	gate_serve(gate, admit, NULL);
+	answered = recv(fd, &answer, 1, MSG_DONTWAIT) == 1;
+	close(fd);
+	return answered;
+}
+
+static void only_the_token_admits_and_a_silent_caller_holds_no_one_up(void **state)
+{
+	struct recorder_hello hello = { .pid = 1 };
+	struct error error;
+	struct gate *gate = gate_open(value, &error);
+	int silent;
+
+	assert_non_null(gate);
+	silent = call();
+	assert_false(greet(gate, &hello, sizeof(hello)));
+	memcpy(hello.token, value, RECORDER_TOKEN_SIZE);
+	assert_false(greet(gate, &hello, sizeof(hello) - 1));
+	assert_int_equal(admitted, 0);
+
+	assert_true(greet(gate, &hello, sizeof(hello)));
+	assert_int_equal(admitted, getpid());
+	assert_int_equal(admitted_as, 1);
+
+	close(silent);
+	gate_close(gate);
+	assert_int_equal(access(gate_path(), F_OK), -1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_the_token_admits_and_a_silent_caller_holds_no_one_up),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
