@@ -18,6 +18,7 @@ enum frame_kind {
 	FRAME_EVENT, /* `index` is the source's */
 	FRAME_GAP,
 	FRAME_HOST, /* the next host, named in `text` */
+	FRAME_RECORDS, /* what the host `index` of a live session records */
 	FRAME_SOURCE, /* the next source; `index` is its host's */
 	FRAME_NOTICE, /* `index` is its kind */
 	FRAME_PROGRESS,
@@ -43,6 +44,7 @@ struct frame {
 			int64_t time;
 			uint64_t foreign;
 		} progress;
+		bool records[EV_TYPES];
 		char text[sizeof(struct error)];
 	};
 };

@@ -53,9 +53,9 @@ static const struct origin *origin_of(struct live *live, const bt_stream *stream
 	return describe(live->decoder, stream, origin) ? NULL : origin;
 }
 
-static unsigned int classes_in(const bt_stream *stream)
+/* Marks the types of a stream class's events, and returns their READER_CLASS()es. */
+static unsigned int survey(const bt_stream_class *class, bool records[EV_TYPES])
 {
-	const bt_stream_class *class = bt_stream_borrow_class_const(stream);
 	unsigned int classes = 0;
 
 	for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(class); i++) {
@@ -64,20 +64,40 @@ static unsigned int classes_in(const bt_stream *stream)
 		char provider[EV_STRING_SIZE];
 		enum ev_type type = metadata_event_type(name ?: "", provider);
 
-		if (type != EV_TYPES)
-			classes |= 1U << ev_infos[type].class;
+		if (type == EV_TYPES)
+			continue;
+		records[type] = true;
+		classes |= 1U << ev_infos[type].class;
 	}
 	return classes;
 }
 
+static void send_records(struct live *live, const bt_stream *stream, const struct origin *origin)
+{
+	const bt_trace_class *trace =
+		bt_trace_borrow_class_const(bt_stream_borrow_trace_const(stream));
+	struct channel *channel = live->decoder->job->channel;
+	struct frame *frame = channel_reserve(channel);
+
+	memset(frame->records, 0, sizeof(frame->records));
+	for (uint64_t i = 0; i < bt_trace_class_get_stream_class_count(trace); i++)
+		survey(bt_trace_class_borrow_stream_class_by_index_const(trace, i), frame->records);
+	channel_commit(channel, FRAME_RECORDS, origin->host_index, sizeof(frame->records));
+}
+
 static int take_event(struct live *live, const bt_message *message)
 {
-	const struct origin *origin = origin_of(
-		live, bt_event_borrow_stream_const(bt_message_event_borrow_event_const(message)));
+	const bt_stream *stream =
+		bt_event_borrow_stream_const(bt_message_event_borrow_event_const(message));
+	const struct origin *origin = origin_of(live, stream);
+	size_t plans = live->decoder->plans.count;
 	const struct plan *plan = origin ? decoder_plan(live->decoder, message) : NULL;
 
 	if (!plan)
 		return -1;
+	/* The metadata grows as programs start. */
+	if (live->decoder->plans.count != plans)
+		send_records(live, stream, origin);
 	live->time = trace_clock_time(
 		&origin->clock,
 		bt_clock_snapshot_get_value(
@@ -93,7 +113,7 @@ static int take_event(struct live *live, const bt_message *message)
 static int take_loss(struct live *live, const bt_message *message, const bt_stream *stream)
 {
 	const struct origin *origin = origin_of(live, stream);
-	unsigned int classes = classes_in(stream);
+	unsigned int classes = survey(bt_stream_borrow_class_const(stream), (bool[EV_TYPES]){});
 	struct event_gap gap;
 
 	if (!origin)

@@ -23,6 +23,7 @@ struct reader {
 	/* The current pass */
 	struct reader_totals totals;
 	uint64_t gaps;
+	bool attached;
 	int64_t time;
 	uint64_t progress_told;
 	pid_t decoder; /* 0 if none runs */
@@ -115,6 +116,7 @@ static void visit_progress(struct reader *reader, const struct reader_visitor *v
 {
 	uint64_t now = clock_now_ns();
 
+	reader->attached = true;
 	reader->time = frame->progress.time;
 	reader->totals.foreign = frame->progress.foreign;
 	if (!visitor->progress || !reader->path_count ||
@@ -151,6 +153,11 @@ static enum outcome take_other_frame(struct pass *pass, struct frame *frame)
 		reader->channel.memory->culprit.active = false;
 		error_set(pass->error, "out of memory");
 		return FAILED;
+	case FRAME_RECORDS:
+		for (int type = 0; type < EV_TYPES; type++)
+			reader->sources.hosts.items[frame->index].records[type] |=
+				frame->records[type];
+		return GOING;
 	case FRAME_NOTICE:
 		notices_add(&reader->notices, frame->index, "%s", frame->text);
 		return GOING;
@@ -304,6 +311,11 @@ int reader_poll(struct reader *reader, const struct reader_visitor *visitor, str
 	default:
 		return error_wrap(error, "cannot follow %s", reader->name);
 	}
+}
+
+bool reader_attached(const struct reader *reader)
+{
+	return reader->attached;
 }
 
 int64_t reader_time(const struct reader *reader)

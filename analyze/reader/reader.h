@@ -108,5 +108,8 @@ int reader_fd(const struct reader *reader);
  */
 int reader_poll(struct reader *reader, const struct reader_visitor *visitor, struct error *error);
 
+/* Whether a live session is being followed: what was recorded before that is never delivered. */
+bool reader_attached(const struct reader *reader);
+
 /* The time up to which a live session has been delivered; 0 before the first news. */
 int64_t reader_time(const struct reader *reader);
