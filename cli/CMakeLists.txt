@@ -25,7 +25,7 @@ function(command name)
 endfunction()
 
 command(record cli_recording)
-command(report analyze_output)
+command(report analyze_output cli_traces)
 command(export analyze_export analyze_output cli_traces)
 command(top cli_live)
 command(run)

@@ -59,7 +59,12 @@ int paths_preload(const char *name, struct error *error)
 		ret = error_set(error, "cannot preload %s: LD_PRELOAD takes no space or colon",
 				path);
 	} else if (!is_listed(old, path)) {
-		if (asprintf(&list, "%s%s%s", path, *old ? ":" : "", old) < 0)
+		size_t first = strcspn(old, " :");
+		/* The profiler times calls that the others answer, so it keeps its place. */
+		int kept = memmem(old, first, "/libibprof.so", 13) ? (int)first : 0;
+
+		if (asprintf(&list, "%.*s%s%s%s%s", kept, old, kept ? ":" : "", path,
+			     *old && !kept ? ":" : "", old + kept) < 0)
 			list = NULL;
 		if (!list || setenv("LD_PRELOAD", list, 1))
 			ret = error_errno(error, "cannot set LD_PRELOAD");

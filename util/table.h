@@ -56,6 +56,17 @@ static ALWAYS_INLINE void *table_get(struct table *table, uintptr_t key)
 	}
 }
 
+/* For a key that is known to be there. */
+static ALWAYS_INLINE void *table_get_known(struct table *table, uintptr_t key)
+{
+	struct table_array *array = atomic_load_explicit(&table->array, memory_order_acquire);
+	size_t i = table_home(array, key);
+
+	while (unlikely(atomic_load_explicit(&array->entries[i].key, memory_order_acquire) != key))
+		i = (i + 1) & array->mask;
+	return atomic_load_explicit(&array->entries[i].value, memory_order_acquire);
+}
+
 /* Adds or replaces. Returns false when out of memory. It does not use the program's heap. */
 bool table_put(struct table *table, uintptr_t key, void *value);
 

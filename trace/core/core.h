@@ -40,7 +40,12 @@ struct interceptor {
 	 */
 	void (*qp_added)(struct ibv_qp *qp, bool extended, bool sq_sig_all);
 	void (*qp_removed)(struct ibv_qp *qp);
+	/* It has been taken to RESET, which discards its outstanding requests. */
+	void (*qp_reset)(struct ibv_qp *qp);
 };
+
+/* For a handler that fails wr_complete: the provider's own wr_abort, past every wrapper. */
+void ibvt_core_wr_abort(struct ibv_qp_ex *qp);
 
 /*
  * Call before any device is opened. Members may be NULL, and the struct must last. Returns false

@@ -21,5 +21,5 @@
 
 struct recorder_hello {
 	char token[RECORDER_TOKEN_SIZE];
-	uint32_t pid; /* as the process sees it, which is how LTTng knows it */
+	uint32_t pid; /* as the process sees it, which is the `pid` of its events */
 };

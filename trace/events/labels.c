@@ -24,6 +24,7 @@ static const struct ev_label labels_WR_OPCODE[] = {
 	LABEL(IBV_WR_DRIVER1),
 	{ "IBV_WR_FLUSH", EV_WR_FLUSH },
 	{ "IBV_WR_ATOMIC_WRITE", EV_WR_ATOMIC_WRITE },
+	{ "NONE", EV_NO_OPCODE },
 };
 
 static const struct ev_label labels_WC_OPCODE[] = {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * What is special to one provider's trace library. A library with nothing special is one line in
- * providers/CMakeLists.txt; any other also gives sources, one of which defines `provider_quirks`.
+ * What is special to one provider's trace library. A library with nothing special is one word in
+ * STOCK_PROVIDERS; any other has a folder under providers/ that defines `provider_quirks`.
  */
 #pragma once
 
@@ -33,6 +33,7 @@ struct provider_quirks {
 	void (*attach)(void *library);
 };
 
+extern const char provider_name[];
 extern const struct provider_quirks provider_quirks;
 
 /*

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* What every control wrapper does around the provider's op. */
+#include "trace/core/control.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "trace/core/arm.h"
+#include "trace/core/dump.h"
+#include "trace/core/hook.h"
+#include "trace/core/lifecycle.h"
+#include "trace/core/record.h"
+#include "util/clock.h"
+
+const struct interceptor *interceptor;
+
+EXPORT bool ibvt_core_intercept(const struct interceptor *new_interceptor)
+{
+	bool accepted;
+
+	core_lock();
+	accepted = !interceptor && !hook_refused();
+	if (accepted) {
+		interceptor = new_interceptor;
+		stubs_set_handlers(LAYER_INTERCEPT, &interceptor->data);
+	}
+	core_unlock();
+	return accepted;
+}
+
+EXPORT void ibvt_core_wr_abort(struct ibv_qp_ex *qp)
+{
+	wr_abort_fn real;
+
+	core_lock();
+	real = (wr_abort_fn)stubs_unwrap(DATA_OP_wr_abort, (verbs_fn)qp->wr_abort);
+	core_unlock();
+	real(qp);
+}
+
+/*
+ * libibverbs has no hook at the end of an open, and a provider may not be able to answer a query
+ * before then. So a context is announced when the program first uses it.
+ */
+static COLD void announce(struct context *context)
+{
+	/* In a child, this restarts the tracer. */
+	if (lifecycle_begin_setup())
+		lifecycle_end_setup();
+	core_lock();
+	if (context->generation != lifecycle_generation) {
+		bool inherited = context->generation;
+
+		context->generation = lifecycle_generation;
+		if (device_wants(context->object.device) & WANT_CONTROL)
+			dump_context(context, inherited ? EV_STATE_DEVICE : EV_OPEN_DEVICE, NULL);
+		arm_context(context);
+	}
+	core_unlock();
+}
+
+struct call call_begin(struct ibv_context *verbs, int op, enum call_kind kind)
+{
+	/* A wrapper is installed only in a context that has an entry. */
+	struct context *context = registry_find(verbs, OBJECT_CONTEXT);
+	struct call call = { context, &context->real, op, errno };
+
+	if (unlikely(context->generation != lifecycle_generation) &&
+	    (kind == CALL_USES || (op == VERBS_OP(free_context) && !context->generation)))
+		announce(context);
+	return call;
+}
+
+int call_enter(struct call *call)
+{
+	int injected = interceptor && interceptor->enter ?
+			       interceptor->enter(call->op, call->context->object.verbs) :
+			       0;
+
+	errno = injected ? injected : call->errno_value;
+	call->start = clock_now_ns();
+	return injected;
+}
+
+void call_enter_surely(struct call *call)
+{
+	call_enter(call);
+	errno = call->errno_value;
+}
+
+static void leave(struct call *call, int ret)
+{
+	call->errno_value = errno;
+	call->result = (struct ev_call){ clock_now_ns() - call->start, ret };
+	if (interceptor && interceptor->leave)
+		interceptor->leave(call->op, call->result.duration_ns, ret);
+}
+
+void *call_made(struct call *call, void *object)
+{
+	/* Some providers fail without setting errno, and 0 would read as success. */
+	leave(call, object ? 0 : errno ?: EIO);
+	return object;
+}
+
+int call_ran(struct call *call, int ret)
+{
+	leave(call, record_cause(ret));
+	return ret;
+}
+
+void call_restore_errno(const struct call *call)
+{
+	errno = call->errno_value;
+}
+
+static void emit(const struct device *device, enum ev_type type, const void *event)
+{
+	const struct sink *sink = device_sink(device);
+
+	if (!sink)
+		return;
+	/* What this thread did before is in the trace before, should the process now be killed. */
+	if (device_wants(device) & WANT_PACKED && type != EV_STAGE)
+		rings_flush_thread();
+	sink->emit(type, device->name, event, 0, NULL);
+}
+
+void call_emit(const struct call *call, enum ev_type type, const void *event)
+{
+	emit(call->context->object.device, type, event);
+}
+
+EXPORT void ibvt_core_emit(struct ibv_context *verbs, enum ev_type type, const void *event)
+{
+	const struct object *context = verbs ? registry_find(verbs, OBJECT_CONTEXT) : NULL;
+
+	if (context) {
+		emit(context->device, type, event);
+		return;
+	}
+	for (struct provider *provider = providers; provider; provider = provider->next) {
+		if (provider->sink) {
+			provider->sink->emit(type, "", event, 0, NULL);
+			return;
+		}
+	}
+}
+
+static void *state_of(struct resource *resource)
+{
+	return &resource->pd;
+}
+
+void call_add(const struct call *call, void *verbs, enum object_kind kind, uint32_t *id,
+	      const void *state, size_t size)
+{
+	struct resource *resource;
+
+	if (!verbs)
+		return;
+	core_lock();
+	resource = registry_add(call->context, verbs, kind);
+	if (resource) {
+		/* A parent domain comes with the number of its PD. */
+		if (id && *id)
+			resource->object.id = *id;
+		else if (id)
+			*id = resource->object.id;
+		if (kind == OBJECT_MR)
+			registry_set_mr(resource, state);
+		else
+			memcpy(state_of(resource), state, size);
+		resource->object.extended = kind == OBJECT_CQ && resource->cq.extended;
+		arm_object(&resource->object);
+	}
+	core_unlock();
+}
+
+void call_recall(const void *verbs, enum object_kind kind, void *state, size_t size)
+{
+	struct resource *resource;
+
+	core_lock();
+	resource = registry_find(verbs, kind);
+	if (resource)
+		memcpy(state, state_of(resource), size);
+	core_unlock();
+}
+
+void call_update(const void *verbs, enum object_kind kind, const void *state, size_t size)
+{
+	struct resource *resource;
+
+	core_lock();
+	resource = registry_find(verbs, kind);
+	if (resource && kind == OBJECT_MR)
+		registry_set_mr(resource, state);
+	else if (resource)
+		memcpy(state_of(resource), state, size);
+	core_unlock();
+}
+
+struct object *call_doom(const void *verbs, enum object_kind kind)
+{
+	struct object *object;
+
+	core_lock();
+	object = registry_find(verbs, kind);
+	if (object)
+		object->dying = true;
+	core_unlock();
+	return object;
+}
+
+void call_reap(const struct call *call, struct object *object)
+{
+	if (!object)
+		return;
+	core_lock();
+	if (call->result.ret) {
+		object->dying = false;
+		arm_object(object);
+	} else {
+		registry_remove(object);
+	}
+	core_unlock();
+}

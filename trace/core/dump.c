@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "trace/core/dump.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "trace/core/ports.h"
+#include "util/text.h"
+
+/* Each costs a system call. A QP's own GID is recorded whatever its index. */
+#define DUMPED_GIDS 16U
+
+static const enum ev_type state_events[OBJECT_KINDS] = {
+	[OBJECT_PD] = EV_STATE_PD,     [OBJECT_MR] = EV_STATE_MR, [OBJECT_MW] = EV_STATE_MW,
+	[OBJECT_XRCD] = EV_STATE_XRCD, [OBJECT_CQ] = EV_STATE_CQ, [OBJECT_SRQ] = EV_STATE_SRQ,
+	[OBJECT_WQ] = EV_STATE_WQ,     [OBJECT_AH] = EV_STATE_AH, [OBJECT_QP] = EV_STATE_QP,
+};
+
+static struct ev_process process;
+
+uint64_t dump_memlock_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY)
+		return UINT64_MAX;
+	return limit.rlim_cur;
+}
+
+static int32_t find_rank(void)
+{
+	static const char *const variables[] = {
+		"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "RANK", "SLURM_PROCID",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
+		const char *text = getenv(variables[i]);
+		char *end;
+		long rank = text ? strtol(text, &end, 10) : -1;
+
+		if (rank >= 0 && rank <= INT32_MAX && end != text && !*end)
+			return (int32_t)rank;
+	}
+	return -1;
+}
+
+static uint64_t find_start_ticks(void)
+{
+	const int fields_after_name = 20;
+	int fd = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+	char text[1024] = "";
+	const char *at;
+
+	if (fd < 0)
+		return 0;
+	at = read(fd, text, sizeof(text) - 1) > 0 ? strrchr(text, ')') : NULL;
+	close(fd);
+	for (int i = 0; at && i < fields_after_name; i++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+void dump_learn_process(void)
+{
+	process = (struct ev_process){
+		.start_ticks = find_start_ticks(),
+		.format = EV_FORMAT,
+		.rank = find_rank(),
+	};
+	text_copy(process.comm, sizeof(process.comm), program_invocation_short_name);
+}
+
+static void dump_process(const struct sink *sink, const void *session)
+{
+	process.memlock_limit = dump_memlock_limit();
+	process.ppid = getppid();
+	process.uid = geteuid();
+	gethostname(process.host, sizeof(process.host) - 1);
+	sink->emit(EV_STATE_PROCESS, "", &process, 0, session);
+}
+
+static void describe_device(struct context *context)
+{
+	struct ibv_context *verbs = context->object.verbs;
+	struct ibv_device_attr_ex answer = {};
+	const struct ibv_device_attr *attr = &answer.orig_attr;
+
+	context->described = !context->real.query_device_ex(verbs, NULL, &answer, sizeof(*attr));
+	context->state = (struct ev_device){
+		.node_guid = be64toh(attr->node_guid),
+		.max_mr_size = attr->max_mr_size,
+		.context = context->object.id,
+		.vendor_id = attr->vendor_id,
+		.vendor_part_id = attr->vendor_part_id,
+		.device_cap_flags = attr->device_cap_flags,
+		.max_qp = attr->max_qp,
+		.max_qp_wr = attr->max_qp_wr,
+		.max_sge = attr->max_sge,
+		.max_sge_rd = attr->max_sge_rd,
+		.max_cq = attr->max_cq,
+		.max_cqe = attr->max_cqe,
+		.max_mr = attr->max_mr,
+		.max_pd = attr->max_pd,
+		.max_qp_rd_atom = attr->max_qp_rd_atom,
+		.max_qp_init_rd_atom = attr->max_qp_init_rd_atom,
+		.max_ah = attr->max_ah,
+		.max_srq = attr->max_srq,
+		.max_srq_wr = attr->max_srq_wr,
+		.max_srq_sge = attr->max_srq_sge,
+		.atomic_cap = attr->atomic_cap,
+		.ports = attr->phys_port_cnt,
+		.transport = verbs->device->transport_type,
+	};
+	text_copy(context->state.fw_ver, sizeof(attr->fw_ver), attr->fw_ver);
+}
+
+static void dump_ports(const struct context *context, const void *session)
+{
+	const struct device *device = context->object.device;
+	const struct sink *sink = device_sink(device);
+	struct ev_port port;
+	struct ev_gid gid;
+
+	for (unsigned int number = 1; number <= context->state.ports; number++) {
+		if (!ports_query(context, number, &port))
+			continue;
+		sink->emit(EV_PORT, device->name, &port, 0, session);
+		for (uint32_t index = 0; index < MIN(port.gid_tbl_len, DUMPED_GIDS); index++)
+			if (ports_query_gid(context, number, index, &gid))
+				sink->emit(EV_GID, device->name, &gid, 0, session);
+	}
+}
+
+uint32_t dump_context(struct context *context, enum ev_type type, const void *session)
+{
+	const struct device *device = context->object.device;
+	const struct sink *sink = device_sink(device);
+	uint32_t count = 1;
+
+	if (!context->described)
+		describe_device(context);
+	sink->emit(type, device->name, &context->state, 0, session);
+	dump_ports(context, session);
+	for (int kind = OBJECT_PD; kind < OBJECT_KINDS; kind++) {
+		registry_for_each(object, &context->members[kind]) {
+			const void *state = kind == OBJECT_QP ? (void *)&((struct qp *)object)->state :
+								&((struct resource *)object)->pd;
+
+			sink->emit(state_events[kind], device->name, state, 0, session);
+			count++;
+		}
+	}
+	return count;
+}
+
+void dump_state(const struct sink *sink, const void *session)
+{
+	struct ev_state_end end = {};
+
+	dump_process(sink, session);
+	registry_for_each(object, &registry_contexts) {
+		struct context *context = (struct context *)object;
+
+		if (context_is_live(context) && device_sink(object->device) == sink)
+			end.objects += dump_context(context, EV_STATE_DEVICE, session);
+	}
+	sink->emit(EV_STATE_END, "", &end, 0, session);
+}

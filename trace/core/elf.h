@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Finds and rewrites pointers in loaded ELF objects. Thread safe. */
+#pragma once
+
+#include <stdbool.h>
+
+struct elf_slot {
+	void **address;
+	bool read_only; /* it lies in the object's RELRO pages */
+};
+
+/*
+ * Lists up to `room` GOT slots through which objects import `symbol`, and returns how many. With
+ * `in_libibverbs` only libibverbs is searched, and otherwise only objects that link to it.
+ */
+int elf_find_imports(const char *symbol, bool in_libibverbs, struct elf_slot *slots, int room);
+
+/* Leaves the page's protection as it was. Returns success. */
+bool elf_write(struct elf_slot slot, void *value);
+
+/* Keeps the destructors of the object that holds `address` from running at exit. */
+void elf_skip_destructors(const void *address);

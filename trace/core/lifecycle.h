@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The core's lock, and the tracer's life in the process: loading, fork() and exit().
+ *
+ * A child of fork() records nothing, starts no thread and touches no heap until it opens a device
+ * or makes a verbs object. Most children only call exec(), and to them tracing would be all risk.
+ */
+#pragma once
+
+#include "trace/core/providers.h"
+
+/*
+ * Guards the registry, the pool and the arming. lttng-ust's locks may be taken inside it, so never
+ * take it in a probe, and never load a library or register a probe while it is held. Its holder
+ * takes no signal and cannot be cancelled: a handler may well call verbs, or exit().
+ */
+void core_lock(void);
+void core_unlock(void);
+
+/* Counts fork()s, so that what was inherited can be told from what is this process's own. */
+extern _Atomic(unsigned int) lifecycle_generation;
+
+/*
+ * Brackets the loading of a trace library, one thread at a time and without the core's lock. In a
+ * child, the first to begin restarts the tracer. Returns false if there must be no tracing.
+ */
+bool lifecycle_begin_setup(void);
+void lifecycle_end_setup(void);
+
+/* During set-up: just before a trace library is loaded, and once it has started. */
+bool lifecycle_prepare_tracer(void);
+void lifecycle_add_sink(struct provider *provider, const struct sink *sink);
+
+void lifecycle_exiting(void);

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "trace/core/monitor.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "trace/core/arm.h"
+#include "trace/core/core.h"
+#include "trace/core/dump.h"
+#include "trace/core/lifecycle.h"
+#include "trace/core/ring.h"
+#include "util/clock.h"
+
+/* For changes that lttng-ust does not announce: a stop, or an event enabled later. */
+#define CHECK_NS (250 * NS_PER_MS)
+#define FLUSH_NS (4 * NS_PER_MS)
+
+static _Atomic(uint32_t) wake_calls;
+static _Atomic(unsigned int) all_wants;
+static atomic_bool stopped;
+/* Under the lock. */
+static bool running;
+static void (*stage_watcher)(bool wanted);
+
+static void publish(struct provider *provider, unsigned int wants)
+{
+	provider->wants = wants;
+	for (struct device *device = devices; device; device = device->next)
+		if (device->provider == provider)
+			device->wants = wants;
+}
+
+static void publish_all(unsigned int wants)
+{
+	if ((atomic_exchange(&all_wants, wants) ^ wants) & WANT_STAGES && stage_watcher)
+		stage_watcher(wants & WANT_STAGES);
+}
+
+/* Whether an earlier provider has the same sink, which is polled once for both. */
+static bool shares_sink(const struct provider *provider)
+{
+	for (struct provider *other = providers; other != provider; other = other->next)
+		if (other->sink == provider->sink)
+			return true;
+	return false;
+}
+
+/* The dump comes first, so that a recording knows an object before its first request. */
+static unsigned int follow_sink(const struct sink *sink)
+{
+	struct sink_poll poll = sink->poll();
+
+	if (poll.dump && poll.wants & WANT_CONTROL)
+		dump_state(sink, poll.session);
+	for (struct provider *provider = providers; provider; provider = provider->next)
+		if (provider->sink == sink)
+			publish(provider, poll.wants);
+	return poll.wants;
+}
+
+static void follow_recordings(void)
+{
+	unsigned int before = all_wants, wants = 0;
+
+	for (struct provider *provider = providers; provider; provider = provider->next)
+		if (provider->sink && !shares_sink(provider))
+			wants |= follow_sink(provider->sink);
+	publish_all(wants);
+	arm_choose_handlers(wants);
+	/* Also when nothing has changed, since a provider may have put its own pointer back. */
+	if ((before | wants) & WANT_DATA_PATH)
+		arm_all();
+}
+
+static void *monitor_main(void *unused)
+{
+	uint64_t next_check = 0;
+	uint32_t seen = 0;
+
+	pthread_setname_np(pthread_self(), "ibvtrace");
+	while (!stopped) {
+		uint32_t calls = wake_calls;
+		uint64_t now = clock_now_ns();
+
+		rings_flush_all();
+		if (calls != seen || now >= next_check) {
+			seen = calls;
+			next_check = now + CHECK_NS;
+			core_lock();
+			follow_recordings();
+			core_unlock();
+		}
+		syscall(SYS_futex, &wake_calls, FUTEX_WAIT_PRIVATE, seen,
+			&(struct timespec){ .tv_nsec = all_wants & WANT_PACKED ? FLUSH_NS : CHECK_NS });
+	}
+	return NULL;
+}
+
+/* The thread inherits the lock holder's mask, and so never takes one of the program's signals. */
+static bool start_thread(void)
+{
+	pthread_attr_t attr;
+	pthread_t thread;
+	bool started;
+
+	if (pthread_attr_init(&attr))
+		return false;
+	pthread_attr_setdetachstate(&attr, PTHREAD_CREATE_DETACHED);
+	started = !pthread_create(&thread, &attr, monitor_main, NULL);
+	pthread_attr_destroy(&attr);
+	return started;
+}
+
+void monitor_start(void)
+{
+	core_lock();
+	dump_learn_process();
+	running = running || start_thread();
+	/* With no thread, nothing could disarm: stand down. */
+	if (running)
+		follow_recordings();
+	core_unlock();
+	monitor_wake();
+}
+
+void monitor_wake(void)
+{
+	int saved = errno;
+
+	wake_calls++;
+	syscall(SYS_futex, &wake_calls, FUTEX_WAKE_PRIVATE, 1);
+	errno = saved;
+}
+
+void monitor_forked(void)
+{
+	running = false;
+	for (struct provider *provider = providers; provider; provider = provider->next) {
+		if (provider->sink)
+			provider->sink->pause();
+		publish(provider, 0);
+	}
+	publish_all(0);
+}
+
+void monitor_exit(void)
+{
+	stopped = true;
+	rings_flush_all();
+	for (struct provider *provider = providers; provider; provider = provider->next) {
+		const struct sink *sink = provider->sink;
+
+		if (sink && !shares_sink(provider))
+			sink->emit(EV_PROCESS_EXIT, "",
+				   &(struct ev_process_exit){ rings_count_records(sink) }, 0, NULL);
+	}
+}
+
+EXPORT void ibvt_core_watch_stages(void (*changed)(bool wanted))
+{
+	core_lock();
+	stage_watcher = changed;
+	changed(all_wants & WANT_STAGES);
+	core_unlock();
+}

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Handlers for both ways of polling a CQ. An empty poll goes no further than its handler. */
+#include "trace/core/handlers.h"
+
+#include "trace/core/lifecycle.h"
+#include "trace/core/ports.h"
+#include "trace/core/record.h"
+
+/* A provider leaves the fields that do not apply as they were, with anything in them. */
+static ALWAYS_INLINE bool has_byte_len(unsigned int opcode)
+{
+	return opcode & IBV_WC_RECV || opcode - IBV_WC_RDMA_READ <= IBV_WC_FETCH_ADD - IBV_WC_RDMA_READ;
+}
+
+static ALWAYS_INLINE struct ev_completion describe(const struct ibv_wc *wc, uint32_t cq)
+{
+	struct ev_completion e = { .wr_id = wc->wr_id, .qp_num = wc->qp_num, .cq = cq };
+
+	if (unlikely(wc->status)) {
+		e.status = wc->status;
+		e.opcode = EV_NO_OPCODE;
+		e.vendor_err = wc->vendor_err;
+		return e;
+	}
+	e.opcode = wc->opcode;
+	e.byte_len = has_byte_len(wc->opcode) ? wc->byte_len : 0;
+	if (wc->opcode & IBV_WC_RECV) {
+		e.src_qp = wc->src_qp;
+		e.wc_flags = wc->wc_flags;
+	}
+	return e;
+}
+
+#define READ(cq, field, otherwise) \
+	(likely((cq)->read_##field) ? (uint32_t)(cq)->read_##field(cq) : (otherwise))
+
+static ALWAYS_INLINE struct ev_completion describe_current(struct ibv_cq_ex *verbs, uint32_t cq)
+{
+	struct ev_completion e = {
+		.wr_id = verbs->wr_id,
+		.qp_num = READ(verbs, qp_num, EV_UNKNOWN),
+		.cq = cq,
+	};
+
+	if (unlikely(verbs->status)) {
+		e.status = verbs->status;
+		e.opcode = EV_NO_OPCODE;
+		e.vendor_err = READ(verbs, vendor_err, 0);
+		return e;
+	}
+	e.opcode = READ(verbs, opcode, EV_NO_OPCODE);
+	e.byte_len = has_byte_len(e.opcode) ? READ(verbs, byte_len, EV_UNKNOWN) : 0;
+	if (e.opcode & IBV_WC_RECV) {
+		e.src_qp = READ(verbs, src_qp, EV_UNKNOWN);
+		e.wc_flags = READ(verbs, wc_flags, 0);
+	}
+	return e;
+}
+
+/* Most programs never read the asynchronous events that would tell of a lost port or GID. */
+static void look_at_path(struct ibv_context *verbs, const struct device *device, uint32_t qp_num)
+{
+	struct ev_qp_path event = { .qp_num = qp_num };
+	struct ev_qp_attr attr;
+	int saved = errno;
+	struct qp *qp;
+
+	core_lock();
+	qp = registry_qp_by_number(device, qp_num);
+	if (qp && !qp->failed) {
+		qp->failed = true;
+		event.qp = qp->object.id;
+		attr = qp->state.attr;
+		/* A datagram QP may only have stopped sending. */
+		if (qp->state.qp.qp_type == IBV_QPT_RC)
+			qp->state.attr.qp_state = IBV_QPS_ERR;
+	}
+	core_unlock();
+	if (event.qp) {
+		event.local = ports_local_end(registry_find(verbs, OBJECT_CONTEXT), &attr);
+		record_fault(device, EV_QP_PATH, &event);
+	}
+	errno = saved;
+}
+
+/* `also` says how the completion has been recorded already. */
+static COLD void completion_failed(struct ibv_context *verbs, struct ev_completion e,
+				   unsigned int also)
+{
+	const struct device *device = record_device(verbs);
+
+	if (also & ALSO_PACKED)
+		rings_flush_thread();
+	if (!(device_wants(device) & WANT_FAULTS))
+		return;
+	device_sink(device)->emit(EV_COMPLETION_ERROR, device->name, &e, also, NULL);
+	if (e.status != IBV_WC_WR_FLUSH_ERR)
+		look_at_path(verbs, device, e.qp_num);
+}
+
+static COLD int poll_failed(struct ibv_cq *cq, int ret)
+{
+	record_fault(record_device(cq->context), EV_POLL_FAILED,
+		     &(struct ev_poll_failed){ registry_id(cq, OBJECT_CQ), ret });
+	return ret;
+}
+
+static ALWAYS_INLINE void record_completion(struct ibv_context *verbs, const struct device *device,
+					    unsigned int wants, uint64_t stamp,
+					    const struct ev_completion *e)
+{
+	struct ring *ring = record_ring(device, wants);
+	unsigned int also = ring ? ALSO_PACKED : 0;
+
+	if (ring) {
+		uint32_t head = ring_head(ring);
+
+		packed_put_completion(&ring->records[head], stamp, e);
+		ring_commit(ring, head + 1);
+	}
+	if (wants & (WANT_EVENTS | WANT_UPSTREAM)) {
+		/* A copy, so that `e` can stay in registers when it is only packed. */
+		struct ev_completion copy = *e;
+
+		record_event(device, wants, EV_COMPLETION, &copy, also, NULL);
+	}
+	if (unlikely(e->status))
+		completion_failed(verbs, *e, also | (wants & WANT_EVENTS ? ALSO_COMPLETION : 0));
+}
+
+/* ibv_poll_cq() */
+
+static COLD int report_errors(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
+{
+	if (count < 0)
+		return poll_failed(cq, count);
+	for (int i = 0; i < count; i++)
+		if (wc[i].status)
+			completion_failed(cq->context, describe(&wc[i], registry_id(cq, OBJECT_CQ)), 0);
+	return count;
+}
+
+static int watch_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_cq_fn real)
+{
+	int count = real(cq, room, wc);
+	const struct ibv_wc *next = wc;
+
+	if (likely(!count))
+		return 0;
+	if (unlikely(count < 0))
+		return report_errors(cq, wc, count);
+	for (int left = count; left; left--, next++)
+		if (unlikely(next->status))
+			return report_errors(cq, wc, count);
+	return count;
+}
+
+static NOINLINE int record_polled(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
+{
+	const struct object *known = registry_find(cq, OBJECT_CQ);
+	const struct device *device = likely(known) ? known->device : record_device(cq->context);
+	unsigned int wants = device_wants(device);
+	uint64_t stamp = wants & WANT_PACKED ? ring_stamp() : 0;
+
+	if (unlikely(count < 0))
+		return poll_failed(cq, count);
+	for (int i = 0; i < count; i++) {
+		struct ev_completion e = describe(&wc[i], likely(known) ? known->id : 0);
+
+		record_completion(cq->context, device, wants, stamp, &e);
+	}
+	return count;
+}
+
+static int record_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_cq_fn real)
+{
+	int count = real(cq, room, wc);
+
+	return likely(!count) ? 0 : record_polled(cq, wc, count);
+}
+
+/* The extended poll. Only a CQ that we know has these handlers. */
+
+static COLD int report_current(struct ibv_cq_ex *cq, int ret)
+{
+	if (ret)
+		return poll_failed(ibv_cq_ex_to_cq(cq), ret);
+	completion_failed(cq->context, describe_current(cq, registry_id(cq, OBJECT_CQ)), 0);
+	return 0;
+}
+
+static ALWAYS_INLINE int watch_current(struct ibv_cq_ex *cq, int ret)
+{
+	if (ret ? likely(ret == ENOENT) : likely(!cq->status))
+		return ret;
+	return report_current(cq, ret);
+}
+
+static NOINLINE int record_current(struct ibv_cq_ex *cq, int ret)
+{
+	const struct object *known = table_get_known(&registry_table, (uintptr_t)cq);
+	unsigned int wants = device_wants(known->device);
+	struct ev_completion e;
+
+	if (unlikely(ret))
+		return poll_failed(ibv_cq_ex_to_cq(cq), ret);
+	e = describe_current(cq, known->id);
+	record_completion(cq->context, known->device, wants, wants & WANT_PACKED ? ring_stamp() : 0,
+			  &e);
+	return 0;
+}
+
+static int watch_start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr, start_poll_fn real)
+{
+	return watch_current(cq, real(cq, attr));
+}
+
+static int watch_next_poll(struct ibv_cq_ex *cq, next_poll_fn real)
+{
+	return watch_current(cq, real(cq));
+}
+
+static int record_start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr, start_poll_fn real)
+{
+	int ret = real(cq, attr);
+
+	return ret == ENOENT ? ret : record_current(cq, ret);
+}
+
+static int record_next_poll(struct ibv_cq_ex *cq, next_poll_fn real)
+{
+	int ret = real(cq);
+
+	return ret == ENOENT ? ret : record_current(cq, ret);
+}
+
+static int record_req_notify_cq(struct ibv_cq *cq, int solicited_only, req_notify_cq_fn real)
+{
+	record_cq_signal(cq, EV_REQ_NOTIFY_CQ, solicited_only);
+	return real(cq, solicited_only);
+}
+
+void poll_handlers(struct data_handlers *handlers, bool requests)
+{
+	handlers->poll_cq = requests ? record_poll_cq : watch_poll_cq;
+	handlers->start_poll = requests ? record_start_poll : watch_start_poll;
+	handlers->next_poll = requests ? record_next_poll : watch_next_poll;
+	handlers->req_notify_cq = record_req_notify_cq;
+}

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "trace/core/ports.h"
+
+#include <string.h>
+
+#include "trace/core/hook.h"
+
+bool ports_query(const struct context *context, uint8_t port, struct ev_port *result)
+{
+	/* The provider fills in its own struct, which may have grown since our header's. */
+	struct {
+		struct ibv_port_attr attr;
+		char newer[128];
+	} answer = {};
+	const struct ibv_port_attr *attr = &answer.attr;
+
+	if (!port || context->real.query_port(context->object.verbs, port, &answer.attr))
+		return false;
+	*result = (struct ev_port){
+		.max_msg_sz = attr->max_msg_sz,
+		.gid_tbl_len = attr->gid_tbl_len,
+		.lid = attr->lid,
+		.sm_lid = attr->sm_lid,
+		.port = port,
+		.lmc = attr->lmc,
+		.state = attr->state,
+		.link_layer = attr->link_layer,
+		.max_mtu = attr->max_mtu,
+		.active_mtu = attr->active_mtu,
+		.active_width = attr->active_width,
+		.active_speed = attr->active_speed,
+	};
+	return true;
+}
+
+bool ports_query_gid(const struct context *context, uint8_t port, uint32_t index,
+		     struct ev_gid *result)
+{
+	struct ibv_gid_entry entry = {};
+
+	if (hook_library.query_gid(context->object.verbs, port, index, &entry, 0, sizeof(entry)) ||
+	    !entry.gid.global.interface_id)
+		return false;
+	*result = (struct ev_gid){ .index = index, .port = port, .gid_type = entry.gid_type + 1 };
+	memcpy(result->gid.raw, entry.gid.raw, sizeof(result->gid.raw));
+	return true;
+}
+
+struct ev_local ports_local_end(struct context *context, const struct ev_qp_attr *attr)
+{
+	uint8_t number = attr->av.ah_port_num ?: attr->port_num;
+	struct ev_local local = {};
+	struct ev_port port;
+	struct ev_gid gid;
+
+	if (!ports_query(context, number, &port))
+		return local;
+	local.lid = port.lid;
+	local.active_mtu = port.active_mtu;
+	local.link_layer = port.link_layer;
+	local.port_state = port.state;
+	if (attr->av.is_global && ports_query_gid(context, number, attr->av.sgid_index, &gid)) {
+		local.sgid = gid.gid;
+		local.gid_type = gid.gid_type;
+	}
+	return local;
+}

@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Handlers for the calls that post a list of work requests. */
+#include "trace/core/handlers.h"
+
+#include "trace/core/record.h"
+
+/* Only the members that the opcode uses are read: the others may hold anything. */
+static ALWAYS_INLINE void describe_target(const struct ibv_send_wr *wr, struct ev_post_send *e)
+{
+	switch ((int)wr->opcode) {
+	case IBV_WR_RDMA_WRITE:
+	case IBV_WR_RDMA_WRITE_WITH_IMM:
+	case IBV_WR_RDMA_READ:
+	case EV_WR_FLUSH:
+	case EV_WR_ATOMIC_WRITE:
+		e->remote_addr = wr->wr.rdma.remote_addr;
+		e->rkey = wr->wr.rdma.rkey;
+		break;
+	case IBV_WR_ATOMIC_CMP_AND_SWP:
+	case IBV_WR_ATOMIC_FETCH_AND_ADD:
+		e->remote_addr = wr->wr.atomic.remote_addr;
+		e->rkey = wr->wr.atomic.rkey;
+		break;
+	case IBV_WR_LOCAL_INV:
+	case IBV_WR_SEND_WITH_INV:
+		e->rkey = wr->invalidate_rkey;
+		break;
+	case IBV_WR_BIND_MW:
+		e->rkey = wr->bind_mw.rkey;
+		break;
+	default:
+		break;
+	}
+}
+
+/* A request that moves no data need not have set its list. */
+static ALWAYS_INLINE uint32_t send_sges(const struct ibv_send_wr *wr)
+{
+	if (unlikely(wr->opcode == IBV_WR_LOCAL_INV || wr->opcode == IBV_WR_BIND_MW))
+		return 0;
+	return record_readable_sges(wr->sg_list, wr->num_sge);
+}
+
+static ALWAYS_INLINE uint16_t sge_field(int count)
+{
+	return likely((unsigned int)count <= UINT16_MAX) ? count : UINT16_MAX;
+}
+
+static ALWAYS_INLINE struct ev_post_send describe_send(const struct ibv_qp *qp,
+						       const struct ibv_send_wr *wr, uint32_t sges)
+{
+	struct ev_post_send e = {
+		.wr_id = wr->wr_id,
+		.addr = sges ? wr->sg_list->addr : 0,
+		.qp_num = qp->qp_num,
+		.length = record_total_length(wr->sg_list, sges),
+		.lkey = sges ? wr->sg_list->lkey : 0,
+		.num_sge = sge_field(wr->num_sge),
+		.opcode = wr->opcode,
+		.send_flags = wr->send_flags,
+	};
+
+	/* EFA's SRD is the one driver-specific type that can be posted to in this way. */
+	if (unlikely(qp->qp_type == IBV_QPT_UD || qp->qp_type == IBV_QPT_DRIVER)) {
+		e.ah = (uintptr_t)wr->wr.ud.ah;
+		e.remote_qpn = wr->wr.ud.remote_qpn;
+		e.remote_qkey = wr->wr.ud.remote_qkey;
+		return e;
+	}
+	if (unlikely(qp->qp_type == IBV_QPT_XRC_SEND))
+		e.remote_qpn = wr->qp_type.xrc.remote_srqn;
+	describe_target(wr, &e);
+	return e;
+}
+
+/* The request to show when the provider did not set bad_wr, as rxe does not before RTS. */
+static const struct ibv_send_wr *likely_culprit(const struct ibv_qp *verbs,
+						const struct ibv_send_wr *list)
+{
+	const struct qp *qp = registry_find(verbs, OBJECT_QP);
+
+	for (const struct ibv_send_wr *wr = list; qp && wr; wr = wr->next) {
+		struct ev_post_send e = describe_send(verbs, wr, send_sges(wr));
+
+		if (record_exceeds_caps(qp, &e))
+			return wr;
+	}
+	return list;
+}
+
+static COLD int send_refused(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
+			     int ret, bool recorded)
+{
+	struct ev_post_failed event = { .ret = record_cause(ret), .index = EV_UNKNOWN };
+	const struct ibv_send_wr *culprit = NULL;
+
+	for (const struct ibv_send_wr *wr = list; wr; wr = wr->next, event.batch++) {
+		if (bad && *bad == wr) {
+			culprit = wr;
+			event.index = event.batch;
+		}
+	}
+	if (recorded)
+		event.retracted = event.batch - (culprit ? event.index : 0);
+	if (!culprit)
+		culprit = likely_culprit(qp, list);
+	if (culprit)
+		event.wr = describe_send(qp, culprit, send_sges(culprit));
+	event.wr.qp_num = qp->qp_num;
+	record_fault(record_device(qp->context), EV_POST_FAILED, &event);
+	return ret;
+}
+
+static int watch_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
+			   post_send_fn real)
+{
+	int ret = real(qp, list, bad);
+
+	return likely(!ret) ? 0 : send_refused(qp, list, bad, ret, false);
+}
+
+static int record_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
+			    post_send_fn real)
+{
+	const struct device *device = record_device(qp->context);
+	unsigned int wants = device_wants(device);
+	int ret;
+
+	for (const struct ibv_send_wr *wr = list; wr && wants & WANT_REQUESTS; wr = wr->next) {
+		uint32_t sges = send_sges(wr);
+		struct ev_post_send e = describe_send(qp, wr, sges);
+
+		record_send(device, wants, qp, &e, wr->sg_list, sges);
+		if (unlikely(wr->opcode == IBV_WR_BIND_MW))
+			record_bind(device,
+				    &(struct ev_post_send){ .wr_id = e.wr_id,
+							    .qp_num = e.qp_num,
+							    .rkey = e.rkey },
+				    wr->bind_mw.mw, &wr->bind_mw.bind_info);
+	}
+	ret = real(qp, list, bad);
+	return likely(!ret) ? 0 : send_refused(qp, list, bad, ret, wants & WANT_REQUESTS);
+}
+
+/* Where a receive goes. */
+struct receiver {
+	const struct device *device;
+	uint32_t qp_num;
+	uint32_t srq;
+	uint32_t wq;
+	enum ev_queue queue;
+};
+
+static ALWAYS_INLINE struct receiver qp_receiver(const struct ibv_qp *qp)
+{
+	return (struct receiver){ record_device(qp->context), qp->qp_num, .queue = EV_QUEUE_RECV };
+}
+
+static ALWAYS_INLINE struct receiver srq_receiver(const struct ibv_srq *srq)
+{
+	return (struct receiver){ record_device(srq->context), .srq = registry_id(srq, OBJECT_SRQ),
+				  .queue = EV_QUEUE_SRQ };
+}
+
+static ALWAYS_INLINE struct receiver wq_receiver(const struct ibv_wq *wq)
+{
+	return (struct receiver){ record_device(wq->context), wq->wq_num,
+				  .wq = registry_id(wq, OBJECT_WQ), .queue = EV_QUEUE_WQ };
+}
+
+static ALWAYS_INLINE struct ev_post_recv describe_recv(const struct receiver *to,
+						       const struct ibv_recv_wr *wr, uint32_t sges)
+{
+	return (struct ev_post_recv){
+		.wr_id = wr->wr_id,
+		.addr = sges ? wr->sg_list->addr : 0,
+		.qp_num = to->qp_num,
+		.length = record_total_length(wr->sg_list, sges),
+		.lkey = sges ? wr->sg_list->lkey : 0,
+		.srq = to->srq,
+		.wq = to->wq,
+		.num_sge = sge_field(wr->num_sge),
+	};
+}
+
+/* Returns whether it recorded them. */
+static ALWAYS_INLINE bool record_receives(struct receiver to, const struct ibv_recv_wr *list)
+{
+	unsigned int wants = device_wants(to.device);
+
+	for (const struct ibv_recv_wr *wr = list; wr && wants & WANT_REQUESTS; wr = wr->next) {
+		uint32_t sges = record_readable_sges(wr->sg_list, wr->num_sge);
+		struct ring *ring = record_ring(to.device, wants);
+
+		if (ring) {
+			struct ev_post_recv e = describe_recv(&to, wr, sges);
+			uint32_t head = ring_head(ring);
+
+			packed_put_recv(&ring->records[head], ring_stamp(), &e);
+			ring_commit(ring, head + 1);
+		}
+		if (wants & (WANT_EVENTS | WANT_UPSTREAM)) {
+			struct ev_post_recv e = describe_recv(&to, wr, sges);
+
+			record_event(to.device, wants, EV_POST_RECV, &e, ring ? ALSO_PACKED : 0, NULL);
+		}
+		if (unlikely(sges > 1))
+			record_sges(to.device, wants,
+				    (struct ev_post_sge){ .wr_id = wr->wr_id,
+							  .qp_num = to.qp_num,
+							  .srq = to.srq,
+							  .queue = to.queue },
+				    wr->sg_list, sges);
+	}
+	return wants & WANT_REQUESTS;
+}
+
+static COLD int recv_refused(struct receiver to, const struct ibv_recv_wr *list,
+			     struct ibv_recv_wr **bad, int ret, bool recorded)
+{
+	struct ev_post_failed event = {
+		.wr.qp_num = to.qp_num,
+		.ret = record_cause(ret),
+		.srq = to.srq,
+		.wq = to.wq,
+		.index = EV_UNKNOWN,
+		.queue = to.queue,
+	};
+	const struct ibv_recv_wr *culprit = list;
+
+	for (const struct ibv_recv_wr *wr = list; wr; wr = wr->next, event.batch++) {
+		if (bad && *bad == wr) {
+			culprit = wr;
+			event.index = event.batch;
+		}
+	}
+	if (recorded)
+		event.retracted = event.batch - (event.index == EV_UNKNOWN ? 0 : event.index);
+	if (culprit) {
+		struct ev_post_recv e =
+			describe_recv(&to, culprit, record_readable_sges(culprit->sg_list, culprit->num_sge));
+
+		event.wr.wr_id = e.wr_id;
+		event.wr.addr = e.addr;
+		event.wr.length = e.length;
+		event.wr.lkey = e.lkey;
+		event.wr.num_sge = e.num_sge;
+	}
+	event.wr.opcode = EV_NO_OPCODE;
+	record_fault(to.device, EV_POST_FAILED, &event);
+	return ret;
+}
+
+/* Defines watch_<op>() and record_<op>() for a kind of receive queue. */
+#define RECEIVE_HANDLERS(op, kind) \
+	static COLD int kind##_refused(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
+				       struct ibv_recv_wr **bad, int ret, bool recorded) \
+	{ \
+		return recv_refused(kind##_receiver(queue), list, bad, ret, recorded); \
+	} \
+	static int watch_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
+			      struct ibv_recv_wr **bad, op##_fn real) \
+	{ \
+		int ret = real(queue, list, bad); \
+\
+		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, false); \
+	} \
+	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
+			       struct ibv_recv_wr **bad, op##_fn real) \
+	{ \
+		bool recorded = record_receives(kind##_receiver(queue), list); \
+		int ret = real(queue, list, bad); \
+\
+		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded); \
+	}
+
+RECEIVE_HANDLERS(post_recv, qp)
+RECEIVE_HANDLERS(post_srq_recv, srq)
+RECEIVE_HANDLERS(post_wq_recv, wq)
+
+void post_handlers(struct data_handlers *handlers, bool requests)
+{
+	handlers->post_send = requests ? record_post_send : watch_post_send;
+	handlers->post_recv = requests ? record_post_recv : watch_post_recv;
+	handlers->post_srq_recv = requests ? record_post_srq_recv : watch_post_srq_recv;
+	handlers->post_wq_recv = requests ? record_post_wq_recv : watch_post_wq_recv;
+}

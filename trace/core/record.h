@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Hands a data-path fact to whatever wants it. These keep errno and take no lock but a ring's. */
+#pragma once
+
+#include <errno.h>
+
+#include "trace/core/registry.h"
+#include "trace/core/ring.h"
+
+/* The device of a context whose pointers we have wrapped. */
+static ALWAYS_INLINE const struct device *record_device(const struct ibv_context *verbs)
+{
+	const struct object *context = table_get_known(&registry_table, (uintptr_t)verbs);
+
+	return context->device;
+}
+
+/* A length is 32 bits everywhere but in the sum that a faulty request adds up to. */
+static ALWAYS_INLINE uint32_t record_length(uint64_t length)
+{
+	return likely(length <= UINT32_MAX) ? (uint32_t)length : UINT32_MAX;
+}
+
+/* How many SGEs may be read. No device takes so many, and a list said to be longer is not there. */
+static ALWAYS_INLINE uint32_t record_readable_sges(const void *list, size_t count)
+{
+	return likely(list && count <= 1024) ? count : 0;
+}
+
+static ALWAYS_INLINE uint32_t record_total_length(const struct ibv_sge *list, uint32_t count)
+{
+	uint64_t length = 0;
+
+	if (likely(count == 1))
+		return list->length;
+	for (uint32_t i = 0; i < count; i++)
+		length += list[i].length;
+	return record_length(length);
+}
+
+/* Providers return an errno value, its negative, or -1 with errno set. */
+static inline int32_t record_cause(int ret)
+{
+	return ret >= 0 ? ret : ret == -1 && errno ? errno : -ret;
+}
+
+static inline bool record_exceeds_caps(const struct qp *qp, const struct ev_post_send *wr)
+{
+	const struct ev_caps *cap = &qp->state.qp.cap;
+
+	return wr->send_flags & IBV_SEND_INLINE ? wr->length > cap->max_inline_data :
+						  wr->num_sge > cap->max_send_sge;
+}
+
+/* As an ordinary event and an upstream one; `also` says whether it has been packed too. */
+void record_event(const struct device *device, unsigned int wants, enum ev_type type,
+		  const void *event, unsigned int also, const struct ibv_qp *qp);
+
+/* The SGEs of a request that has several. `sge` has the fields that they share. */
+void record_sges(const struct device *device, unsigned int wants, struct ev_post_sge sge,
+		 const struct ibv_sge *list, uint32_t count);
+
+/* EV_REQ_NOTIFY_CQ or EV_CQ_EVENT. */
+void record_cq_signal(struct ibv_cq *cq, enum ev_type type, bool solicited_only);
+
+void record_bind(const struct device *device, const struct ev_post_send *wr,
+		 const struct ibv_mw *mw, const struct ibv_mw_bind_info *info);
+
+/* An event of the fault class, after this thread's packed records. */
+void record_fault(const struct device *device, enum ev_type type, const void *event);
+
+/* Gives a ring to pack into, or NULL. */
+static ALWAYS_INLINE struct ring *record_ring(const struct device *device, unsigned int wants)
+{
+	return wants & WANT_PACKED ? ring_reserve(device) : NULL;
+}
+
+/* `list` has the request's `count` SGEs, of which there is a record each if they are several. */
+static ALWAYS_INLINE void record_send(const struct device *device, unsigned int wants,
+				      const struct ibv_qp *qp, const struct ev_post_send *wr,
+				      const struct ibv_sge *list, uint32_t count)
+{
+	struct ring *ring = record_ring(device, wants);
+
+	if (ring) {
+		uint32_t head = ring_head(ring);
+
+		ring_commit(ring, head + packed_put_send(&ring->records[head], ring_stamp(), wr));
+	}
+	if (wants & (WANT_EVENTS | WANT_UPSTREAM)) {
+		/* A copy, so that `wr` can stay in registers when it is only packed. */
+		struct ev_post_send copy = *wr;
+
+		record_event(device, wants, EV_POST_SEND, &copy, ring ? ALSO_PACKED : 0, qp);
+	}
+	if (unlikely(count > 1))
+		record_sges(device, wants, (struct ev_post_sge){ .wr_id = wr->wr_id, .qp_num = wr->qp_num },
+			    list, count);
+}

@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "trace/core/recorder.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "trace/core/recorder_protocol.h"
+#include "util/clock.h"
+
+static void await_answer(int fd)
+{
+	uint64_t deadline = clock_now_ns() + RECORDER_WAIT_MS * NS_PER_MS;
+	struct pollfd answer = { .fd = fd, .events = POLLIN };
+	uint64_t now;
+	char byte;
+
+	while ((now = clock_now_ns()) < deadline &&
+	       poll(&answer, 1, (int)((deadline - now) / NS_PER_MS) + 1) < 0 && errno == EINTR)
+		;
+	recv(fd, &byte, 1, MSG_DONTWAIT);
+}
+
+static void announce_to(const char *token, const char *name, size_t length)
+{
+	const struct timeval patience = { .tv_sec = RECORDER_WAIT_MS / 1000 };
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	struct recorder_hello hello = { .pid = getpid() };
+	int fd, ret;
+
+	if (length >= sizeof(address.sun_path))
+		return;
+	memcpy(hello.token, token, sizeof(hello.token));
+	memcpy(address.sun_path, name, length);
+	if (name[0] == '@')
+		address.sun_path[0] = '\0';
+
+	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (fd < 0)
+		return;
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	do
+		ret = connect(fd, (struct sockaddr *)&address,
+			      offsetof(struct sockaddr_un, sun_path) + length);
+	while (ret && errno == EINTR);
+	if (!ret && send(fd, &hello, sizeof(hello), MSG_NOSIGNAL) == sizeof(hello))
+		await_answer(fd);
+	close(fd);
+}
+
+void recorder_announce(void)
+{
+	const char *list = secure_getenv(RECORDER_VARIABLE);
+
+	while (list && *list) {
+		size_t length = strcspn(list, ","), prefix = RECORDER_TOKEN_SIZE + 1;
+
+		if (length > prefix && list[prefix - 1] == ':')
+			announce_to(list, list + prefix, length - prefix);
+		list += length + (list[length] == ',');
+	}
+}

@@ -1,0 +1,5 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+#pragma once
+
+/* Has every `ibvtrace record` above this process track it, as recorder_protocol.h describes. */
+void recorder_announce(void);

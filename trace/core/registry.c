@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "trace/core/registry.h"
+
+#include "trace/core/lifecycle.h"
+#include "trace/core/pool.h"
+
+#define RESOURCE_SIZE(member) \
+	(offsetof(struct resource, member) + sizeof(((struct resource *)NULL)->member))
+
+static const size_t sizes[OBJECT_KINDS] = {
+	[OBJECT_CONTEXT] = sizeof(struct context), [OBJECT_PD] = RESOURCE_SIZE(pd),
+	[OBJECT_MR] = RESOURCE_SIZE(mr),	   [OBJECT_MW] = RESOURCE_SIZE(mw),
+	[OBJECT_XRCD] = RESOURCE_SIZE(xrcd),	   [OBJECT_CQ] = RESOURCE_SIZE(cq),
+	[OBJECT_SRQ] = RESOURCE_SIZE(srq),	   [OBJECT_WQ] = RESOURCE_SIZE(wq),
+	[OBJECT_AH] = RESOURCE_SIZE(ah),	   [OBJECT_QP] = sizeof(struct qp),
+};
+
+struct table registry_table;
+struct object registry_contexts = { .next = &registry_contexts, .previous = &registry_contexts };
+_Atomic(uint64_t) registry_pinned_bytes;
+
+static struct table qps_by_number;
+static uint32_t last_ids[OBJECT_KINDS];
+
+uint32_t registry_id(const void *verbs, enum object_kind kind)
+{
+	const struct object *object =
+		(uintptr_t)verbs > TABLE_REMOVED ? registry_find(verbs, kind) : NULL;
+
+	return object ? object->id : 0;
+}
+
+void *registry_add(struct context *context, void *verbs, enum object_kind kind)
+{
+	struct object *stale = table_get(&registry_table, (uintptr_t)verbs);
+	struct object *sentinel = context ? &context->members[kind] : &registry_contexts;
+	struct object *object;
+
+	/* A dying one is another thread's to remove. */
+	if (stale && !stale->dying)
+		registry_remove(stale);
+	object = pool_alloc(sizes[kind]);
+	if (!object)
+		return NULL;
+	*object = (struct object){
+		.device = context ? context->object.device : NULL,
+		.id = ++last_ids[kind],
+		.kind = kind,
+		.verbs = verbs,
+		.context = context,
+		.next = sentinel,
+		.previous = sentinel->previous,
+	};
+	if (!table_put(&registry_table, (uintptr_t)verbs, object)) {
+		pool_free(object, sizes[kind]);
+		return NULL;
+	}
+	sentinel->previous->next = object;
+	sentinel->previous = object;
+	for (int i = 0; kind == OBJECT_CONTEXT && i < OBJECT_KINDS; i++) {
+		struct object *members = &((struct context *)object)->members[i];
+
+		members->next = members->previous = members;
+	}
+	return object;
+}
+
+static uintptr_t qp_key(const struct device *device, uint32_t qp_num)
+{
+	return (uintptr_t)(device->index + 1) << 24 | (qp_num & 0xffffff);
+}
+
+/* The key may already be a newer object's. */
+static void unlist(struct table *table, uintptr_t key, const void *entry)
+{
+	if (table_get(table, key) == entry)
+		table_remove(table, key);
+}
+
+void registry_remove(struct object *object)
+{
+	if (object->kind == OBJECT_CONTEXT) {
+		struct object *members = ((struct context *)object)->members;
+
+		for (int kind = 0; kind < OBJECT_KINDS; kind++)
+			while (members[kind].next != &members[kind])
+				registry_remove(members[kind].next);
+	} else if (object->kind == OBJECT_QP) {
+		struct qp *qp = (struct qp *)object;
+
+		unlist(&qps_by_number, qp_key(object->device, qp->state.qp.qp_num), qp);
+		pool_free(qp->builder.sges, qp->builder.sge_room * sizeof(*qp->builder.sges));
+	} else if (object->kind == OBJECT_MR) {
+		registry_set_mr((struct resource *)object, &(struct ev_mr){});
+	}
+	unlist(&registry_table, (uintptr_t)object->verbs, object);
+	object->previous->next = object->next;
+	object->next->previous = object->previous;
+	pool_free(object, sizes[object->kind]);
+}
+
+void registry_index_qp(struct qp *qp)
+{
+	table_put(&qps_by_number, qp_key(qp->object.device, qp->state.qp.qp_num), qp);
+}
+
+struct qp *registry_qp_by_number(const struct device *device, uint32_t qp_num)
+{
+	return qp_num == EV_UNKNOWN ? NULL : table_get(&qps_by_number, qp_key(device, qp_num));
+}
+
+static uint64_t pinned(const struct ev_mr *mr)
+{
+	return mr->kind == EV_MR_NORMAL && !(mr->access & IBV_ACCESS_ON_DEMAND) ? mr->length : 0;
+}
+
+void registry_set_mr(struct resource *resource, const struct ev_mr *mr)
+{
+	registry_pinned_bytes += pinned(mr) - pinned(&resource->mr);
+	resource->mr = *mr;
+}
+
+bool context_is_live(const struct context *context)
+{
+	return context->generation == lifecycle_generation && !context->object.dying;
+}

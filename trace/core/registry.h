@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * What we know of the live verbs objects, found by their address.
+ *
+ * Looking up takes no lock; all else is done under the core's. An entry is freed once its verbs
+ * object is destroyed. A program may not use an object then, so no wrapper holds the entry.
+ */
+#pragma once
+
+#include "trace/core/providers.h"
+#include "util/table.h"
+#include "util/verbs_abi.h"
+
+/* In the order of a state dump, in which an object follows those that it refers to. */
+enum object_kind {
+	OBJECT_CONTEXT,
+	OBJECT_PD,
+	OBJECT_MR,
+	OBJECT_MW,
+	OBJECT_XRCD,
+	OBJECT_CQ,
+	OBJECT_SRQ,
+	OBJECT_WQ,
+	OBJECT_AH,
+	OBJECT_QP,
+	OBJECT_KINDS,
+};
+
+struct object {
+	struct device *device;
+	uint32_t id;
+	uint8_t kind;
+	bool dying; /* the provider may be freeing `verbs` */
+	bool extended; /* `verbs` is known to be an ibv_cq_ex or ibv_qp_ex */
+	void *verbs;
+	struct context *context;
+	struct object *next, *previous; /* in a ring with its context's sentinel */
+};
+
+struct context {
+	struct object object;
+	struct verbs_ops real;
+	/*
+	 * The lifecycle_generation in which the program last used it. Until then the provider may
+	 * still be opening it, or may have failed to, and in a child it is the parent's.
+	 */
+	_Atomic(unsigned int) generation;
+	bool described;
+	struct ev_device state;
+	struct object members[OBJECT_KINDS];
+};
+
+/* The ibv_wr_*() batch in progress. The provider's own locking rules make it one thread's. */
+struct builder {
+	_Atomic(uint32_t) armed; /* rises at each arming: what is older may have missed calls */
+	uint32_t seen_armed;
+	uint32_t count; /* requests so far */
+	uint32_t recorded;
+	bool suspect_exceeds;
+	bool pending; /* `wr` has begun, and may get more attributes */
+	struct ev_post_send wr;
+	struct ev_post_send suspect; /* the first that exceeds the capacities, or else the first */
+	struct ibv_sge *sges; /* room for the QP's max_send_sge, or NULL */
+	uint32_t sge_room;
+	uint32_t sge_count;
+};
+
+struct qp {
+	struct object object;
+	struct builder builder;
+	bool wrapped;
+	bool failed; /* its first error since the last reset has been seen */
+	struct ev_state_qp state;
+};
+
+/* Every other kind; only its own member of the union is allocated. */
+struct resource {
+	struct object object;
+	union {
+		struct ev_pd pd;
+		struct ev_mr mr;
+		struct ev_mw mw;
+		struct ev_xrcd xrcd;
+		struct ev_cq cq;
+		struct ev_srq srq;
+		struct ev_wq wq;
+		struct ev_ah ah;
+	};
+};
+
+extern struct table registry_table;
+/* The sentinel of the ring of contexts. */
+extern struct object registry_contexts;
+
+#define registry_for_each(entry, sentinel) \
+	for (struct object *entry = (sentinel)->next; entry != (sentinel); entry = entry->next)
+
+/* Returns the struct context, qp or resource of a verbs object, or NULL. */
+static ALWAYS_INLINE void *registry_find(const void *verbs, enum object_kind kind)
+{
+	struct object *object = table_get(&registry_table, (uintptr_t)verbs);
+
+	return likely(object && object->kind == kind) ? object : NULL;
+}
+
+/* A verbs object's serial number; 0 for NULL and for one that we do not know. */
+uint32_t registry_id(const void *verbs, enum object_kind kind);
+
+/*
+ * Adds a zeroed entry with the next serial number, in place of any stale one at that address. A
+ * context's own `context` is NULL. Returns NULL when out of memory.
+ */
+void *registry_add(struct context *context, void *verbs, enum object_kind kind);
+
+/* Frees an entry, and with a context all of its members. */
+void registry_remove(struct object *object);
+
+void registry_index_qp(struct qp *qp);
+struct qp *registry_qp_by_number(const struct device *device, uint32_t qp_num);
+
+/* The bytes of the ordinary MRs, which are what counts against the memlock limit. */
+extern _Atomic(uint64_t) registry_pinned_bytes;
+void registry_set_mr(struct resource *resource, const struct ev_mr *mr);
+
+/* Whether the program has used a context in this process and is not closing it. */
+bool context_is_live(const struct context *context);

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Packed records on their way to LTTng. Each thread has a ring for each device that it uses. The
+ * thread adds a record with one release store; sending a batch, which the monitor may also do,
+ * takes the ring's lock.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "trace/core/providers.h"
+#include "trace/events/packed.h"
+#include "util/clock.h"
+
+struct ring {
+	/* The producer's. */
+	const struct device *device;
+	struct ring *sibling; /* the thread's next ring */
+	_Atomic(uint32_t) head; /* records written; it goes back to 0 under the lock */
+	bool sending; /* so that a signal handler does not wait for its own thread */
+
+	/* Under `lock`. */
+	_Alignas(64) pthread_mutex_t lock;
+	_Atomic(uint32_t) tail; /* records sent */
+	uint32_t tid;
+	uint64_t next_number;
+	struct clock_pair last_pair;
+
+	_Atomic(uint64_t) total; /* records sent, by whichever threads have owned it */
+	atomic_bool owned;
+	struct ring *next; /* of all rings, which are reused and never freed */
+
+	_Alignas(64) struct packed_record records[PACKED_BATCH_RECORDS];
+};
+
+/*
+ * A key, not thread-local storage: the initial-exec model can make dlopen() fail, and the dynamic
+ * one is slow in glibc before 2.39 once another library has been opened.
+ */
+extern pthread_key_t ring_key;
+extern bool ring_uses_counter;
+
+/* Under the core's lock: once before the first ring, and in a child of fork(). */
+void rings_init(void);
+void rings_forked(void);
+
+/* The slow path of ring_reserve(). */
+struct ring *ring_make_room(const struct device *device);
+
+/* These keep errno. */
+void rings_flush_thread(void);
+void rings_flush_all(void);
+
+uint64_t rings_count_records(const struct sink *sink);
+
+static ALWAYS_INLINE uint64_t ring_stamp(void)
+{
+	return likely(ring_uses_counter) ? cpu_counter() : clock_now_ns();
+}
+
+static ALWAYS_INLINE uint32_t ring_head(const struct ring *ring)
+{
+	return atomic_load_explicit(&ring->head, memory_order_relaxed);
+}
+
+/* This thread's ring, with room for two records at ring_head(); NULL when out of memory. */
+static ALWAYS_INLINE struct ring *ring_reserve(const struct device *device)
+{
+	struct ring *ring = pthread_getspecific(ring_key);
+
+	while (likely(ring) && unlikely(ring->device != device))
+		ring = ring->sibling;
+	if (likely(ring && ring_head(ring) <= PACKED_BATCH_RECORDS - 2))
+		return ring;
+	return ring_make_room(device);
+}
+
+static ALWAYS_INLINE void ring_commit(struct ring *ring, uint32_t head)
+{
+	/* Pairs with the acquire in send_batch(): the monitor sees whole records. */
+	atomic_store_explicit(&ring->head, head, memory_order_release);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Between the core and a trace library, which exports one struct sink as SINK_SYMBOL. Every
+ * function keeps errno and is thread safe unless it says otherwise.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "config.h"
+#include "trace/events/events.h"
+
+#define SINK_SYMBOL "ibvtrace_sink"
+
+/* An upgrade can put a newer trace library beside a core that is already running. */
+struct sink_version {
+	char release[24];
+	uint32_t event_types;
+	uint32_t event_size;
+};
+
+/* clang-format off */
+#define SINK_VERSION { IBVTRACE_VERSION, EV_TYPES, sizeof(union ev_any) }
+/* clang-format on */
+
+/* What recordings want, in the terms that decide how the data path is wrapped. */
+enum {
+	WANT_CONTROL = 1 << 0,
+	WANT_FAULTS = 1 << 1,
+	WANT_EVENTS = 1 << 2,
+	WANT_PACKED = 1 << 3,
+	WANT_UPSTREAM = 1 << 4,
+	WANT_STAGES = 1 << 5,
+	WANT_REQUESTS = WANT_EVENTS | WANT_PACKED | WANT_UPSTREAM,
+	WANT_DATA_PATH = WANT_REQUESTS | WANT_FAULTS,
+};
+
+/* The other ways in which the core has recorded the same fact; they decide an event's `echo`. */
+enum { ALSO_PACKED = 1 << 0, ALSO_COMPLETION = 1 << 1 };
+
+struct sink_host {
+	/* Has poll() called soon. It takes no lock, so a probe may call it under lttng-ust's. */
+	void (*wake)(void);
+	/* The process is exiting, and the tracer's own destructors have not yet run. */
+	void (*exiting)(void);
+};
+
+struct sink_poll {
+	unsigned int wants;
+	bool dump;
+	const void *session; /* the one recording that wants the dump, or NULL for all */
+};
+
+struct sink {
+	struct sink_version version;
+
+	/* Once, with none of the core's locks held. `library` is the provider's dlopen() handle. */
+	bool (*start)(const struct sink_host *host, void *library);
+	/* Calls must not overlap. */
+	struct sink_poll (*poll)(void);
+
+	void (*emit)(enum ev_type type, const char *dev, const void *event, unsigned int also,
+		     const void *session);
+	void (*emit_upstream)(enum ev_type type, const char *dev, const void *event,
+			      const struct ev_state_qp *qp);
+
+	/* In a child of fork(): be silent, and then speak again under the child's PID. */
+	void (*pause)(void);
+	void (*resume)(void);
+
+	/* The tracer is one for the process, so these are called on only one sink. */
+	void (*tracer_lock)(sigset_t *signals);
+	void (*tracer_unlock)(sigset_t *signals, bool in_child);
+	/* Gives a child of fork() a tracer of its own, closing the parent's descriptors. */
+	void (*tracer_restart)(void);
+};

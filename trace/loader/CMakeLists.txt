@@ -1,0 +1,11 @@
+add_library(trace SHARED loader.c)
+target_link_libraries(trace PRIVATE ibvtrace-core ${CMAKE_DL_LIBS})
+set_target_properties(trace PROPERTIES INSTALL_RPATH "$ORIGIN/../ibverbs-trace")
+verbs_plugin(trace "${CMAKE_CURRENT_SOURCE_DIR}/loader.map" core)
+
+set(DRIVER_DIR /etc/libibverbs.d CACHE STRING
+  "Where libibverbs reads its driver files; empty to install none")
+if(ENABLE_LTTNG AND DRIVER_DIR)
+  configure_file(install_driver.cmake.in install_driver.cmake @ONLY)
+  install(SCRIPT "${CMAKE_CURRENT_BINARY_DIR}/install_driver.cmake" COMPONENT driver)
+endif()

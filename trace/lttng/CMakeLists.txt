@@ -1,0 +1,9 @@
+if(NOT ENABLE_LTTNG)
+  return()
+endif()
+
+add_library(lttng_writer STATIC probe_fire.c probe_register.c writer.c)
+target_link_libraries(lttng_writer PUBLIC events PkgConfig::LTTNG_UST lttng-ust-tracepoint)
+
+add_library(lttng_sink OBJECT sink.c upstream.c)
+target_link_libraries(lttng_sink PUBLIC lttng_writer util)

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * LTTng tracepoints made from tables at run time.
+ *
+ * lttng-ust's macros would compile every event once for each provider, and write each field with a
+ * call of its own. This registers the same descriptors that they generate, through the probe
+ * provider ABI that lttng-ust keeps stable for them, and writes an event in one piece. Filters,
+ * triggers and `lttng list --fields` work as for any tracepoint.
+ *
+ * Probes last as long as the process, and are thread safe.
+ */
+#pragma once
+
+#include <lttng/tracepoint-types.h>
+
+#include "trace/events/events.h"
+
+struct probe {
+	struct lttng_ust_tracepoint site;
+	struct probe_format *format;
+};
+
+struct probe_definition {
+	struct probe *probe; /* zeroed; filled in by probes_register() */
+	const char *name;
+	const struct ev_field *fields;
+	int field_count;
+};
+
+/*
+ * Registers provider:name for each definition. With `common`, the fields `pid` and `dev` come
+ * first. Names and fields are copied, except each definition's own name. Returns success.
+ */
+bool probes_register(const char *provider, const struct probe_definition *definitions, int count,
+		     bool common);
+
+static inline bool probe_enabled(const struct probe *probe)
+{
+	/* Relaxed: a stale answer only moves the moment at which a recording starts or stops. */
+	return __atomic_load_n(&probe->site.state, __ATOMIC_RELAXED);
+}
+
+/* How many running recordings have it enabled. */
+unsigned int probe_recordings(const struct probe *probe);
+
+struct probe_call {
+	const struct probe *probe;
+	const void *event;
+	const char *dev;
+	uint32_t pid;
+	const void *session; /* if not NULL, only this recording gets the event */
+	/* A field named `echo` is 1 for a recording that has one of these on, with no filter. */
+	const struct probe *originals[2];
+};
+
+/* Keeps errno. */
+void probe_fire(const struct probe_call *call);
+
+/* In a child of fork(), for the thread that forked. */
+void probes_forget_thread(void);

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* A trace library's side of trace/core/sink.h. The same for every provider but for its name. */
+#include "trace/core/sink.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <lttng/tracepoint.h>
+#include <lttng/ust-fork.h>
+
+#include "trace/lttng/provider.h"
+#include "trace/lttng/writer_private.h"
+#include "util/macros.h"
+
+#define MAX_UPSTREAM_EVENTS 4
+
+/* As lttng-ust spells the arguments of lttng_ust_statedump:start. */
+#define STATEDUMP_SIGNATURE "struct lttng_ust_session *, session"
+
+static const unsigned int class_wants[] = {
+	[EV_CLASS_DATA] = WANT_EVENTS,	   [EV_CLASS_PACKED] = WANT_PACKED,
+	[EV_CLASS_FAULT] = WANT_FAULTS,	   [EV_CLASS_CONTROL] = WANT_CONTROL,
+	[EV_CLASS_STATE] = WANT_CONTROL,   [EV_CLASS_STAGE] = WANT_STAGES,
+	[EV_CLASS_SHM] = 0,		   [EV_CLASS_HOST] = 0,
+};
+
+static const struct sink_host *host;
+static struct writer writer;
+static struct probe upstream[MAX_UPSTREAM_EVENTS];
+static int upstream_count;
+static unsigned int recordings[EV_TYPES]; /* at the last poll */
+static atomic_bool paused;
+
+/* The session that asked for a dump, or this variable's own address if several have. */
+static _Atomic(const void *) dump_for;
+
+/* Runs under lttng-ust's lock at each `lttng start`, so the dump is left to the core's thread. */
+static void on_statedump(void *unused, const void *session)
+{
+	const void *waiting = NULL;
+
+	if (!atomic_compare_exchange_strong(&dump_for, &waiting, session) && waiting != session)
+		dump_for = &dump_for;
+	host->wake();
+}
+
+static void register_upstream(void *library)
+{
+	struct probe_definition definitions[MAX_UPSTREAM_EVENTS];
+	int count = provider_quirks.upstream_count;
+	char name[64];
+
+	/* The look-up covers the provider's dependencies: a tracing build links to lttng-ust. */
+	if (!count || count > MAX_UPSTREAM_EVENTS ||
+	    (library && dlsym(library, "lttng_ust_probe_register")))
+		return;
+	for (int i = 0; i < count; i++) {
+		const struct upstream_event *event = &provider_quirks.upstream[i];
+
+		definitions[i] = (struct probe_definition){ &upstream[i], event->name, event->fields,
+							    event->field_count };
+	}
+	snprintf(name, sizeof(name), "rdma_core_%s", provider_name);
+	if (probes_register(name, definitions, count, false))
+		upstream_count = count;
+}
+
+static bool sink_start(const struct sink_host *core, void *library)
+{
+	const unsigned int classes = WRITER_CLASS(DATA) | WRITER_CLASS(PACKED) | WRITER_CLASS(FAULT) |
+				     WRITER_CLASS(CONTROL) | WRITER_CLASS(STATE) | WRITER_CLASS(STAGE);
+
+	if (!writer_init(&writer, provider_name, classes | provider_quirks.classes))
+		return false;
+	host = core;
+	register_upstream(library);
+	/* Should this fail, the core's slow check still finds a new recording. */
+	lttng_ust_tracepoint_provider_register("lttng_ust_statedump", "start",
+					       (void (*)(void))on_statedump, NULL,
+					       STATEDUMP_SIGNATURE);
+	if (provider_quirks.attach && library)
+		provider_quirks.attach(library);
+	return true;
+}
+
+static struct sink_poll sink_poll(void)
+{
+	const void *session = atomic_exchange(&dump_for, NULL);
+	struct sink_poll result = { .dump = session, .session = session == &dump_for ? NULL : session };
+
+	for (enum ev_type type = 0; type < EV_TYPES; type++) {
+		unsigned int now = probe_recordings(&writer.probes[type]);
+
+		if (probe_enabled(&writer.probes[type]))
+			result.wants |= class_wants[ev_infos[type].class];
+		/* Enabling an event in a running session brings no request for a dump. */
+		result.dump |= now > recordings[type];
+		recordings[type] = now;
+	}
+	for (int i = 0; i < upstream_count; i++)
+		if (probe_enabled(&upstream[i]))
+			result.wants |= WANT_UPSTREAM;
+	return result;
+}
+
+static void sink_emit(enum ev_type type, const char *dev, const void *event, unsigned int also,
+		      const void *session)
+{
+	if (!probe_enabled(&writer.probes[type]) ||
+	    unlikely(atomic_load_explicit(&paused, memory_order_acquire)))
+		return;
+	probe_fire(&(struct probe_call){
+		.probe = &writer.probes[type],
+		.event = event,
+		.dev = dev,
+		.pid = writer.pid,
+		.session = session,
+		.originals = { also & ALSO_PACKED ? &writer.probes[EV_BATCH] : NULL,
+			       also & ALSO_COMPLETION ? &writer.probes[EV_COMPLETION] : NULL },
+	});
+}
+
+void provider_emit(enum ev_type type, const char *dev, const void *event)
+{
+	sink_emit(type, dev, event, 0, NULL);
+}
+
+static void sink_emit_upstream(enum ev_type type, const char *dev, const void *event,
+			       const struct ev_state_qp *qp)
+{
+	for (int i = 0; i < upstream_count; i++) {
+		if (provider_quirks.upstream[i].from == type && probe_enabled(&upstream[i])) {
+			uint64_t fields[UPSTREAM_EVENT_SIZE / sizeof(uint64_t)] = {};
+
+			provider_quirks.upstream[i].convert(fields, dev, event, qp);
+			probe_fire(&(struct probe_call){ &upstream[i], fields });
+		}
+	}
+}
+
+static void sink_pause(void)
+{
+	paused = true;
+}
+
+static void sink_resume(void)
+{
+	writer.pid = getpid();
+	memset(recordings, 0, sizeof(recordings));
+	dump_for = NULL;
+	/* Releases the new PID to sink_emit(). */
+	paused = false;
+}
+
+/* A child too only takes the locks off: it has no use for threads or sockets before it restarts. */
+static void tracer_unlock(sigset_t *signals, bool in_child)
+{
+	lttng_ust_after_fork_parent(signals);
+	if (in_child)
+		probes_forget_thread();
+}
+
+static void tracer_restart(void)
+{
+	sigset_t signals;
+
+	lttng_ust_before_fork(&signals);
+	lttng_ust_after_fork_child(&signals);
+}
+
+/* This library depends on lttng-ust, so it is finalised first. */
+__attribute__((destructor)) static void sink_exit(void)
+{
+	if (host)
+		host->exiting();
+}
+
+EXPORT const struct sink ibvtrace_sink = {
+	.version = SINK_VERSION,
+	.start = sink_start,
+	.poll = sink_poll,
+	.emit = sink_emit,
+	.emit_upstream = sink_emit_upstream,
+	.pause = sink_pause,
+	.resume = sink_resume,
+	.tracer_lock = lttng_ust_before_fork,
+	.tracer_unlock = tracer_unlock,
+	.tracer_restart = tracer_restart,
+};
