@@ -237,11 +237,15 @@ static int wrap_destroy_qp(struct ibv_qp *verbs)
 	CALL(verbs->context, destroy_qp, CALL_PASSES);
 	struct object *qp = call_doom(verbs, OBJECT_QP);
 	struct ev_destroy_qp event = { .qp = qp ? qp->id : 0, .qp_num = verbs->qp_num };
-	int ret = CALL_RUN(destroy_qp, verbs);
+	int ret;
 
-	event.call = call.result;
-	if (qp && !ret && interceptor && interceptor->qp_removed)
+	/* Before: afterwards, the address may already be another thread's new QP. */
+	if (qp && interceptor && interceptor->qp_removed)
 		interceptor->qp_removed(verbs);
+	ret = CALL_RUN(destroy_qp, verbs);
+	event.call = call.result;
+	if (qp && ret && interceptor && interceptor->qp_added)
+		interceptor->qp_added(verbs, qp->extended, ((struct qp *)qp)->state.qp.sq_sig_all);
 	call_reap(&call, qp);
 	call_emit(&call, EV_DESTROY_QP, &event);
 	return ret;

@@ -35,7 +35,7 @@ struct interceptor {
 	void (*leave)(int op, uint64_t duration_ns, int ret);
 
 	/*
-	 * A QP is usable, or gone, and then `qp` is only an address. `extended` says whether it is an
+	 * A QP is usable, or about to be destroyed. `extended` says whether it is an
 	 * ibv_qp_ex. A QP made by a provider's own call is announced at its first modify.
 	 */
 	void (*qp_added)(struct ibv_qp *qp, bool extended, bool sq_sig_all);

@@ -12,7 +12,7 @@
 
 #include "trace/core/control.h"
 #include "trace/core/core.h"
-#include "trace/core/elf.h"
+#include "util/elf.h"
 #include "trace/core/lifecycle.h"
 
 #define MAX_PROVIDERS 64

@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trace/core/elf.h"
 #include "trace/core/monitor.h"
 #include "trace/core/recorder.h"
 #include "trace/core/ring.h"
@@ -205,6 +204,6 @@ void lifecycle_exiting(void)
 	 * process that just ends.
 	 */
 	if (!tracer.foreign && (tracer.inherited || !descriptors_intact()))
-		elf_skip_destructors((const void *)tracer.sink->tracer_lock);
+		tracer.sink->tracer_abandon();
 	errno = saved;
 }

@@ -73,4 +73,6 @@ struct sink {
 	void (*tracer_unlock)(sigset_t *signals, bool in_child);
 	/* Gives a child of fork() a tracer of its own, closing the parent's descriptors. */
 	void (*tracer_restart)(void);
+	/* At exit: keeps its destructors from running. */
+	void (*tracer_abandon)(void);
 };

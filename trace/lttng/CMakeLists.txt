@@ -5,5 +5,7 @@ endif()
 add_library(lttng_writer STATIC probe_fire.c probe_register.c writer.c)
 target_link_libraries(lttng_writer PUBLIC events PkgConfig::LTTNG_UST lttng-ust-tracepoint)
 
-add_library(lttng_sink OBJECT sink.c upstream.c)
+add_library(lttng_sink OBJECT sink.c tracer.c upstream.c)
 target_link_libraries(lttng_sink PUBLIC lttng_writer util)
+# See tracer.c.
+target_link_options(lttng_sink INTERFACE LINKER:-z,initfirst)

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include <lttng/tracepoint.h>
-#include <lttng/ust-fork.h>
 
 #include "trace/lttng/provider.h"
+#include "trace/lttng/tracer.h"
 #include "trace/lttng/writer_private.h"
 #include "util/macros.h"
 
@@ -73,6 +73,7 @@ static bool sink_start(const struct sink_host *core, void *library)
 	const unsigned int classes = WRITER_CLASS(DATA) | WRITER_CLASS(PACKED) | WRITER_CLASS(FAULT) |
 				     WRITER_CLASS(CONTROL) | WRITER_CLASS(STATE) | WRITER_CLASS(STAGE);
 
+	tracer_start();
 	if (!writer_init(&writer, provider_name, classes | provider_quirks.classes))
 		return false;
 	host = core;
@@ -155,22 +156,6 @@ static void sink_resume(void)
 	paused = false;
 }
 
-/* A child too only takes the locks off: it has no use for threads or sockets before it restarts. */
-static void tracer_unlock(sigset_t *signals, bool in_child)
-{
-	lttng_ust_after_fork_parent(signals);
-	if (in_child)
-		probes_forget_thread();
-}
-
-static void tracer_restart(void)
-{
-	sigset_t signals;
-
-	lttng_ust_before_fork(&signals);
-	lttng_ust_after_fork_child(&signals);
-}
-
 /* This library depends on lttng-ust, so it is finalised first. */
 __attribute__((destructor)) static void sink_exit(void)
 {
@@ -186,7 +171,8 @@ EXPORT const struct sink ibvtrace_sink = {
 	.emit_upstream = sink_emit_upstream,
 	.pause = sink_pause,
 	.resume = sink_resume,
-	.tracer_lock = lttng_ust_before_fork,
+	.tracer_lock = tracer_lock,
 	.tracer_unlock = tracer_unlock,
 	.tracer_restart = tracer_restart,
+	.tracer_abandon = tracer_abandon,
 };

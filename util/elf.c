@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "trace/core/elf.h"
+#include "util/elf.h"
 
 #include <link.h>
 #include <stdatomic.h>
@@ -147,10 +147,6 @@ bool elf_write(struct elf_slot slot, void *value)
 	return writable;
 }
 
-static void do_nothing(void)
-{
-}
-
 static bool holds(const struct dl_phdr_info *info, uintptr_t address)
 {
 	for (int i = 0; i < info->dlpi_phnum; i++)
@@ -160,20 +156,35 @@ static bool holds(const struct dl_phdr_info *info, uintptr_t address)
 	return false;
 }
 
-static int skip_destructors(struct dl_phdr_info *info, size_t size, void *address)
+struct array_search {
+	uintptr_t address;
+	bool destructors;
+	struct elf_slot *slots;
+	int room;
+	int count;
+};
+
+static int search_array(struct dl_phdr_info *info, size_t size, void *data)
 {
+	struct array_search *search = data;
 	struct object object;
+	size_t bytes;
 	void **array;
 
-	if (!holds(info, (uintptr_t)address) || !open_object(info, &object))
+	if (!holds(info, search->address) || !open_object(info, &object))
 		return 0;
-	array = pointer_of(&object, DT_FINI_ARRAY);
-	for (size_t i = 0; array && i < value_of(&object, DT_FINI_ARRAYSZ) / sizeof(*array); i++)
-		elf_write(slot_at(&object, &array[i]), do_nothing);
+	array = pointer_of(&object, search->destructors ? DT_FINI_ARRAY : DT_INIT_ARRAY);
+	bytes = value_of(&object, search->destructors ? DT_FINI_ARRAYSZ : DT_INIT_ARRAYSZ);
+	if (array && bytes <= search->room * sizeof(*array))
+		for (size_t i = 0; i < bytes / sizeof(*array); i++)
+			search->slots[search->count++] = slot_at(&object, &array[i]);
 	return 1;
 }
 
-void elf_skip_destructors(const void *address)
+int elf_find_structors(const void *address, bool destructors, struct elf_slot *slots, int room)
 {
-	dl_iterate_phdr(skip_destructors, (void *)address);
+	struct array_search search = { (uintptr_t)address, destructors, slots, room };
+
+	dl_iterate_phdr(search_array, &search);
+	return search.count;
 }

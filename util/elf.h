@@ -18,5 +18,8 @@ int elf_find_imports(const char *symbol, bool in_libibverbs, struct elf_slot *sl
 /* Leaves the page's protection as it was. Returns success. */
 bool elf_write(struct elf_slot slot, void *value);
 
-/* Keeps the destructors of the object that holds `address` from running at exit. */
-void elf_skip_destructors(const void *address);
+/*
+ * Lists the constructors or the destructors of the object that holds `address`, and returns how
+ * many: all of them, or none if they do not fit.
+ */
+int elf_find_structors(const void *address, bool destructors, struct elf_slot *slots, int room);

@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "trace/lttng/tracer.h"
+
+#include <unistd.h>
+
+#include <lttng/ust-fork.h>
+
+#include "trace/lttng/probe.h"
+#include "util/elf.h"
+
+#define MAX_STRUCTORS 32
+
+typedef void (*constructor_fn)(int argc, char **argv, char **envp);
+
+static struct elf_slot slots[MAX_STRUCTORS];
+static void *constructors[MAX_STRUCTORS];
+static int constructor_count;
+static bool put_off;
+
+static void note_put_off(void)
+{
+	put_off = true;
+}
+
+static void do_nothing(void)
+{
+}
+
+/*
+ * lttng-ust's constructor starts threads and waits for them. Inside dlopen() it would hold the
+ * dynamic linker's lock meanwhile, and the process would deadlock if any preloaded library
+ * called dlsym() from socket(), mmap() or close(), as many do.
+ *
+ * This library is linked with -z initfirst, so this runs before lttng-ust's constructors and can
+ * put them off until tracer_start(). If they have run long ago, nothing calls the stand-in.
+ */
+__attribute__((constructor)) static void put_off_constructors(void)
+{
+	constructor_count = elf_find_structors(lttng_ust_before_fork, false, slots, MAX_STRUCTORS);
+	for (int i = 0; i < constructor_count; i++) {
+		constructors[i] = *slots[i].address;
+		if (!elf_write(slots[i], note_put_off))
+			constructors[i] = NULL;
+	}
+}
+
+void tracer_start(void)
+{
+	for (int i = 0; i < constructor_count; i++) {
+		if (!constructors[i])
+			continue;
+		elf_write(slots[i], constructors[i]);
+		if (put_off)
+			((constructor_fn)constructors[i])(0, (char *[]){ NULL }, environ);
+	}
+}
+
+void tracer_lock(sigset_t *signals)
+{
+	lttng_ust_before_fork(signals);
+}
+
+/* A child too only takes the locks off: it has no use for threads or sockets before it restarts. */
+void tracer_unlock(sigset_t *signals, bool in_child)
+{
+	lttng_ust_after_fork_parent(signals);
+	if (in_child)
+		probes_forget_thread();
+}
+
+void tracer_restart(void)
+{
+	sigset_t signals;
+
+	lttng_ust_before_fork(&signals);
+	lttng_ust_after_fork_child(&signals);
+}
+
+void tracer_abandon(void)
+{
+	struct elf_slot destructors[MAX_STRUCTORS];
+	int count = elf_find_structors(lttng_ust_before_fork, true, destructors, MAX_STRUCTORS);
+
+	for (int i = 0; i < count; i++)
+		elf_write(destructors[i], do_nothing);
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* lttng-ust's start and end in a program that did not ask for it. See struct sink for the rest. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* Starts lttng-ust, unless the process had it already. Call it after dlopen() has returned. */
+void tracer_start(void);
+
+void tracer_lock(sigset_t *signals);
+void tracer_unlock(sigset_t *signals, bool in_child);
+void tracer_restart(void);
+void tracer_abandon(void);
