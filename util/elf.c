@@ -2,10 +2,10 @@
 #include "util/elf.h"
 
 #include <link.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -94,11 +94,13 @@ static void search_relocations(const struct object *object, int tag, int size_ta
 	const ElfW(Rela) *table = pointer_of(object, tag);
 	const ElfW(Sym) *symbols = pointer_of(object, DT_SYMTAB);
 	const char *strings = pointer_of(object, DT_STRTAB);
-	size_t count = table && symbols && strings ? value_of(object, size_tag) / sizeof(*table) : 0;
+	size_t count =
+		table && symbols && strings ? value_of(object, size_tag) / sizeof(*table) : 0;
 
 	for (size_t i = 0; i < count && search->count < search->room; i++)
 		if (IS_IMPORT(ELF64_R_TYPE(table[i].r_info)) &&
-		    !strcmp(strings + symbols[ELF64_R_SYM(table[i].r_info)].st_name, search->symbol))
+		    !strcmp(strings + symbols[ELF64_R_SYM(table[i].r_info)].st_name,
+			    search->symbol))
 			search->slots[search->count++] = slot_at(
 				object, (void **)(object->info->dlpi_addr + table[i].r_offset));
 }
@@ -151,7 +153,8 @@ static bool holds(const struct dl_phdr_info *info, uintptr_t address)
 {
 	for (int i = 0; i < info->dlpi_phnum; i++)
 		if (info->dlpi_phdr[i].p_type == PT_LOAD &&
-		    address - info->dlpi_addr - info->dlpi_phdr[i].p_vaddr < info->dlpi_phdr[i].p_memsz)
+		    address - info->dlpi_addr - info->dlpi_phdr[i].p_vaddr <
+			    info->dlpi_phdr[i].p_memsz)
 			return true;
 	return false;
 }

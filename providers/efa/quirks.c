@@ -8,7 +8,11 @@
 #define UNKNOWN_AH UINT16_MAX
 
 /* The adapter's own opcodes. */
-enum { EFA_SEND, EFA_RDMA_READ, EFA_RDMA_WRITE };
+enum {
+	EFA_SEND,
+	EFA_RDMA_READ,
+	EFA_RDMA_WRITE
+};
 
 /* clang-format off */
 #define POST_SEND(F, t) \

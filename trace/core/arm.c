@@ -21,8 +21,8 @@ void arm_choose_handlers(unsigned int wants)
  * Compare-and-swap, since mlx5 itself rewrites wr_complete: whatever the provider stored last is
  * what gets wrapped, and what comes back.
  */
-__attribute__((no_sanitize("thread"), noinline)) static void arm_pointer(void *pointer,
-									 enum data_op op, bool traced)
+__attribute__((no_sanitize("thread"), noinline)) static void
+arm_pointer(void *pointer, enum data_op op, bool traced)
 {
 	verbs_fn *slot = pointer, now = __atomic_load_n(slot, __ATOMIC_RELAXED), wanted;
 
@@ -32,7 +32,8 @@ __attribute__((no_sanitize("thread"), noinline)) static void arm_pointer(void *p
 		if (!now)
 			return;
 		inner = stubs_wrap(LAYER_INTERCEPT, op, stubs_unwrap(op, now));
-		/* Bound even while unused, so that it is ready long before any thread can call it. */
+		/* Bound even while unused, so that it is ready long before any thread can call it.
+		 */
 		outer = stubs_wrap(LAYER_TRACE, op, inner);
 		wanted = traced ? outer : inner;
 	} while (wanted != now && !__atomic_compare_exchange_n(slot, &now, wanted, false,
@@ -81,7 +82,8 @@ void arm_object(struct object *object)
 		arm_pointer(&ops->post_srq_recv, DATA_OP_post_srq_recv, traced);
 		arm_pointer(&ops->post_send, DATA_OP_post_send, traced);
 	} else if (object->kind == OBJECT_WQ) {
-		arm_pointer(&((struct ibv_wq *)object->verbs)->post_recv, DATA_OP_post_wq_recv, traced);
+		arm_pointer(&((struct ibv_wq *)object->verbs)->post_recv, DATA_OP_post_wq_recv,
+			    traced);
 	} else if (object->kind == OBJECT_CQ && object->extended) {
 		struct ibv_cq_ex *cq = object->verbs;
 

@@ -217,9 +217,9 @@ static void on_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv
 			    wr_set_sge_list_fn real)
 {
 	uint32_t readable = record_readable_sges(list, count);
-	struct builder *builder = set_data(qp, count, readable ? list->addr : 0,
-					   readable ? list->lkey : 0,
-					   record_total_length(list, readable));
+	struct builder *builder =
+		set_data(qp, count, readable ? list->addr : 0, readable ? list->lkey : 0,
+			 record_total_length(list, readable));
 
 	builder->sge_count = readable ? builder->sge_count : 0;
 	if (builder->sge_count > 1)
@@ -235,7 +235,8 @@ static void on_set_inline_data(struct ibv_qp_ex *qp, void *addr, size_t length,
 }
 
 static void on_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
-				    const struct ibv_data_buf *list, wr_set_inline_data_list_fn real)
+				    const struct ibv_data_buf *list,
+				    wr_set_inline_data_list_fn real)
 {
 	uint32_t readable = record_readable_sges(list, count);
 	struct builder *builder;
@@ -247,8 +248,8 @@ static void on_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 	builder->wr.send_flags |= IBV_SEND_INLINE;
 	builder->sge_count = readable ? builder->sge_count : 0;
 	for (uint32_t i = 0; i < builder->sge_count; i++)
-		builder->sges[i] = (struct ibv_sge){ (uintptr_t)list[i].addr,
-						     record_length(list[i].length) };
+		builder->sges[i] =
+			(struct ibv_sge){ (uintptr_t)list[i].addr, record_length(list[i].length) };
 	real(qp, count, list);
 }
 

@@ -32,7 +32,7 @@ struct call {
 };
 
 /* Declares `call`. However the wrapper returns, errno is then as the provider left it. */
-#define CALL(verbs_context, name, kind) \
+#define CALL(verbs_context, name, kind)                                 \
 	struct call call __attribute__((cleanup(call_restore_errno))) = \
 		call_begin(verbs_context, VERBS_OP(name), kind)
 
@@ -72,21 +72,21 @@ struct object *call_doom(const void *verbs, enum object_kind kind);
 void call_reap(const struct call *call, struct object *object);
 
 /* Defines wrap_<op>(), which destroys a struct `type` and records it with what was kept of it. */
-#define DESTROY_WRAPPER(op, type, layout, kind, event_type) \
-	static int wrap_##op(struct type *verbs) \
-	{ \
-		CALL(verbs->context, op, CALL_PASSES); \
-		struct ev_##layout##_call event = {}; \
-		struct object *object; \
-		int ret; \
-\
+#define DESTROY_WRAPPER(op, type, layout, kind, event_type)                    \
+	static int wrap_##op(struct type *verbs)                               \
+	{                                                                      \
+		CALL(verbs->context, op, CALL_PASSES);                         \
+		struct ev_##layout##_call event = {};                          \
+		struct object *object;                                         \
+		int ret;                                                       \
+                                                                               \
 		call_recall(verbs, kind, &event.layout, sizeof(event.layout)); \
-		object = call_doom(verbs, kind); \
-		ret = CALL_RUN(op, verbs); \
-		event.call = call.result; \
-		call_reap(&call, object); \
-		call_emit(&call, event_type, &event); \
-		return ret; \
+		object = call_doom(verbs, kind);                               \
+		ret = CALL_RUN(op, verbs);                                     \
+		event.call = call.result;                                      \
+		call_reap(&call, object);                                      \
+		call_emit(&call, event_type, &event);                          \
+		return ret;                                                    \
 	}
 
 /* The serial number of a CQ that the provider has accepted, adopted now if it is new to us. */

@@ -108,12 +108,12 @@ static struct ibv_mr *wrap_reg_mr_ex(struct ibv_pd *pd, struct verbs_mr_init_att
 {
 	CALL(pd->context, reg_mr_ex, CALL_USES);
 	bool dmabuf = attr->comp_mask & VERBS_MR_HAS_FD;
-	uint64_t addr = dmabuf				  ? attr->fd_offset :
+	uint64_t addr = dmabuf				    ? attr->fd_offset :
 			attr->comp_mask & VERBS_MR_HAS_ADDR ? (uintptr_t)attr->addr :
 							      0;
-	struct ev_mr asked = region(dmabuf ? EV_MR_DMABUF : EV_MR_NORMAL, addr, attr->length,
-				    attr->comp_mask & VERBS_MR_HAS_IOVA ? attr->iova : addr,
-				    attr->access);
+	struct ev_mr asked =
+		region(dmabuf ? EV_MR_DMABUF : EV_MR_NORMAL, addr, attr->length,
+		       attr->comp_mask & VERBS_MR_HAS_IOVA ? attr->iova : addr, attr->access);
 
 	return added_mr(&call, CALL_MAKE(reg_mr_ex, pd, attr), pd, asked);
 }
@@ -217,7 +217,9 @@ static struct ibv_mw *wrap_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 	CALL(pd->context, alloc_mw, CALL_USES);
 	struct ibv_mw *mw = CALL_MAKE(alloc_mw, pd, type);
 	struct ev_mw_call event = {
-		.mw = { .pd = registry_id(pd, OBJECT_PD), .rkey = mw ? mw->rkey : 0, .mw_type = type },
+		.mw = { .pd = registry_id(pd, OBJECT_PD),
+			.rkey = mw ? mw->rkey : 0,
+			.mw_type = type },
 		.call = call.result,
 	};
 

@@ -17,7 +17,8 @@ static struct ev_caps describe_caps(const struct ibv_qp_cap *cap)
 }
 
 /* Members that a QP's type does not use may hold anything. */
-static void describe_queues(const struct call *call, const struct ibv_qp *verbs, struct ev_qp *state)
+static void describe_queues(const struct call *call, const struct ibv_qp *verbs,
+			    struct ev_qp *state)
 {
 	state->qp_num = verbs->qp_num;
 	if (state->qp_type == IBV_QPT_XRC_RECV)
@@ -29,7 +30,8 @@ static void describe_queues(const struct call *call, const struct ibv_qp *verbs,
 	state->srq = registry_id(verbs->srq, OBJECT_SRQ);
 }
 
-static void keep_qp(const struct call *call, struct ibv_qp *verbs, struct ev_qp *state, bool extended)
+static void keep_qp(const struct call *call, struct ibv_qp *verbs, struct ev_qp *state,
+		    bool extended)
 {
 	struct qp *qp;
 
@@ -42,7 +44,8 @@ static void keep_qp(const struct call *call, struct ibv_qp *verbs, struct ev_qp 
 		qp->state.qp = *state;
 		qp->object.extended = extended;
 		if (extended && state->cap.max_send_sge > 1)
-			builder->sges = pool_alloc(state->cap.max_send_sge * sizeof(*builder->sges));
+			builder->sges =
+				pool_alloc(state->cap.max_send_sge * sizeof(*builder->sges));
 		builder->sge_room = builder->sges ? state->cap.max_send_sge : 0;
 		registry_index_qp(qp);
 		arm_object(&qp->object);
@@ -117,7 +120,8 @@ static struct ibv_qp *wrap_open_qp(struct ibv_context *verbs, struct ibv_qp_open
 		.origin = EV_ORIGIN_OPENED,
 	};
 
-	return added_qp(&call, CALL_MAKE(open_qp, verbs, attr), state, &(struct ibv_qp_cap){}, false);
+	return added_qp(&call, CALL_MAKE(open_qp, verbs, attr), state, &(struct ibv_qp_cap){},
+			false);
 }
 
 /* A QP from mlx5dv_create_qp() and its like skips the create op, but not modify_qp. */
@@ -142,7 +146,7 @@ static void adopt_qp(const struct call *call, struct ibv_qp *verbs)
 static void apply_attributes(struct ev_qp_attr *to, const struct ibv_qp_attr *from, int mask)
 {
 #define APPLY(bit, member) \
-	if (mask & (bit)) \
+	if (mask & (bit))  \
 	to->member = from->member
 	to->attr_mask |= mask;
 	APPLY(IBV_QP_STATE, qp_state);

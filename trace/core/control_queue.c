@@ -22,7 +22,8 @@ static struct ibv_cq *wrap_create_cq(struct ibv_context *verbs, int cqe,
 	struct ibv_cq *cq = CALL_MAKE(create_cq, verbs, cqe, channel, comp_vector);
 
 	added_cq(&call, cq,
-		 (struct ev_cq){ .asked_cqe = cqe, .comp_vector = comp_vector, .has_channel = !!channel });
+		 (struct ev_cq){
+			 .asked_cqe = cqe, .comp_vector = comp_vector, .has_channel = !!channel });
 	return cq;
 }
 
@@ -84,7 +85,8 @@ uint32_t control_adopt_cq(const struct call *call, struct ibv_cq *cq)
 		added_cq(&adoption, cq,
 			 (struct ev_cq){
 				 .has_channel = !!cq->channel,
-				 .extended = call->context->object.device->provider->has_direct_verbs,
+				 .extended =
+					 call->context->object.device->provider->has_direct_verbs,
 				 .origin = EV_ORIGIN_ADOPTED,
 			 });
 	return registry_id(cq, OBJECT_CQ);

@@ -28,8 +28,8 @@ struct interceptor {
 
 	/*
 	 * Around each control call of the program's; `op` is a VERBS_OP(). A non-zero errno from
-	 * enter() makes the call fail so without reaching the provider, except for calls that cannot
-	 * fail. leave() follows either way, with the provider's time and 0 or the errno.
+	 * enter() makes the call fail so without reaching the provider, except for calls that
+	 * cannot fail. leave() follows either way, with the provider's time and 0 or the errno.
 	 */
 	int (*enter)(int op, struct ibv_context *context);
 	void (*leave)(int op, uint64_t duration_ns, int ret);

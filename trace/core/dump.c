@@ -148,8 +148,9 @@ uint32_t dump_context(struct context *context, enum ev_type type, const void *se
 	dump_ports(context, session);
 	for (int kind = OBJECT_PD; kind < OBJECT_KINDS; kind++) {
 		registry_for_each(object, &context->members[kind]) {
-			const void *state = kind == OBJECT_QP ? (void *)&((struct qp *)object)->state :
-								&((struct resource *)object)->pd;
+			const void *state = kind == OBJECT_QP ?
+						    (void *)&((struct qp *)object)->state :
+						    &((struct resource *)object)->pd;
 
 			sink->emit(state_events[kind], device->name, state, 0, session);
 			count++;

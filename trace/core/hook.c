@@ -12,8 +12,8 @@
 
 #include "trace/core/control.h"
 #include "trace/core/core.h"
-#include "util/elf.h"
 #include "trace/core/lifecycle.h"
+#include "util/elf.h"
 
 #define MAX_PROVIDERS 64
 

@@ -94,7 +94,8 @@ static void *monitor_main(void *unused)
 			core_unlock();
 		}
 		syscall(SYS_futex, &wake_calls, FUTEX_WAIT_PRIVATE, seen,
-			&(struct timespec){ .tv_nsec = all_wants & WANT_PACKED ? FLUSH_NS : CHECK_NS });
+			&(struct timespec){ .tv_nsec = all_wants & WANT_PACKED ? FLUSH_NS :
+										 CHECK_NS });
 	}
 	return NULL;
 }

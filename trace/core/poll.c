@@ -9,7 +9,8 @@
 /* A provider leaves the fields that do not apply as they were, with anything in them. */
 static ALWAYS_INLINE bool has_byte_len(unsigned int opcode)
 {
-	return opcode & IBV_WC_RECV || opcode - IBV_WC_RDMA_READ <= IBV_WC_FETCH_ADD - IBV_WC_RDMA_READ;
+	return opcode & IBV_WC_RECV ||
+	       opcode - IBV_WC_RDMA_READ <= IBV_WC_FETCH_ADD - IBV_WC_RDMA_READ;
 }
 
 static ALWAYS_INLINE struct ev_completion describe(const struct ibv_wc *wc, uint32_t cq)
@@ -136,7 +137,8 @@ static COLD int report_errors(struct ibv_cq *cq, const struct ibv_wc *wc, int co
 		return poll_failed(cq, count);
 	for (int i = 0; i < count; i++)
 		if (wc[i].status)
-			completion_failed(cq->context, describe(&wc[i], registry_id(cq, OBJECT_CQ)), 0);
+			completion_failed(cq->context, describe(&wc[i], registry_id(cq, OBJECT_CQ)),
+					  0);
 	return count;
 }
 
@@ -220,7 +222,8 @@ static int watch_next_poll(struct ibv_cq_ex *cq, next_poll_fn real)
 	return watch_current(cq, real(cq));
 }
 
-static int record_start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr, start_poll_fn real)
+static int record_start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr,
+			     start_poll_fn real)
 {
 	int ret = real(cq, attr);
 

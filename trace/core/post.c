@@ -133,9 +133,8 @@ static int record_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct 
 		record_send(device, wants, qp, &e, wr->sg_list, sges);
 		if (unlikely(wr->opcode == IBV_WR_BIND_MW))
 			record_bind(device,
-				    &(struct ev_post_send){ .wr_id = e.wr_id,
-							    .qp_num = e.qp_num,
-							    .rkey = e.rkey },
+				    &(struct ev_post_send){
+					    .wr_id = e.wr_id, .qp_num = e.qp_num, .rkey = e.rkey },
 				    wr->bind_mw.mw, &wr->bind_mw.bind_info);
 	}
 	ret = real(qp, list, bad);
@@ -202,7 +201,8 @@ static ALWAYS_INLINE bool record_receives(struct receiver to, const struct ibv_r
 		if (wants & (WANT_EVENTS | WANT_UPSTREAM)) {
 			struct ev_post_recv e = describe_recv(&to, wr, sges);
 
-			record_event(to.device, wants, EV_POST_RECV, &e, ring ? ALSO_PACKED : 0, NULL);
+			record_event(to.device, wants, EV_POST_RECV, &e, ring ? ALSO_PACKED : 0,
+				     NULL);
 		}
 		if (unlikely(sges > 1))
 			record_sges(to.device, wants,
@@ -237,8 +237,8 @@ static COLD int recv_refused(struct receiver to, const struct ibv_recv_wr *list,
 	if (recorded)
 		event.retracted = event.batch - (event.index == EV_UNKNOWN ? 0 : event.index);
 	if (culprit) {
-		struct ev_post_recv e =
-			describe_recv(&to, culprit, record_readable_sges(culprit->sg_list, culprit->num_sge));
+		struct ev_post_recv e = describe_recv(
+			&to, culprit, record_readable_sges(culprit->sg_list, culprit->num_sge));
 
 		event.wr.wr_id = e.wr_id;
 		event.wr.addr = e.addr;
@@ -252,25 +252,25 @@ static COLD int recv_refused(struct receiver to, const struct ibv_recv_wr *list,
 }
 
 /* Defines watch_<op>() and record_<op>() for a kind of receive queue. */
-#define RECEIVE_HANDLERS(op, kind) \
+#define RECEIVE_HANDLERS(op, kind)                                                         \
 	static COLD int kind##_refused(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
-				       struct ibv_recv_wr **bad, int ret, bool recorded) \
-	{ \
-		return recv_refused(kind##_receiver(queue), list, bad, ret, recorded); \
-	} \
-	static int watch_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
-			      struct ibv_recv_wr **bad, op##_fn real) \
-	{ \
-		int ret = real(queue, list, bad); \
-\
-		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, false); \
-	} \
-	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
-			       struct ibv_recv_wr **bad, op##_fn real) \
-	{ \
-		bool recorded = record_receives(kind##_receiver(queue), list); \
-		int ret = real(queue, list, bad); \
-\
+				       struct ibv_recv_wr **bad, int ret, bool recorded)   \
+	{                                                                                  \
+		return recv_refused(kind##_receiver(queue), list, bad, ret, recorded);     \
+	}                                                                                  \
+	static int watch_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,          \
+			      struct ibv_recv_wr **bad, op##_fn real)                      \
+	{                                                                                  \
+		int ret = real(queue, list, bad);                                          \
+                                                                                           \
+		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, false);    \
+	}                                                                                  \
+	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,         \
+			       struct ibv_recv_wr **bad, op##_fn real)                     \
+	{                                                                                  \
+		bool recorded = record_receives(kind##_receiver(queue), list);             \
+		int ret = real(queue, list, bad);                                          \
+                                                                                           \
 		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded); \
 	}
 

@@ -51,8 +51,8 @@ void record_cq_signal(struct ibv_cq *cq, enum ev_type type, bool solicited_only)
 		     ring ? ALSO_PACKED : 0, NULL);
 }
 
-void record_bind(const struct device *device, const struct ev_post_send *wr, const struct ibv_mw *mw,
-		 const struct ibv_mw_bind_info *info)
+void record_bind(const struct device *device, const struct ev_post_send *wr,
+		 const struct ibv_mw *mw, const struct ibv_mw_bind_info *info)
 {
 	struct ev_bind_mw event = {
 		.wr_id = wr->wr_id,

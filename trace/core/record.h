@@ -94,6 +94,7 @@ static ALWAYS_INLINE void record_send(const struct device *device, unsigned int 
 		record_event(device, wants, EV_POST_SEND, &copy, ring ? ALSO_PACKED : 0, qp);
 	}
 	if (unlikely(count > 1))
-		record_sges(device, wants, (struct ev_post_sge){ .wr_id = wr->wr_id, .qp_num = wr->qp_num },
-			    list, count);
+		record_sges(device, wants,
+			    (struct ev_post_sge){ .wr_id = wr->wr_id, .qp_num = wr->qp_num }, list,
+			    count);
 }

@@ -108,7 +108,8 @@ static struct ring *claim_ring(const struct device *device)
 	for (ring = rings; ring; ring = ring->next)
 		if (ring->device == device && !atomic_exchange(&ring->owned, true))
 			return ring;
-	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		    0);
 	if (ring == MAP_FAILED)
 		return NULL;
 	pthread_mutex_init(&ring->lock, NULL);

@@ -36,7 +36,10 @@ enum {
 };
 
 /* The other ways in which the core has recorded the same fact; they decide an event's `echo`. */
-enum { ALSO_PACKED = 1 << 0, ALSO_COMPLETION = 1 << 1 };
+enum {
+	ALSO_PACKED = 1 << 0,
+	ALSO_COMPLETION = 1 << 1
+};
 
 struct sink_host {
 	/* Has poll() called soon. It takes no lock, so a probe may call it under lttng-ust's. */

@@ -12,7 +12,11 @@
 #include "util/verbs_abi.h"
 
 /* From the provider outward. */
-enum layer { LAYER_INTERCEPT, LAYER_TRACE, LAYERS };
+enum layer {
+	LAYER_INTERCEPT,
+	LAYER_TRACE,
+	LAYERS
+};
 
 /* NULL members leave their op's handler as it is. */
 void stubs_set_handlers(enum layer layer, const struct data_handlers *handlers);

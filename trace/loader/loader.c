@@ -49,10 +49,10 @@ static void register_driver(const char *name, const void *ops)
  * the program opens by itself. The core finds its way in any private ABI, so a program that brings
  * its own rdma-core is caught as well.
  */
-#define REGISTER_DRIVER(abi) \
+#define REGISTER_DRIVER(abi)                                     \
 	EXPORT void verbs_register_driver_##abi(const void *ops) \
-	{ \
-		register_driver(__func__, ops); \
+	{                                                        \
+		register_driver(__func__, ops);                  \
 	}
 #define REGISTER_DRIVER_OF(abi) REGISTER_DRIVER(abi)
 

@@ -89,7 +89,8 @@ static size_t push_field(char **stack, const char *bytes, enum ev_field_type typ
 
 /* Runs the listener's filter, and sends a trigger's notification. Returns whether it passed. */
 static NOINLINE bool interpret(struct lttng_ust_event_common *event,
-			       const struct probe_firing *firing, struct lttng_ust_probe_ctx *context)
+			       const struct probe_firing *firing,
+			       struct lttng_ust_probe_ctx *context)
 {
 	const struct probe_format *format = firing->call->probe->format;
 	const char *bytes = firing->bytes;
@@ -178,9 +179,9 @@ void probe_callback(void *listener, struct probe_firing *firing)
 		return;
 
 	ops = recorder->chan->ops;
-	lttng_ust_ring_buffer_ctx_init(&ring, recorder,
-				       firing->size + (firing->blob.data ? firing->blob.size + 1 : 0),
-				       1, &context);
+	lttng_ust_ring_buffer_ctx_init(
+		&ring, recorder, firing->size + (firing->blob.data ? firing->blob.size + 1 : 0), 1,
+		&context);
 	if (ops->event_reserve(&ring) < 0)
 		return;
 	ops->event_write(&ring, firing->bytes, firing->size, 1);

@@ -7,7 +7,14 @@
 /* No event's payload is larger, a blob's bytes apart. */
 #define PROBE_MAX_PAYLOAD 1024
 
-enum probe_step_kind { STEP_END, STEP_COPY, STEP_STRING, STEP_GID, STEP_ECHO, STEP_BLOB };
+enum probe_step_kind {
+	STEP_END,
+	STEP_COPY,
+	STEP_STRING,
+	STEP_GID,
+	STEP_ECHO,
+	STEP_BLOB
+};
 
 /* Every field is declared with an alignment of one byte, so neighbours share a STEP_COPY. */
 struct probe_step {

@@ -32,9 +32,10 @@ static void *take(struct builder *b, size_t size)
 	return memory;
 }
 
-#define NEW(b, type, ...) \
-	memcpy(take(b, sizeof(struct type)), \
-	       &(struct type){ .struct_size = sizeof(struct type), __VA_ARGS__ }, sizeof(struct type))
+#define NEW(b, type, ...)                                                         \
+	memcpy(take(b, sizeof(struct type)),                                      \
+	       &(struct type){ .struct_size = sizeof(struct type), __VA_ARGS__ }, \
+	       sizeof(struct type))
 
 static const void *integer_type(struct builder *b, enum ev_field_type type)
 {
@@ -52,9 +53,9 @@ static const void *enum_type(struct builder *b, const struct ev_enum *labels)
 
 	snprintf(name, name_size, "IBV_%s", labels->name);
 	for (size_t i = 0; i < labels->count; i++)
-		entries[i] = NEW(b, lttng_ust_enum_entry, .start.value = labels->labels[i].value,
-				 .end.value = labels->labels[i].value,
-				 .string = labels->labels[i].name);
+		entries[i] =
+			NEW(b, lttng_ust_enum_entry, .start.value = labels->labels[i].value,
+			    .end.value = labels->labels[i].value, .string = labels->labels[i].name);
 	return NEW(b, lttng_ust_type_enum, .parent.type = lttng_ust_type_enum,
 		   .desc = NEW(b, lttng_ust_enum_desc, .name = name, .entries = entries,
 			       .nr_entries = labels->count, .probe_desc = b->provider),
@@ -96,7 +97,8 @@ static struct probe_format *compile(struct builder *b, const struct probe_defini
 				    bool common)
 {
 	int count = definition->field_count, steps = 0;
-	struct probe_format *format = take(b, sizeof(*format) + (count + 1) * sizeof(*format->steps));
+	struct probe_format *format =
+		take(b, sizeof(*format) + (count + 1) * sizeof(*format->steps));
 
 	format->common = common;
 	format->field_count = count;
@@ -139,11 +141,11 @@ describe_event(struct builder *b, const struct probe_definition *definition, boo
 	for (int i = 0; i < definition->field_count; i++)
 		fields[count++] = describe_field(b, probe->format->fields[i].name,
 						 probe->format->fields[i].type);
-	return NEW(b, lttng_ust_event_desc, .event_name = definition->name,
-		   .probe_desc = b->provider,
-		   .tp_class = NEW(b, lttng_ust_tracepoint_class, .fields = fields,
-				   .nr_fields = count, .probe_callback = (void (*)(void))probe_callback,
-				   .signature = PROBE_SIGNATURE, .probe_desc = b->provider));
+	return NEW(
+		b, lttng_ust_event_desc, .event_name = definition->name, .probe_desc = b->provider,
+		.tp_class = NEW(b, lttng_ust_tracepoint_class, .fields = fields, .nr_fields = count,
+				.probe_callback = (void (*)(void))probe_callback,
+				.signature = PROBE_SIGNATURE, .probe_desc = b->provider));
 }
 
 bool probes_register(const char *provider, const struct probe_definition *definitions, int count,

@@ -21,10 +21,14 @@
 #define STATEDUMP_SIGNATURE "struct lttng_ust_session *, session"
 
 static const unsigned int class_wants[] = {
-	[EV_CLASS_DATA] = WANT_EVENTS,	   [EV_CLASS_PACKED] = WANT_PACKED,
-	[EV_CLASS_FAULT] = WANT_FAULTS,	   [EV_CLASS_CONTROL] = WANT_CONTROL,
-	[EV_CLASS_STATE] = WANT_CONTROL,   [EV_CLASS_STAGE] = WANT_STAGES,
-	[EV_CLASS_SHM] = 0,		   [EV_CLASS_HOST] = 0,
+	[EV_CLASS_DATA] = WANT_EVENTS,
+	[EV_CLASS_PACKED] = WANT_PACKED,
+	[EV_CLASS_FAULT] = WANT_FAULTS,
+	[EV_CLASS_CONTROL] = WANT_CONTROL,
+	[EV_CLASS_STATE] = WANT_CONTROL,
+	[EV_CLASS_STAGE] = WANT_STAGES,
+	[EV_CLASS_SHM] = 0,
+	[EV_CLASS_HOST] = 0,
 };
 
 static const struct sink_host *host;
@@ -60,8 +64,8 @@ static void register_upstream(void *library)
 	for (int i = 0; i < count; i++) {
 		const struct upstream_event *event = &provider_quirks.upstream[i];
 
-		definitions[i] = (struct probe_definition){ &upstream[i], event->name, event->fields,
-							    event->field_count };
+		definitions[i] = (struct probe_definition){ &upstream[i], event->name,
+							    event->fields, event->field_count };
 	}
 	snprintf(name, sizeof(name), "rdma_core_%s", provider_name);
 	if (probes_register(name, definitions, count, false))
@@ -70,8 +74,9 @@ static void register_upstream(void *library)
 
 static bool sink_start(const struct sink_host *core, void *library)
 {
-	const unsigned int classes = WRITER_CLASS(DATA) | WRITER_CLASS(PACKED) | WRITER_CLASS(FAULT) |
-				     WRITER_CLASS(CONTROL) | WRITER_CLASS(STATE) | WRITER_CLASS(STAGE);
+	const unsigned int classes = WRITER_CLASS(DATA) | WRITER_CLASS(PACKED) |
+				     WRITER_CLASS(FAULT) | WRITER_CLASS(CONTROL) |
+				     WRITER_CLASS(STATE) | WRITER_CLASS(STAGE);
 
 	tracer_start();
 	if (!writer_init(&writer, provider_name, classes | provider_quirks.classes))
@@ -90,7 +95,8 @@ static bool sink_start(const struct sink_host *core, void *library)
 static struct sink_poll sink_poll(void)
 {
 	const void *session = atomic_exchange(&dump_for, NULL);
-	struct sink_poll result = { .dump = session, .session = session == &dump_for ? NULL : session };
+	struct sink_poll result = { .dump = session,
+				    .session = session == &dump_for ? NULL : session };
 
 	for (enum ev_type type = 0; type < EV_TYPES; type++) {
 		unsigned int now = probe_recordings(&writer.probes[type]);
