@@ -151,6 +151,7 @@ static void query_port(struct ib_uverbs_query_port_resp *reply)
 		.state = port_state,
 		.lid = port_lid,
 		.sm_lid = 9,
+		.lmc = 2,
 		.link_layer = IBV_LINK_LAYER_INFINIBAND,
 		.max_mtu = IBV_MTU_4096,
 		.active_mtu = IBV_MTU_2048,
