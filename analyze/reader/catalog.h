@@ -22,8 +22,8 @@ struct catalog_stream {
 	uint64_t end;
 	uint64_t bytes;
 	uint64_t packets;
-	/* libbabeltrace2 dies when it is asked for this stream's messages that often; 0 if not. */
-	uint64_t fatal_read;
+	/* The requests for its messages, counted from 1, at which libbabeltrace2 dies. */
+	ARRAY(uint64_t) fatal_reads;
 };
 
 struct catalog_trace {

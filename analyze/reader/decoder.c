@@ -20,6 +20,12 @@ int decoder_out_of_memory(struct decoder *decoder)
 	return error_set(&decoder->error, "out of memory");
 }
 
+int decoder_new_graph(struct decoder *decoder)
+{
+	decoder->graph = bt_graph_create(0);
+	return decoder->graph ? 0 : decoder_out_of_memory(decoder);
+}
+
 const bt_component_source *decoder_add_source(struct decoder *decoder, const char *kind,
 					      const char *input, bt_value *params)
 {
@@ -32,7 +38,7 @@ const bt_component_source *decoder_add_source(struct decoder *decoder, const cha
 		error_set(&decoder->error, "libbabeltrace2 has no source.ctf.%s", kind);
 		return NULL;
 	}
-	if (bt_value_map_insert_empty_array_entry(params, "inputs", &inputs) ||
+	if (!params || bt_value_map_insert_empty_array_entry(params, "inputs", &inputs) ||
 	    bt_value_array_append_string_element(inputs, input) ||
 	    bt_graph_add_source_component(decoder->graph, class, input, params,
 					  BT_LOGGING_LEVEL_NONE, &source)) {
@@ -244,11 +250,8 @@ static void isolate(const struct decoder_job *job)
 static int decode(struct decoder *decoder)
 {
 	decoder->plugin = graph_ctf_plugin(&decoder->error);
-	if (!decoder->plugin)
+	if (!decoder->plugin || decoder_new_graph(decoder))
 		return -1;
-	decoder->graph = bt_graph_create(0);
-	if (!decoder->graph)
-		return decoder_out_of_memory(decoder);
 	if (decoder->job->url ? decode_live(decoder) : decode_files(decoder))
 		return -1;
 	ledger_finish(&decoder->ledger);

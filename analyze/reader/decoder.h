@@ -52,7 +52,13 @@ struct origin {
 int decode_files(struct decoder *decoder);
 int decode_live(struct decoder *decoder);
 
-/* Adds a source of the plug-in's class `kind`, with `input` as its only one. NULL on failure. */
+/* Later sources go into a graph of their own. The earlier graphs go on working. */
+int decoder_new_graph(struct decoder *decoder);
+
+/*
+ * Adds a source of the plug-in's class `kind`, with `input` as its only one, or returns NULL.
+ * `params` is a map, or NULL if memory ran out.
+ */
 const bt_component_source *decoder_add_source(struct decoder *decoder, const char *kind,
 					      const char *input, bt_value *params);
 

@@ -79,8 +79,8 @@ static bool read_header(const struct scan *scan, uint64_t offset, struct packet 
 		.instance = get_field(header, at->instance, 8),
 		.number = get_field(header, at->number, 8),
 		.begin = get_field(header, at->begin, 8),
-		/* lttng-crash leaves 0 in a packet that was never closed. */
 		.end = get_field(header, at->end, 8) ?: get_field(header, at->begin, 8),
+		.unfinished = !get_field(header, at->end, 8),
 	};
 	if (packet->content < at->length || packet->content > packet->size ||
 	    packet->end < packet->begin || packet->end > INT64_MAX / 2)
@@ -195,6 +195,21 @@ void stream_file_free(struct stream_file *file)
 	*file = (struct stream_file){};
 }
 
+size_t stream_file_packets_before(const struct stream_file *file, uint64_t cycles)
+{
+	size_t low = 0, high = file->packets.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (file->packets.items[middle].begin < cycles)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 static int copy_packet(int from, int to, const struct packet *packet)
 {
 	off_t offset = packet->offset, end = offset + packet->size;
@@ -228,9 +243,10 @@ static int copy_packets(const char *from, const struct packet *packets, size_t c
 	return out;
 }
 
-int stream_file_copy_whole(const struct stream_file *file, const char *to)
+int stream_file_copy_whole(const struct stream_file *file, size_t first_packet, const char *to)
 {
-	int fd = copy_packets(file->path, file->packets.items, file->packets.count, to);
+	int fd = copy_packets(file->path, file->packets.items + first_packet,
+			      file->packets.count - first_packet, to);
 
 	return fd < 0 ? -1 : close(fd);
 }

@@ -16,6 +16,7 @@ struct packet {
 	uint64_t number;
 	uint64_t begin; /* in cycles */
 	uint64_t end;
+	bool unfinished; /* as lttng-crash finds it: `end` is only its beginning */
 };
 
 struct stream_file {
@@ -33,7 +34,10 @@ int stream_file_scan(struct stream_file *file, const char *path, const struct me
 		     struct error *error);
 void stream_file_free(struct stream_file *file);
 
+/* How many of the whole packets begin before a moment. */
+size_t stream_file_packets_before(const struct stream_file *file, uint64_t cycles);
+
 /* Each writes a new file that libbabeltrace2 accepts, and returns 0, or -1 with errno set. */
-int stream_file_copy_whole(const struct stream_file *file, const char *to);
+int stream_file_copy_whole(const struct stream_file *file, size_t first_packet, const char *to);
 /* The partial packet becomes the only one of the stream `instance`. */
 int stream_file_copy_partial(const struct stream_file *file, uint64_t instance, const char *to);

@@ -204,8 +204,11 @@ static bool avoid_culprit(struct reader *reader, const struct error *cause)
 		return false;
 	trace = &reader->catalog.traces.items[culprit.trace];
 	if (culprit.stream != SIZE_MAX) {
-		trace->streams.items[culprit.stream].fatal_read = culprit.read;
-		return true;
+		uint64_t *fatal = array_add(&trace->streams.items[culprit.stream].fatal_reads);
+
+		if (fatal)
+			*fatal = culprit.read;
+		return fatal;
 	}
 	trace->unreadable = true;
 	notices_add(&reader->notices, READER_DAMAGED, "%s is damaged and cannot be read: %s",

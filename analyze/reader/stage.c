@@ -53,7 +53,7 @@ static int copy_failed(const struct stream_file *file, const char *path, struct 
 }
 
 int stage_add_stream(const char *folder, const struct catalog_stream *stream, size_t number,
-		     struct error *error)
+		     uint64_t since, struct error *error)
 {
 	char path[PATH_MAX];
 
@@ -63,11 +63,13 @@ int stage_add_stream(const char *folder, const struct catalog_stream *stream, si
 		return copy_failed(stream->partial_of, folder, error);
 	for (size_t i = 0; i < stream->files.count; i++) {
 		const struct stream_file *file = &stream->files.items[i];
+		size_t first = stream_file_packets_before(file, since);
 
 		snprintf(path, sizeof(path), "%s/%09zu-%zu", folder, number, i);
-		if (file->packets.count &&
-		    (file->damaged || file->truncated ? stream_file_copy_whole(file, path) :
-							link_to(file->path, path)))
+		if (first < file->packets.count &&
+		    (first || file->damaged || file->truncated ?
+			     stream_file_copy_whole(file, first, path) :
+			     link_to(file->path, path)))
 			return copy_failed(file, folder, error);
 	}
 	return 0;

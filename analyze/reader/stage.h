@@ -18,8 +18,8 @@ int stage_create(struct stage *stage, struct error *error);
 /* Puts the path of the trace's new folder in `folder`. */
 int stage_add_trace(const struct stage *stage, const struct catalog_trace *trace, size_t number,
 		    char folder[PATH_MAX], struct error *error);
-/* src.ctf.fs gives its ports in the order of `number`. */
+/* src.ctf.fs gives its ports in the order of `number`. Packets before `since` are left out. */
 int stage_add_stream(const char *folder, const struct catalog_stream *stream, size_t number,
-		     struct error *error);
+		     uint64_t since, struct error *error);
 
 void stage_remove(struct stage *stage);

@@ -41,9 +41,10 @@ static struct catalog_stream *stream_of(struct catalog_trace *trace, const struc
 static void note_faults(const struct stream_file *file, struct notices *notices)
 {
 	if (file->damaged)
-		notices_add(notices, READER_DAMAGED, "%s is damaged; %s", file->path,
-			    first_packet(file) ? "its intact parts were read" :
-						 "none of it can be read");
+		notices_add(notices, READER_DAMAGED,
+			    first_packet(file) ? STREAMS_DAMAGED :
+						 "%s is damaged; none of it can be read",
+			    file->path);
 	if (file->truncated)
 		notices_add(notices, READER_TRUNCATED, "%s is truncated; it was read up to the cut",
 			    file->path);
@@ -176,8 +177,36 @@ void streams_free(struct catalog_trace *trace)
 		array_for_each(&stream->files, file)
 			stream_file_free(file);
 		free(stream->files.items);
+		free(stream->fatal_reads.items);
 	}
 	free(trace->streams.items);
+}
+
+const struct packet *streams_packet_at(const struct catalog_stream *stream, uint64_t cycles)
+{
+	const struct packet *best = stream->partial_of ? &stream->partial_of->partial : NULL;
+
+	array_for_each(&stream->files, file) {
+		size_t count = stream_file_packets_before(file, cycles + 1);
+
+		if (count && (!best || file->packets.items[count - 1].end > best->end))
+			best = &file->packets.items[count - 1];
+	}
+	return best;
+}
+
+const struct packet *streams_packet_after(const struct catalog_stream *stream, uint64_t cycles)
+{
+	const struct packet *best = NULL;
+
+	array_for_each(&stream->files, file) {
+		size_t count = stream_file_packets_before(file, cycles + 1);
+
+		if (count < file->packets.count &&
+		    (!best || file->packets.items[count].begin < best->begin))
+			best = &file->packets.items[count];
+	}
+	return best;
 }
 
 const char *streams_path_at(const struct catalog_stream *stream, uint64_t cycles)

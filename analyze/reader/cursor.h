@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* One stream of a trace in files, and the next thing in it. Damage costs the rest of its packet. */
+#pragma once
+
+#include "analyze/reader/decoder.h"
+
+enum cursor_state {
+	CURSOR_NEW, /* nothing is read yet */
+	CURSOR_EVENT,
+	CURSOR_GAP,
+	CURSOR_LAST_GAP,
+	CURSOR_DONE,
+};
+
+/* What the cursors of a pass share. */
+struct cursors {
+	struct decoder *decoder;
+	int64_t end; /* of all the traces */
+	double bytes;
+	double bytes_done;
+	double reported; /* the fraction */
+	unsigned int folders; /* on the stage */
+	unsigned int reopened;
+};
+
+struct cursor {
+	enum cursor_state state;
+	int64_t time;
+	const bt_message *message; /* with CURSOR_EVENT */
+	const struct plan *plan;
+	struct event_gap gap;
+
+	struct cursors *all;
+	const struct catalog_trace *trace;
+	const struct catalog_stream *stream;
+	struct origin origin;
+
+	bt_message_iterator *iterator;
+	bt_message_iterator_next_status status; /* of its latest read */
+	uint64_t reads;
+	bt_message_array_const messages;
+	uint64_t count;
+	uint64_t next;
+
+	const struct packet *packet; /* NULL before the first */
+	uint64_t cycles; /* of the latest event or packet boundary */
+	bool repeating; /* this packet overlaps the one before it */
+	bool spoilt; /* the rest of this packet is skipped */
+	bool continued; /* it is about to begin in the middle of LTTng's count of discarded events
+			 */
+};
+
+static inline int64_t cursor_time(const struct cursor *cursor, uint64_t cycles)
+{
+	return trace_clock_time(&cursor->origin.clock, cycles);
+}
+
+/* Makes the next thing a gap, which begins at `cycles`. */
+void cursor_set_gap(struct cursor *cursor, enum cursor_state state, enum gap_cause cause,
+		    uint64_t cycles, int64_t end);
+
+/* The rest return 0, or -1 with the decoder's `error` set. */
+
+/*
+ * Adds to the decoder's graph a source for `count` cursors of one trace, and so gives them their
+ * iterators at decoder_start().
+ */
+int cursors_connect(struct cursor *cursors, size_t count);
+
+/* Hands on the cursor's next thing, and finds the one after it. */
+int cursor_step(struct cursor *cursor);
