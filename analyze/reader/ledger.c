@@ -31,6 +31,7 @@ struct process {
 	uint64_t numbered; /* the sum of its threads' `next` */
 };
 
+/* One thread's records on one device. */
 struct thread {
 	struct window_run run;
 	uint64_t life;
@@ -101,7 +102,7 @@ static int add_batch(struct ledger *ledger, struct process *process, const struc
 	const struct ev_batch *batch = &event->as.batch;
 	size_t count = batch->records.size / sizeof(struct packed_record);
 	struct thread *thread = map_obtain(
-		&ledger->threads, MAP_KEY((uintptr_t)process, batch->tid), sizeof(*thread));
+		&ledger->threads, MAP_KEY(event->source->index, batch->tid), sizeof(*thread));
 	struct event_gap gap;
 	bool known;
 
