@@ -235,7 +235,9 @@ static int on_gap(void *data, const struct event_gap *gap)
 
 static int estimate_offsets(struct estimate *estimate, struct reader *reader, struct error *error)
 {
-	const struct reader_visitor visitor = { .event = on_event, .gap = on_gap, .data = estimate };
+	const struct reader_visitor visitor = { .event = on_event,
+						.gap = on_gap,
+						.data = estimate };
 
 	estimate->model =
 		model_create(&(struct model_observer){ .retired = on_retired, .data = estimate });

@@ -11,8 +11,8 @@ struct clock_correction {
 };
 
 /*
- * Corrects the reader's later passes. With several hosts this takes a pass of its own, which ends as
- * soon as the offsets are known well. A clock that nothing contradicts is left as it is.
+ * Corrects the reader's later passes. With several hosts this takes a pass of its own, which ends
+ * as soon as the offsets are known well. A clock that nothing contradicts is left as it is.
  * `corrections` is NULL or has room for each of the reader's hosts. Returns 0 or -1.
  */
 int clocks_correct(struct reader *reader, struct clock_correction *corrections,

@@ -49,7 +49,9 @@ static ALWAYS_INLINE struct model_retired retired_by(const struct match *match,
 				       .outcome = MODEL_COMPLETED,
 				       .status = event->as.completion.status,
 				       .time = event->time,
-				       .latency = !match->sure ? -1 : latency < 0 ? 0 : latency };
+				       .latency = !match->sure ? -1 :
+						  latency < 0  ? 0 :
+								 latency };
 }
 
 static COLD void note_unpolled(struct qp *qp, uint64_t count)
@@ -75,7 +77,8 @@ static ALWAYS_INLINE void count_success(struct qp *qp, const struct model_reques
 	} else if (qp_is_reliable(qp)) {
 		qp->messages_acked = request->message + 1;
 		if (peer && peer->recv_cq &&
-		    unlikely(qp->messages_acked > peer->messages_received + peer->recv_cq->info.cqe))
+		    unlikely(qp->messages_acked >
+			     peer->messages_received + peer->recv_cq->info.cqe))
 			note_unpolled(peer, qp->messages_acked - peer->messages_received);
 	}
 }
@@ -185,7 +188,8 @@ static ALWAYS_INLINE void complete_receive(struct qp *qp, const struct event *ev
 	if (unlikely(e->byte_len == EV_UNKNOWN))
 		retired.bytes = retired.message ? retired.message->length : 0;
 	else
-		retired.bytes = e->byte_len - (qp->datagram && e->byte_len >= GRH_SIZE ? GRH_SIZE : 0);
+		retired.bytes =
+			e->byte_len - (qp->datagram && e->byte_len >= GRH_SIZE ? GRH_SIZE : 0);
 	count_receive(qp);
 	qp->pub.recvs.completed++;
 	qp->pub.recvs.bytes += retired.bytes;
@@ -225,7 +229,8 @@ static struct queue *failed_queue(struct qp *qp, const struct ev_completion *e,
 	if (sent != receiving)
 		return sent ? sq : rq;
 	if (sent) {
-		bool receive = e->status == IBV_WC_LOC_LEN_ERR || e->status == IBV_WC_LOC_ACCESS_ERR;
+		bool receive =
+			e->status == IBV_WC_LOC_LEN_ERR || e->status == IBV_WC_LOC_ACCESS_ERR;
 
 		*other = receive ? sq : rq;
 		return receive ? rq : sq;

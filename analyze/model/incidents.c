@@ -49,7 +49,7 @@ static struct incident *incident_once(struct device *device, struct qp *qp,
 	}
 	incident = incident_add(device, qp, event);
 	return incident && model_put(device->model, &device->incidents, key, incident) ? incident :
-											  NULL;
+											 NULL;
 }
 
 bool incident_is_injected(struct process *process, int32_t ret, uint8_t status)
@@ -106,7 +106,8 @@ static void add_suspects(struct incident *incident, const struct queue *queue)
 {
 	const struct ring *rings[] = { &queue->overtaken, &queue->requests };
 	const struct process *process = incident->device->process;
-	bool in_order = queue_is_anchored(queue, process) && process->pub.host->records[EV_COMPLETION];
+	bool in_order =
+		queue_is_anchored(queue, process) && process->pub.host->records[EV_COMPLETION];
 	size_t limit = incident->suspects.count +
 		       (incident->index < DETAILED_INCIDENTS ? SUSPECT_LIMIT : 1);
 
@@ -301,7 +302,8 @@ void incidents_take(struct device *device, struct qp *qp, const struct event *ev
 	case EV_INJECTED:
 		device->process->injecting = true;
 		device->process->injection = e->injected;
-		incident_once(device, qp, event, e->injected.status, map_hash_text(e->injected.call));
+		incident_once(device, qp, event, e->injected.status,
+			      map_hash_text(e->injected.call));
 		break;
 	case EV_COMPLETION:
 		if (!incident_is_injected(device->process, 0, e->completion.status) &&

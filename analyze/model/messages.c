@@ -78,6 +78,7 @@ static COLD void note_qkey(struct qp *qp, const struct qp *target,
 		qp->oddities->bad_qkey = *request;
 		qp->oddities->qkey_target = target;
 		qp->oddities->qkey = qkey;
+		qp->oddities->target_qkey = target->pub.attr.qkey;
 	}
 }
 
@@ -219,7 +220,8 @@ static void explain_receive(struct incident *incident, const struct model_reques
 	if (!qp->inbound.count)
 		return;
 	if (qp_is_reliable(qp)) {
-		if (!qp->peer || qp->inbound_first != qp->messages_received || !in_step(qp->peer, qp))
+		if (!qp->peer || qp->inbound_first != qp->messages_received ||
+		    !in_step(qp->peer, qp))
 			return;
 	} else if (qp->inbound_unsure) {
 		/* Any may be the one: take one that would not fit, or else the longest. */

@@ -140,7 +140,10 @@ int model_add_gap(void *data, const struct event_gap *gap)
 
 	if (!host)
 		return 1;
-	add_loss(&host->total, gap);
+	if (gap->cause != GAP_OVERWRITTEN) {
+		add_loss(&host->total, gap);
+		host->lost_control |= !gap->data_only;
+	}
 	owner = gap->pid ? map_get(&host->processes, MAP_KEY(0, gap->pid)) : NULL;
 	if (owner) {
 		add_losses(&owner->losses, gap);

@@ -41,7 +41,8 @@ void model_destroy(struct model *model);
  */
 struct model_host *model_host(struct model *model, uint32_t index, const char *name);
 
-/* These two fit struct reader_visitor, with the model as `data`. They return 1 when out of memory. */
+/* These two fit struct reader_visitor, with the model as `data`. They return 1 when out of memory.
+ */
 int model_add_event(void *model, const struct event *event);
 int model_add_gap(void *model, const struct event_gap *gap);
 

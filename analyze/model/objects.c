@@ -10,7 +10,8 @@ bool qp_is_bypassed(const struct qp *qp)
 	    pub->sends.completed || pub->recvs.completed || pub->sends.errors || pub->recvs.errors)
 		return false;
 	/* A receive was used up for each of these, and none was seen to be posted. */
-	if (qp->peer && qp->peer->messages_acked && !qp->srq && queue_is_counted(&qp->rq, qp->process))
+	if (qp->peer && qp->peer->messages_acked && !qp->srq &&
+	    queue_is_counted(&qp->rq, qp->process))
 		return true;
 	return pub->info.origin == EV_ORIGIN_ADOPTED;
 }

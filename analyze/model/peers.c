@@ -88,10 +88,12 @@ void peers_join(struct qp *qp)
 	qp->next_single = map_get(&model->singles, single_key(qp));
 	qp->single = model_put(model, &model->singles, single_key(qp), qp);
 	other = map_get(&model->singles, MAP_KEY(qp->pub.attr.dest_qp_num, qp->pub.qp_num));
-	/* Of equals, the earliest: with clocks far apart, one host may be several connections on. */
+	/* Of equals, the earliest: with clocks far apart, one host may be several connections on.
+	 */
 	for (int n = 0; other && n < SEARCH_LIMIT; other = other->next_single, n++)
 		if (other->single && reaches(qp, other) && reaches(other, qp) &&
-		    lived_together(qp, other) && (!best || likeness(qp, other) >= likeness(qp, best)))
+		    lived_together(qp, other) &&
+		    (!best || likeness(qp, other) >= likeness(qp, best)))
 			best = other;
 	if (!best)
 		return;

@@ -37,7 +37,8 @@ static ALWAYS_INLINE void tell(struct device *device, const struct qp *qp, enum 
 	const struct model_observer *observer = &device->model->observer;
 
 	if (observer->posted)
-		observer->posted(observer->data, &device->pub, qp ? &qp->pub : NULL, queue, request);
+		observer->posted(observer->data, &device->pub, qp ? &qp->pub : NULL, queue,
+				 request);
 }
 
 static ALWAYS_INLINE void expect_completion(struct cq *cq, int64_t time)
@@ -56,10 +57,8 @@ static ALWAYS_INLINE void expect_completion(struct cq *cq, int64_t time)
 
 static COLD void note_early(struct qp *qp, const struct model_request *request)
 {
-	if (qp_note(qp) && !qp->oddities->early.id) {
+	if (qp_note(qp) && !qp->oddities->early.id)
 		qp->oddities->early = *request;
-		qp->oddities->early_state = qp->state;
-	}
 }
 
 /* A run counts only if no signalled send can be missing from it. */
@@ -116,7 +115,8 @@ void posts_send(struct device *device, const struct event *event)
 		qp->unsignalled = 0;
 		if (qp->send_cq)
 			expect_completion(qp->send_cq, event->time);
-	} else if (unlikely(++qp->unsignalled > qp->pub.info.cap.max_send_wr) && qp->pub.described) {
+	} else if (unlikely(++qp->unsignalled > qp->pub.info.cap.max_send_wr) &&
+		   qp->pub.described) {
 		note_unsignalled(qp, request);
 	}
 

@@ -12,8 +12,8 @@ static inline void *checked(struct model *model, void *memory)
 }
 
 /* Appends to an ARRAY of pointers, and says whether it could. */
-#define model_append(model, array, pointer)                      \
-	(checked(model, array_add(array)) ?                      \
+#define model_append(model, array, pointer)                               \
+	(checked(model, array_add(array)) ?                               \
 		 ((array)->items[(array)->count - 1] = (pointer), true) : \
 		 false)
 

@@ -129,7 +129,7 @@ const struct port *device_port(const struct device *device, uint8_t number)
 	return map_get(&device->ports, MAP_KEY(0, number));
 }
 
-static void take_gid(struct device *device, const struct ev_gid *gid)
+static void take_gid(struct device *device, const struct ev_gid *gid, int64_t time)
 {
 	struct port *port = port_of(device, gid->port);
 	struct ev_gid *entry = NULL;
@@ -139,6 +139,8 @@ static void take_gid(struct device *device, const struct ev_gid *gid)
 	array_for_each(&port->gids, known)
 		if (known->index == gid->index)
 			entry = known;
+	if (entry && memcmp(&entry->gid, &gid->gid, sizeof(gid->gid)) != 0)
+		port->gids_changed = time;
 	if (!entry)
 		entry = checked(device->model, array_add(&port->gids));
 	if (entry)
@@ -148,7 +150,7 @@ static void take_gid(struct device *device, const struct ev_gid *gid)
 static void describe_process(struct process *process, const struct ev_process *e)
 {
 	process->start_ticks = e->start_ticks;
-	process->uid = e->uid;
+	process->memlock_limit = e->memlock_limit;
 	process->pub.rank = e->rank;
 	text_copy(process->pub.comm, sizeof(process->pub.comm), e->comm);
 }
@@ -179,14 +181,14 @@ void device_take(struct device *device, const struct event *event)
 			port->info = e->port;
 		break;
 	case EV_GID:
-		take_gid(device, &e->gid);
+		take_gid(device, &e->gid, event->time);
 		break;
 	case EV_ASYNC_EVENT:
 		if (e->async_event.event_type != IBV_EVENT_GID_CHANGE)
 			break;
 		port = port_of(device, e->async_event.port);
 		if (port)
-			port->gid_changed = event->time;
+			port->gid_event = event->time;
 		break;
 	default:
 		break;

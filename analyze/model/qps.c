@@ -24,7 +24,8 @@ struct qp *qp_add(struct device *device, uint32_t qp_num, int64_t time)
 	queue_init(&qp->sq, EV_QUEUE_SEND);
 	queue_init(&qp->rq, EV_QUEUE_RECV);
 	if (!model_append(model, &qp->process->qps, qp) ||
-	    !model_put(model, &model->namesakes, key, qp) || !model_put(model, &device->qps, key, qp))
+	    !model_put(model, &model->namesakes, key, qp) ||
+	    !model_put(model, &device->qps, key, qp))
 		return NULL;
 	return device->recent_qp = qp;
 }
@@ -163,8 +164,11 @@ static struct qp *take_create(struct device *device, const struct event *event)
 	return qp;
 }
 
-#define ATTRIBUTE(mask, member) \
-	{ mask, offsetof(struct ev_qp_attr, member), sizeof(((struct ev_qp_attr *)0)->member) }
+#define ATTRIBUTE(mask, member)                                  \
+	{                                                        \
+		mask, offsetof(struct ev_qp_attr, member),       \
+			sizeof(((struct ev_qp_attr *)0)->member) \
+	}
 
 static const struct attribute {
 	uint32_t mask;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Finds the request that a completion is for. A wr_id need not be unique, so the oldest request that
- * fits is taken, and it is sure to be the right one only while the queue is anchored.
+ * Finds the request that a completion is for. A wr_id need not be unique, so the oldest request
+ * that fits is taken, and it is sure to be the right one only while the queue is anchored.
  */
 #include "analyze/model/private.h"
 
@@ -47,16 +47,16 @@ void queue_retire(struct device *device, struct qp *qp, struct queue *queue,
 		if (outcome == MODEL_IMPLIED)
 			send_succeeded(qp, request, time);
 	}
-	model_tell_retired(device->model,
-			   &(struct model_retired){
-				   .qp = owner ? &owner->pub : NULL,
-				   .device = &device->pub,
-				   .request = request,
-				   .queue = queue->kind,
-				   .outcome = outcome,
-				   .bytes = outcome == MODEL_IMPLIED ? request->length : 0,
-				   .time = time,
-				   .latency = -1 });
+	model_tell_retired(
+		device->model,
+		&(struct model_retired){ .qp = owner ? &owner->pub : NULL,
+					 .device = &device->pub,
+					 .request = request,
+					 .queue = queue->kind,
+					 .outcome = outcome,
+					 .bytes = outcome == MODEL_IMPLIED ? request->length : 0,
+					 .time = time,
+					 .latency = -1 });
 }
 
 static void abandon(struct device *device, struct qp *qp, struct queue *queue, struct ring *ring,

@@ -150,7 +150,8 @@ void regions_index(struct model *model)
 	array_for_each(&model->retained, region)
 		index_region(model, *region);
 	for (uint32_t i = 0; i < model->released.count; i++)
-		index_region(model, *(struct region **)ring_at(&model->released, i, sizeof(void *)));
+		index_region(model,
+			     *(struct region **)ring_at(&model->released, i, sizeof(void *)));
 	array_for_each(&model->processes, process)
 		array_for_each(&(*process)->devices, device)
 			map_for_each(&(*device)->regions, entry)

@@ -40,8 +40,8 @@ static void destroy_cq(struct device *device, uint32_t number)
 struct shared_queue *shared_queue_of(struct device *device, uint32_t srq, uint32_t wq)
 {
 	struct shared_queue *shared =
-		checked(device->model, map_obtain(&device->shared_queues, MAP_KEY(srq, srq ? 0 : wq),
-						  sizeof(*shared)));
+		checked(device->model, map_obtain(&device->shared_queues,
+						  MAP_KEY(srq, srq ? 0 : wq), sizeof(*shared)));
 
 	if (shared && !shared->queue.limit) {
 		shared->number = srq ? srq : wq;

@@ -34,7 +34,8 @@ struct host {
 	struct model_host pub;
 	struct map processes; /* the latest of each PID */
 	struct losses shared; /* those that may be any process's */
-	struct loss total;
+	struct loss total; /* but for what a ring overwrote, as it is meant to */
+	bool lost_control;
 };
 
 struct process {
@@ -44,7 +45,7 @@ struct process {
 	ARRAY(struct qp *) qps;
 	ARRAY(struct incident *) failed_calls; /* one for each kind of failure */
 	uint64_t start_ticks;
-	uint32_t uid;
+	uint64_t memlock_limit; /* at its latest dump; 0 if not known */
 	struct losses losses;
 	int64_t last_time;
 	int64_t last_progress; /* it connected a QP, or a request succeeded */
@@ -57,7 +58,8 @@ struct process {
 struct port {
 	struct ev_port info; /* 0 if not known */
 	ARRAY(struct ev_gid) gids;
-	int64_t gid_changed; /* by an asynchronous event */
+	int64_t gids_changed; /* when one of them was last seen to differ */
+	int64_t gid_event; /* the latest IBV_EVENT_GID_CHANGE */
 };
 
 struct device {
@@ -189,7 +191,6 @@ struct stall {
 /* What is worth knowing about few QPs. */
 struct oddities {
 	struct model_request early; /* the first send that was accepted before RTS */
-	uint8_t early_state;
 	struct model_request oldest; /* of the signalled sends outstanding at the end */
 	uint32_t waiting; /* how many those were */
 	uint32_t skipped; /* how many of them had been overtaken */
@@ -200,6 +201,7 @@ struct oddities {
 	struct model_request bad_qkey; /* the first datagram whose Q_Key was not its target's */
 	const struct qp *qkey_target;
 	uint32_t qkey;
+	uint32_t target_qkey;
 	uint64_t rnr_naks;
 	uint64_t rnr_delay;
 	int64_t first_rnr_nak;

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* address-mismatch and gid-stale: where the two ends send their packets. */
+#include "analyze/rules/rule.h"
+
+enum mismatch {
+	MISMATCH_NONE,
+	MISMATCH_QP_NUM,
+	MISMATCH_LID,
+	MISMATCH_GID,
+	MISMATCH_VERSION,
+};
+
+static enum mismatch find_mismatch(const struct qp *from, const struct qp *to)
+{
+	const struct ev_local *ours = &from->pub.local, *theirs = &to->pub.local;
+	const struct ev_av *av = &from->pub.attr.av;
+
+	if (!qp_has(from, IBV_QP_AV) || !qp_has(from, IBV_QP_DEST_QPN))
+		return MISMATCH_NONE;
+	if (from->pub.attr.dest_qp_num != to->pub.qp_num)
+		return MISMATCH_QP_NUM;
+	if (lid_leads_to(av, to) == VERDICT_NO)
+		return MISMATCH_LID;
+	/* A connected QP takes packets only for the one GID that it sends from. */
+	if (av->is_global && gid_is_known(&theirs->sgid) && !gid_equal(&av->dgid, &theirs->sgid))
+		return MISMATCH_GID;
+	if (ours->gid_type >= EV_GID_ROCE_V1 && theirs->gid_type >= EV_GID_ROCE_V1 &&
+	    ours->gid_type != theirs->gid_type)
+		return MISMATCH_VERSION;
+	return MISMATCH_NONE;
+}
+
+static struct phrase name_of(const struct qp *qp, const struct qp *subject, bool capital)
+{
+	if (qp == subject)
+		return phrase("%chis QP", capital ? 'T' : 't');
+	return phrase("%che peer, %s,", capital ? 'T' : 't', phrase_qp(qp).text);
+}
+
+/* `subject` is the QP that the finding is about: one of the two. */
+static void tell_mismatch(struct diagnosis *d, const struct qp *from, const struct qp *to,
+			  const struct qp *subject)
+{
+	const struct ev_qp_attr *attr = &from->pub.attr;
+	struct phrase sender = name_of(from, subject, true), receiver = name_of(to, subject, false);
+
+	switch (find_mismatch(from, to)) {
+	case MISMATCH_QP_NUM:
+		finding_say(d,
+			    "%s sends to QP %u (dest_qp_num), but %s which sends to it, is QP %u.",
+			    sender.text, attr->dest_qp_num,
+			    to == subject ?
+				    "this one," :
+				    phrase("the peer (%s),", phrase_process(to->process).text).text,
+			    to->pub.qp_num);
+		finding_advise(d, "Check how the QP numbers are exchanged, and that each QP is "
+				  "connected to the one that is connected to it.");
+		break;
+	case MISMATCH_LID:
+		finding_say(d, "%s sends to LID %u, but %s has LID %u.", sender.text, attr->av.dlid,
+			    receiver.text, qp_lid(to));
+		finding_advise(d,
+			       "Set ah_attr.dlid to the LID of the port that the other QP uses.");
+		break;
+	case MISMATCH_GID:
+		finding_say(d, "%s sends to GID %s, but %s has GID %s (index %u).", sender.text,
+			    phrase_gid(&attr->av.dgid).text, receiver.text,
+			    phrase_gid(&to->pub.local.sgid).text, to->pub.attr.av.sgid_index);
+		finding_advise(d, "Set grh.dgid to the GID at the other end's own sgid_index.");
+		break;
+	default:
+		finding_say(d,
+			    "%s uses RoCE v%d (GID index %u), but %s uses RoCE v%d (GID index %u).",
+			    sender.text, from->pub.local.gid_type - EV_GID_IB, attr->av.sgid_index,
+			    receiver.text, to->pub.local.gid_type - EV_GID_IB,
+			    to->pub.attr.av.sgid_index);
+		finding_advise(d, "Choose GID indexes of the same RoCE version at both ends.");
+	}
+}
+
+static bool is_mismatched(const struct qp *qp)
+{
+	return qp->peer && !qp->datagram && qp_has(qp, IBV_QP_AV) &&
+	       (find_mismatch(qp, qp->peer) || find_mismatch(qp->peer, qp));
+}
+
+static void tell_mismatches(struct diagnosis *d, const struct qp *qp)
+{
+	if (find_mismatch(qp, qp->peer))
+		tell_mismatch(d, qp, qp->peer, qp);
+	else
+		tell_mismatch(d, qp->peer, qp, qp);
+	if (control_is_lost(qp->process) || control_is_lost(qp->peer->process))
+		finding_doubt(d, "events were lost, and the true peer may be among them");
+}
+
+static bool explain_mismatch(struct diagnosis *d, const struct incident *incident)
+{
+	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR) || incident->qp->pub.sends.completed ||
+	    !is_mismatched(incident->qp))
+		return false;
+	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
+	tell_mismatches(d, incident->qp);
+	return true;
+}
+
+static void inspect_mismatch(struct diagnosis *d, const struct qp *qp)
+{
+	const struct qp *peer = qp->peer;
+	bool dropped;
+
+	if (!is_mismatched(qp) || !qp_partner(qp) || !find_mismatch(qp, peer))
+		return;
+	/* Requests that succeed show that the two were only taken for each other's peers. */
+	if (qp_is_reliable(qp) && (qp->pub.sends.completed || peer->pub.sends.completed) &&
+	    find_mismatch(qp, peer) == MISMATCH_QP_NUM)
+		return;
+	dropped = !qp_is_reliable(qp) && qp->messages_sent && !peer->pub.recvs.completed &&
+		  model_qp_completions_known(&peer->pub) && !peer->process->losses.any.end;
+	finding_of_qp(d, dropped ? SEVERITY_ERROR : SEVERITY_WARNING, qp,
+		      qp->entered[IBV_QPS_RTR] ? qp->entered[IBV_QPS_RTR] : qp->pub.first_time,
+		      "the two ends' addresses disagree");
+	tell_mismatches(d, qp);
+	finding_say(d, dropped ? "None of its messages was received." :
+				 "No request is known to have failed for it.");
+}
+
+/* The GID that is now at the QP's index, if it differs from the one that it was connected with. */
+static const struct ev_address *new_gid(const struct qp *qp)
+{
+	const struct oddities *odd = qp_oddities(qp);
+	const struct ev_address *old = &qp->pub.local.sgid;
+	const struct port *port = qp_port(qp);
+
+	if (!qp_has(qp, IBV_QP_AV) || !gid_is_known(old))
+		return NULL;
+	/* With the port's state unknown too, the query failed. */
+	if (odd->path_known && (gid_is_known(&odd->path.sgid) || odd->path.port_state))
+		return gid_equal(&odd->path.sgid, old) &&
+				       odd->path.gid_type == qp->pub.local.gid_type ?
+			       NULL :
+			       &odd->path.sgid;
+	if (port && port->gids_changed > qp->entered[IBV_QPS_RTR] &&
+	    port->gids_changed < qp_last_seen(qp))
+		array_for_each(&port->gids, entry)
+			if (entry->index == qp->pub.attr.av.sgid_index &&
+			    !gid_equal(&entry->gid, old))
+				return &entry->gid;
+	return NULL;
+}
+
+static void tell_stale(struct diagnosis *d, const struct qp *qp, const struct qp *subject)
+{
+	const struct ev_address *gid = new_gid(qp);
+	struct phrase now = phrase("holds %s", phrase_gid(gid).text);
+
+	if (!gid_is_known(gid))
+		now = phrase("is empty");
+	else if (gid_equal(gid, &qp->pub.local.sgid))
+		now = phrase("is of another RoCE version");
+	finding_say(d, "%s was connected with GID %s at index %u, and that entry now %s.",
+		    name_of(qp, subject, true).text, phrase_gid(&qp->pub.local.sgid).text,
+		    qp->pub.attr.av.sgid_index, now.text);
+}
+
+static void advise_stale(struct diagnosis *d)
+{
+	finding_advise(
+		d, "Find what changed the interface's addresses or took it down (DHCP, a "
+		   "network manager, a link flap), and connect again after IBV_EVENT_GID_CHANGE.");
+}
+
+static bool explain_stale(struct diagnosis *d, const struct incident *incident)
+{
+	const struct qp *qp = incident->qp, *stale;
+
+	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR))
+		return false;
+	stale = new_gid(qp) ? qp : qp->peer;
+	if (!stale || !new_gid(stale))
+		return false;
+	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
+	tell_stale(d, stale, qp);
+	advise_stale(d);
+	return true;
+}
+
+static void inspect_stale(struct diagnosis *d, const struct qp *qp)
+{
+	if (!new_gid(qp))
+		return;
+	finding_of_qp(d, SEVERITY_WARNING, qp, qp_last_seen(qp), "its GID changed while connected");
+	tell_stale(d, qp, qp);
+	advise_stale(d);
+}
+
+/* The table changed, and nothing shows whether this QP's entry did. */
+static bool may_be_stale(const struct qp *qp, const struct incident *incident)
+{
+	const struct port *port = qp ? qp_port(qp) : NULL;
+
+	return port && qp->pub.attr.av.is_global && !qp_oddities(qp)->path_known &&
+	       port->gid_event > qp->entered[IBV_QPS_RTR] && port->gid_event < qp_last_seen(qp) &&
+	       port->gid_event > incident->last_success;
+}
+
+static bool presume_stale(struct diagnosis *d, const struct incident *incident)
+{
+	const struct qp *qp = incident->qp, *stale;
+
+	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR))
+		return false;
+	stale = may_be_stale(qp, incident) ? qp : qp->peer;
+	if (!may_be_stale(stale, incident))
+		return false;
+	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
+	finding_say(d,
+		    "%s got IBV_EVENT_GID_CHANGE for its port, and nothing succeeded afterwards.",
+		    name_of(stale, qp, true).text);
+	finding_doubt(d, "the trace does not show which entry of the GID table changed");
+	advise_stale(d);
+	return true;
+}
+
+const struct rule addresses_rules[] = {
+	{ "address-mismatch", 10, .explain = explain_mismatch, .inspect = inspect_mismatch },
+	{ "gid-stale", 51, .explain = explain_stale, .inspect = inspect_stale,
+	  .presume = presume_stale },
+	{},
+};

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* unseen-data-path and lost-events: what the trace cannot show. */
+#include <inttypes.h>
+
+#include "analyze/rules/rule.h"
+
+static bool shows_nothing(const struct qp *qp)
+{
+	const struct model_qp *pub = &qp->pub;
+
+	return !pub->sends.posted && !pub->recvs.posted && !pub->sends.completed &&
+	       !pub->recvs.completed && !qp->failure_seen;
+}
+
+/* The target of reads and writes has nothing to show, and that is no blind spot. */
+static bool is_unseen(struct diagnosis *d, const struct qp *qp)
+{
+	if (!qp_reached(qp, IBV_QPS_RTS) || !shows_nothing(qp) || diagnosis_has_cause(d, qp) ||
+	    (qp->srq && qp->srq->posted))
+		return false;
+	return qp_is_bypassed(qp) || !qp->peer ||
+	       (shows_nothing(qp->peer) && !diagnosis_has_cause(d, qp->peer));
+}
+
+static void survey_process(struct diagnosis *d, const struct process *process)
+{
+	const struct qp *first = NULL;
+	uint64_t count = 0;
+
+	array_for_each(&process->qps, qp) {
+		if (!is_unseen(d, *qp))
+			continue;
+		count++;
+		if (!first || (qp_is_bypassed(*qp) && !qp_is_bypassed(first)))
+			first = *qp;
+	}
+	if (!first)
+		return;
+	finding_of_qp(d, qp_is_bypassed(first) ? SEVERITY_WARNING : SEVERITY_INFO, first,
+		      first->pub.first_time,
+		      "connected, but no request or completion was recorded");
+	if (count > 1)
+		finding_say(d, "The same holds for %s of this process.",
+			    phrase_count(count - 1, "other QP").text);
+	if (first->pub.info.origin == EV_ORIGIN_ADOPTED)
+		finding_say(d, "It was made by a provider's own call, whose users often drive the "
+			       "adapter's queues themselves.");
+	else if (qp_is_bypassed(first))
+		finding_say(
+			d,
+			"Its peer's sends succeeded, so it did post receives, past the verbs calls.");
+	else
+		finding_say(
+			d,
+			"It was idle or only the target of reads and writes, or its program drives "
+			"the adapter's queues itself.");
+	finding_say(d, "The lack of errors here is no sign of health.");
+	finding_advise(d, "To see the requests of UCX, choose its verbs transports: "
+			  "UCX_TLS=rc_verbs,ud_verbs. DevX users cannot be traced.");
+}
+
+static void survey_unseen(struct diagnosis *d, const struct model *model)
+{
+	array_for_each(&model->processes, process)
+		if (process_records(*process, EV_POST_SEND) &&
+		    process_records(*process, EV_POST_RECV) &&
+		    process_records(*process, EV_COMPLETION) && !(*process)->losses.any.end)
+			survey_process(d, *process);
+}
+
+static void survey_lost(struct diagnosis *d, const struct model *model)
+{
+	array_for_each(&model->hosts, slot) {
+		const struct host *host = *slot;
+		const struct loss *lost = &host->total;
+
+		if (!lost->end)
+			continue;
+		if (lost->count)
+			finding_of_host(d, SEVERITY_WARNING, host, NULL, lost->begin, "%s%s lost",
+					lost->lower_bound ? "at least " : "",
+					phrase_count(lost->count, "event").text);
+		else
+			finding_of_host(d, SEVERITY_WARNING, host, NULL, lost->begin,
+					"events were lost");
+		finding_say(
+			d,
+			"They fall within a span of %s. Counts and bytes are lower bounds, and a "
+			"queue has no latencies until distinct wr_ids show where it stands.",
+			phrase_span(lost->end - lost->begin).text);
+		finding_say(d, host->lost_control ?
+				       "Control calls and errors may be among them, so a cause may "
+				       "have been missed." :
+				       "No control call is among them.");
+		finding_advise(
+			d,
+			"Record with larger --buffers, to a faster disk, or with --detail packed "
+			"or control.");
+	}
+}
+
+const struct rule blind_spots_rules[] = {
+	{ "lost-events", 95, .aside = true, .survey = survey_lost },
+	{ "unseen-data-path", 95, .aside = true, .survey = survey_unseen },
+	{},
+};

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* completion-error: any other first error, decoded. And injected: a failure that was asked for. */
+#include <inttypes.h>
+
+#include "analyze/rules/rule.h"
+
+static void tell_request(struct diagnosis *d, const struct incident *incident)
+{
+	const struct model_request *request = &incident->suspects.items[0].request;
+
+	finding_say(d, "The request had %u bytes in %s, and was posted %s earlier.",
+		    request->length, phrase_count(request->num_sge, "SGE").text,
+		    phrase_span(incident->event.time - request->posted).text);
+	if (opcode_is_atomic(request->opcode) && request->remote_addr % sizeof(uint64_t)) {
+		finding_say(d, "Its remote address, 0x%" PRIx64 ", is not a multiple of 8.",
+			    request->remote_addr);
+		finding_advise(d, "Align the target of an atomic operation to 8 bytes.");
+	}
+}
+
+static const char *candidates_for(uint8_t status)
+{
+	switch (status) {
+	case IBV_WC_LOC_LEN_ERR:
+		return "a message longer than the port or the receive allows";
+	case IBV_WC_LOC_QP_OP_ERR:
+		return "a malformed request or an opcode that the QP does not support; on rxe, also a "
+		       "bad lkey or a receive that is too small";
+	case IBV_WC_REM_INV_REQ_ERR:
+		return "an operation that the peer's qp_access_flags do not allow, a receive that is "
+		       "too small, differing path MTUs, or too many reads under way";
+	case IBV_WC_REM_OP_ERR:
+		return "a fault at the peer, such as a receive that is too small or has a bad lkey";
+	case IBV_WC_LOC_ACCESS_ERR:
+		return "a write with immediate data from the peer that broke an MR's protection";
+	case IBV_WC_MW_BIND_ERR:
+		return "an MR without IBV_ACCESS_MW_BIND, or a range or PD that does not fit it";
+	default:
+		return NULL;
+	}
+}
+
+static void tell_completion(struct diagnosis *d, const struct incident *incident)
+{
+	const struct ev_completion *e = &incident->event.as.completion;
+	const char *label = ev_label(EV_FIELD_WC_STATUS, e->status);
+
+	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
+	finding_say(d, "The status is %s (%u), and the trace holds no better cause.",
+		    label ? label : "unknown", e->status);
+	if (candidates_for(e->status))
+		finding_say(d, "The likely causes are %s.", candidates_for(e->status));
+	if (incident->sure && (incident->qp->peer || !status_is_remote(e->status)))
+		finding_advise(d, "Look in the kernel log%s.",
+			       e->vendor_err ?
+				       ", and ask the adapter's maker what vendor_err means" :
+				       " of both hosts");
+	else
+		advise_recording(d, incident);
+	if (incident->suspects.count)
+		tell_request(d, incident);
+}
+
+/* The QP went into the error state, and none of its own requests failed. */
+static void tell_flush(struct diagnosis *d, const struct incident *incident)
+{
+	const struct qp *qp = incident->qp;
+	int64_t moved = qp->entered[IBV_QPS_ERR];
+	bool sure = qp_states_are_seen(qp) && !qp->process->losses.any.end && qp->pub.created;
+
+	/* The program's own call may be recorded after the flush that another thread polled. */
+	if (qp->failure || (moved && moved <= incident->event.time) ||
+	    (!moved && qp_reached(qp, IBV_QPS_ERR)) ||
+	    (qp->destroyed && qp->pub.ended <= incident->event.time))
+		return;
+	/* On iWARP this is how every disconnection looks. */
+	if (qp->device->pub.limits.transport == IBV_TRANSPORT_IWARP)
+		return;
+	finding_of_incident(d,
+			    qp_states_are_seen(qp) && !control_is_lost(qp->process) ?
+				    SEVERITY_ERROR :
+				    SEVERITY_WARNING,
+			    incident, NULL);
+	finding_say(d,
+		    "%s flushed, though the trace shows neither a failed request of this QP nor a "
+		    "call that moved it to ERR.",
+		    phrase_count(qp->pub.sends.flushed + qp->pub.recvs.flushed, "request").text);
+	finding_say(
+		d, "The likely cause is a request from the peer that this end turned down, such as "
+		   "one with a bad rkey.");
+	if (!sure)
+		finding_doubt(d, "part of the QP's life is not in the trace");
+	if (qp->peer)
+		finding_advise(d, "Have the program read its asynchronous events, which tell why.");
+	else
+		advise_recording(d, incident);
+}
+
+static void tell_event(struct diagnosis *d, const struct incident *incident)
+{
+	const struct ev_async_event *e = &incident->event.as.async_event;
+	bool passing =
+		e->event_type == IBV_EVENT_PATH_MIG_ERR || e->event_type == IBV_EVENT_PORT_ERR;
+
+	finding_of_incident(d, passing ? SEVERITY_WARNING : SEVERITY_ERROR, incident, NULL);
+	finding_advise(d, "Look in the kernel log.");
+	if (e->event_type == IBV_EVENT_QP_ACCESS_ERR || e->event_type == IBV_EVENT_QP_REQ_ERR) {
+		finding_say(d, "This end turned down a request from its peer, likely for %s.",
+			    e->event_type == IBV_EVENT_QP_ACCESS_ERR ?
+				    "a bad rkey, range or access flag" :
+				    "its opcode, length or alignment");
+		advise_recording(d, incident);
+	} else if (e->event_type == IBV_EVENT_PORT_ERR) {
+		finding_say(d, "The link of port %u went down.", e->port);
+		finding_advise(d, "Check the cable and the switch port (ibvtrace ports).");
+	} else {
+		finding_say(d, "The device reported it, and the trace holds no better cause.");
+	}
+	if (e->event_type == IBV_EVENT_DEVICE_FATAL)
+		array_for_each(&incident->device->process->qps, qp)
+			if ((*qp)->device == incident->device)
+				finding_covers(d, *qp);
+	say_retries(d, incident);
+}
+
+static bool presume_error(struct diagnosis *d, const struct incident *incident)
+{
+	if (incident_is(incident, IBV_WC_WR_FLUSH_ERR)) {
+		tell_flush(d, incident);
+	} else if (incident->event.type == EV_COMPLETION) {
+		tell_completion(d, incident);
+	} else if (incident->event.type == EV_ASYNC_EVENT) {
+		tell_event(d, incident);
+	} else if (incident->event.type == EV_POLL_FAILED) {
+		finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
+		finding_say(
+			d,
+			"The likely causes are an overrun of the CQ and a failure of the device.");
+		say_retries(d, incident);
+		advise_recording(d, incident);
+	}
+	return true;
+}
+
+static bool explain_injected(struct diagnosis *d, const struct incident *incident)
+{
+	const struct ev_injected *e = &incident->event.as.injected;
+	const char *status = ev_label(EV_FIELD_WC_STATUS, e->status);
+
+	if (incident->event.type != EV_INJECTED)
+		return false;
+	finding_of_incident(d, SEVERITY_WARNING, incident, NULL);
+	if (e->status)
+		finding_say(d,
+			    "The completion of wr_id 0x%" PRIx64
+			    " was given the injected status %s.",
+			    e->wr_id, status ? status : "of no name");
+	else
+		finding_say(d, "Call number %" PRIu64 " was given the injected result %s.", e->nth,
+			    phrase_errno(e->ret).text);
+	say_retries(d, incident);
+	finding_advise(d, "The device reported no such failure. What follows shows how the program "
+			  "copes with one.");
+	return true;
+}
+
+const struct rule other_errors_rules[] = {
+	{ "injected", 0, .explain = explain_injected },
+	{ "completion-error", 100, .presume = presume_error },
+	{},
+};

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* peer-gone, never-reached and connection-lost: retries ran out although the two ends agree. */
+#include <sys/wait.h>
+
+#include "analyze/rules/rule.h"
+
+static struct phrase how_it_ended(const struct model_process *process)
+{
+	int status = process->exit_status;
+
+	if (status == -1)
+		return phrase("ended");
+	if (WIFSIGNALED(status))
+		return phrase("was killed by signal %d", WTERMSIG(status));
+	return phrase("ended with exit status %d", WEXITSTATUS(status));
+}
+
+static struct phrase departure_of(const struct qp *peer, int64_t time)
+{
+	if (time == peer->pub.ended && !peer->destroyed)
+		return phrase("The peer's process (%s, QP %u) %s",
+			      phrase_process(peer->process).text, peer->pub.qp_num,
+			      how_it_ended(&peer->process->pub).text);
+	return phrase("The peer, %s, %s", phrase_qp(peer).text,
+		      time == peer->pub.ended		 ? "was destroyed or reset" :
+		      time == peer->entered[IBV_QPS_ERR] ? "was moved to ERR by its program" :
+							   "failed");
+}
+
+static bool presume_gone(struct diagnosis *d, const struct incident *incident)
+{
+	int64_t time, ahead, doubt;
+	const struct qp *peer;
+
+	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR) &&
+	    !incident_is(incident, IBV_WC_REM_ABORT_ERR))
+		return false;
+	time = peer_departure(incident);
+	if (!time)
+		return false;
+	peer = incident->qp->peer;
+	doubt = clock_doubt(incident->qp->process, peer->process);
+	ahead = incident_began(incident) - time;
+	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
+	finding_say(d, "%s %s %s %s.", departure_of(peer, time).text, phrase_span(ahead).text,
+		    ahead >= 0 ? "before" : "after",
+		    incident->suspects.count ? "this was posted" : "this error");
+	if (peer->destroyed && peer->process->pub.ended &&
+	    peer->process->pub.ended < incident->event.time)
+		finding_say(d, "Its process then %s.", how_it_ended(&peer->process->pub).text);
+	if (doubt < 0 || time + doubt > incident->event.time)
+		finding_doubt(
+			d, "the two hosts' clocks are not known well enough to order the events");
+	else if (-ahead > retry_budget(incident->qp) / 2 && retry_budget(incident->qp) &&
+		 time - incident->last_success > retry_budget(incident->qp) / 2)
+		finding_doubt(d, "the request had already gone unanswered for a while");
+	finding_advise(d,
+		       "Find out why the peer stopped. If it had finished, let the two ends agree "
+		       "on that before either tears down.");
+	return true;
+}
+
+static void say_retries_spent(struct diagnosis *d, const struct qp *qp)
+{
+	const struct oddities *odd = qp_oddities(qp);
+	const char *port = ev_label(EV_FIELD_PORT_STATE, odd->path.port_state);
+
+	if (retry_budget(qp))
+		finding_say(d, "It tried for about %s (timeout %u, retry_cnt %u).",
+			    phrase_span(retry_budget(qp)).text, qp->pub.attr.timeout,
+			    qp->pub.attr.retry_cnt);
+	if (odd->path.port_state && odd->path.port_state != IBV_PORT_ACTIVE && port)
+		finding_say(d, "Right after the error, this end's port was in state %s.", port);
+	if (odd->path.lid && qp->pub.local.lid && odd->path.lid != qp->pub.local.lid)
+		finding_say(d, "This end's LID has changed from %u to %u.", qp->pub.local.lid,
+			    odd->path.lid);
+}
+
+static struct phrase destination_of(const struct qp *qp)
+{
+	if (qp->peer)
+		return phrase_qp(qp->peer);
+	if (!qp_has(qp, IBV_QP_AV))
+		return phrase("the peer");
+	return phrase("QP %u at %s", qp->pub.attr.dest_qp_num, phrase_av(&qp->pub.attr.av).text);
+}
+
+/* Whether a success before the failure would be in the trace. */
+static bool history_is_whole(const struct qp *qp)
+{
+	return process_records(qp->process, EV_COMPLETION) && qp->pub.created &&
+	       !qp->process->losses.any.end;
+}
+
+static bool worked_before(const struct incident *incident)
+{
+	const struct qp *qp = incident->qp, *peer = qp_partner(qp);
+
+	return incident->successes || (peer && peer->pub.sends.completed);
+}
+
+/* With no history, a connection that failed about as soon as it could has likely never worked. */
+static bool failed_at_once(const struct incident *incident)
+{
+	const struct qp *qp = incident->qp;
+
+	return qp->entered[IBV_QPS_RTS] && incident->event.time - qp->entered[IBV_QPS_RTS] <=
+						   4 * retry_budget(qp) + (int64_t)NS_PER_S;
+}
+
+static bool presume_unreached(struct diagnosis *d, const struct incident *incident)
+{
+	const struct qp *qp = incident->qp;
+
+	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR) || worked_before(incident) ||
+	    !(history_is_whole(qp) || failed_at_once(incident)))
+		return false;
+	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
+	finding_say(d, "No request is known to have reached %s.", destination_of(qp).text);
+	say_retries_spent(d, qp);
+	if (!history_is_whole(qp))
+		finding_doubt(d, "earlier successes would not be in this trace");
+	if (qp->peer) {
+		finding_say(
+			d,
+			"The two ends' addresses and PSNs agree, so the network is in question.");
+		finding_advise(
+			d, "Check the path between the two ports: routes, VLAN and firewall (UDP "
+			   "4791) on RoCE; the subnet manager and P_Keys on InfiniBand.");
+		return true;
+	}
+	finding_say(
+		d, "The peer is not in the trace. The likely causes are a wrong address, QP number "
+		   "or PSN, a peer that is not in RTR, and a blocked path.");
+	finding_advise(d, "Record the other end too, and give both traces to report.");
+	return true;
+}
+
+static bool presume_lost(struct diagnosis *d, const struct incident *incident)
+{
+	const struct qp *qp = incident->qp;
+
+	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR))
+		return false;
+	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
+	if (incident->successes)
+		finding_say(d, "The connection to %s worked for %s, the last %s before this error.",
+			    destination_of(qp).text,
+			    phrase_count(incident->successes, "request").text,
+			    phrase_span(incident->event.time - incident->last_success).text);
+	else
+		finding_say(d, "There was no answer from %s.", destination_of(qp).text);
+	say_retries_spent(d, qp);
+	if (!worked_before(incident))
+		finding_doubt(d, "the trace does not show whether the connection ever worked");
+	if (!qp->peer) {
+		finding_say(
+			d,
+			"The peer is not in the trace. The likely causes are that its process or "
+			"QP ended, and a link that failed.");
+		finding_advise(
+			d, "Record the other end too, with --counters 1, and give both traces to "
+			   "report.");
+		return true;
+	}
+	if (!qp->peer->process->pub.ended && qp->peer->process->last_time < incident->event.time)
+		finding_say(
+			d,
+			"The peer's last event came %s before the error; it may have been killed.",
+			phrase_span(incident->event.time - qp->peer->process->last_time).text);
+	finding_advise(d, "Check the links on the path (ibvtrace ports, ibvtrace links --diff), or "
+			  "record with --counters 1.");
+	return true;
+}
+
+const struct rule silence_rules[] = {
+	{ "peer-gone", 50, .presume = presume_gone },
+	{ "never-reached", 60, .presume = presume_unreached },
+	{ "connection-lost", 61, .presume = presume_lost },
+	{},
+};

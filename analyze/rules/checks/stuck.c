@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* stuck: sends that were outstanding for long when their QP, or the trace, ended. */
+#include "analyze/rules/rule.h"
+
+#define LONG_NS ((int64_t)NS_PER_S)
+
+enum blocker {
+	BLOCKER_UNKNOWN,
+	BLOCKER_NOT_POLLED,
+	BLOCKER_NO_RECEIVE,
+	BLOCKER_PEER_GONE,
+};
+
+static bool is_in_step(const struct qp *qp, const struct qp *peer)
+{
+	return qp->sq.counted_from > qp->process->losses.any.end &&
+	       queue_is_counted(&peer->rq, peer->process) &&
+	       model_qp_completions_known(&peer->pub) &&
+	       model_qp_posts_known(&peer->pub, EV_QUEUE_RECV);
+}
+
+static enum blocker blocker_of(const struct qp *qp)
+{
+	const struct model_request *oldest = &qp_oddities(qp)->oldest;
+	const struct qp *peer = qp_partner(qp);
+	/* The messages up to and including the oldest send, unsignalled ones too. */
+	uint64_t needed = oldest->message + opcode_needs_receive(oldest->opcode);
+
+	if (!peer || !qp_is_reliable(qp))
+		return BLOCKER_UNKNOWN;
+	if (is_in_step(qp, peer)) {
+		if (opcode_needs_receive(oldest->opcode) && peer->messages_received >= needed)
+			return BLOCKER_NOT_POLLED;
+		if (peer->srq ? peer->messages_received < needed && !peer->srq->left :
+				peer->pub.recvs.posted < needed)
+			return BLOCKER_NO_RECEIVE;
+	}
+	if (peer->pub.ended && !clock_doubt(qp->process, peer->process) &&
+	    peer->pub.ended < oldest->posted)
+		return BLOCKER_PEER_GONE;
+	return qp_oddities(qp)->rnr_naks ? BLOCKER_NO_RECEIVE : BLOCKER_UNKNOWN;
+}
+
+static void tell_blocker(struct diagnosis *d, const struct qp *qp, enum blocker blocker)
+{
+	const struct qp *peer = qp->peer;
+
+	switch (blocker) {
+	case BLOCKER_NOT_POLLED:
+		finding_say(d,
+			    "The peer, %s, received it, so its completion was likely not polled.",
+			    phrase_qp(peer).text);
+		finding_advise(d, "Poll the send CQ, or arm it before waiting for its events.");
+		return;
+	case BLOCKER_NO_RECEIVE:
+		finding_say(
+			d,
+			"It waits for the peer, %s, which has no receive posted; rnr_retry is %u%s.",
+			phrase_qp(peer).text, qp->pub.attr.rnr_retry,
+			qp->pub.attr.rnr_retry == 7 ? ", without limit" : "");
+		if (qp_oddities(peer)->waiting && blocker_of(peer) == BLOCKER_NO_RECEIVE) {
+			finding_say(d, "The peer waits for a receive here in turn: a deadlock.");
+			finding_covers(d, peer);
+		}
+		finding_advise(d, "Post receives before waiting for sends to complete.");
+		return;
+	case BLOCKER_PEER_GONE:
+		finding_say(d, "It waits for the peer, %s, which ended %s before it was posted.",
+			    phrase_qp(peer).text,
+			    phrase_span(qp_oddities(qp)->oldest.posted - peer->pub.ended).text);
+		break;
+	default:
+		finding_say(
+			d,
+			"It waits for %s, or the program has stopped polling: empty polls are not "
+			"recorded.",
+			peer ? phrase_qp(peer).text : "a peer that is not in the trace");
+	}
+	if (qp_has(qp, IBV_QP_TIMEOUT) && !qp->pub.attr.timeout)
+		finding_say(d, "This QP's timeout is 0, so it never gives up.");
+	finding_advise(d, peer ? "Look at what each process is doing, with a debugger." :
+				 "Record the other end too, and give both traces to report.");
+}
+
+static void survey(struct diagnosis *d, const struct model *model)
+{
+	static const enum severity severities[] = {
+		[BLOCKER_UNKNOWN] = SEVERITY_WARNING,
+		[BLOCKER_NOT_POLLED] = SEVERITY_INFO,
+		[BLOCKER_NO_RECEIVE] = SEVERITY_ERROR,
+		[BLOCKER_PEER_GONE] = SEVERITY_ERROR,
+	};
+
+	array_for_each(&model->qps, slot) {
+		const struct qp *qp = *slot;
+		const struct oddities *odd = qp_oddities(qp);
+		int64_t end =
+			qp_reached(qp, IBV_QPS_ERR) ? qp->entered[IBV_QPS_ERR] : qp_last_seen(qp);
+
+		if (!odd->waiting || !odd->waiting_sure || qp->failure_seen ||
+		    !process_records(qp->process, EV_COMPLETION) || diagnosis_has_cause(d, qp) ||
+		    end - odd->oldest.posted < LONG_NS || end - qp->sq.last_completion < LONG_NS)
+			continue;
+		finding_of_qp(d, severities[blocker_of(qp)], qp, odd->oldest.posted,
+			      "%s: still outstanding after %s", phrase_request(&odd->oldest).text,
+			      phrase_span(end - odd->oldest.posted).text);
+		tell_blocker(d, qp, blocker_of(qp));
+		if (odd->waiting > 1)
+			finding_say(d, "%s waited behind it.",
+				    phrase_count(odd->waiting - 1, "more signalled send").text);
+	}
+}
+
+const struct rule stuck_rules[] = {
+	{ "stuck", 90, .survey = survey },
+	{},
+};

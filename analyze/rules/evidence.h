@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Questions that several rules ask of the model. */
+#pragma once
+
+#include "analyze/model/state.h"
+#include "analyze/rules/findings.h"
+
+struct diagnosis;
+
+/* The status of a failed completion; IBV_WC_SUCCESS for any other incident. */
+static inline uint8_t incident_status(const struct incident *incident)
+{
+	return incident->event.type == EV_COMPLETION ? incident->event.as.completion.status :
+						       IBV_WC_SUCCESS;
+}
+
+/* Whether it is a QP's completion with that status. */
+static inline bool incident_is(const struct incident *incident, enum ibv_wc_status status)
+{
+	return incident->qp && incident_status(incident) == status;
+}
+
+static inline bool incident_is_event(const struct incident *incident, enum ibv_event_type type)
+{
+	return incident->event.type == EV_ASYNC_EVENT &&
+	       incident->event.as.async_event.event_type == type;
+}
+
+/* The refused post, or NULL for any other incident. */
+static inline const struct ev_post_failed *incident_refusal(const struct incident *incident)
+{
+	return incident->event.type == EV_POST_FAILED ? &incident->event.as.post_failed : NULL;
+}
+
+/* The attributes of a failed ibv_modify_qp, or NULL for any other incident. */
+static inline const struct ev_modify_qp *incident_modify(const struct incident *incident)
+{
+	return incident->event.type == EV_MODIFY_QP ? &incident->event.as.modify_qp : NULL;
+}
+
+/* Devices differ in which of these they give for a request that is wrong at its own end. */
+static inline bool status_is_local(uint8_t status)
+{
+	return status == IBV_WC_LOC_LEN_ERR || status == IBV_WC_LOC_QP_OP_ERR ||
+	       status == IBV_WC_LOC_PROT_ERR || status == IBV_WC_LOC_ACCESS_ERR;
+}
+
+/* And in which of these for one that the peer turns down. */
+static inline bool status_is_remote(uint8_t status)
+{
+	return status == IBV_WC_REM_INV_REQ_ERR || status == IBV_WC_REM_ACCESS_ERR ||
+	       status == IBV_WC_REM_OP_ERR;
+}
+
+static inline uint32_t mtu_bytes(uint8_t mtu)
+{
+	return mtu >= IBV_MTU_256 && mtu <= IBV_MTU_4096 ? 128U << mtu : 0;
+}
+
+/* The peer, if this QP is also its peer. */
+static inline const struct qp *qp_partner(const struct qp *qp)
+{
+	return qp->peer && qp->peer->peer == qp ? qp->peer : NULL;
+}
+
+static inline bool process_records(const struct process *process, enum ev_type type)
+{
+	return process->pub.host->records[type];
+}
+
+/* Whether a control call of the process may be missing from the trace. */
+bool control_is_lost(const struct process *process);
+
+/* Whether the program drives the QP's states; on iWARP the kernel does. */
+bool qp_states_are_seen(const struct qp *qp);
+
+/* When it ended, or else when its host's recording did. */
+int64_t qp_last_seen(const struct qp *qp);
+
+/* When the failed request was posted; failing that, when it completed. */
+int64_t incident_began(const struct incident *incident);
+
+/* How long the QP goes on retrying a send that gets no answer; 0 if for ever or not known. */
+int64_t retry_budget(const struct qp *qp);
+
+/* When the peer stopped answering for reasons of its own, in time to cause this failure; or 0. */
+int64_t peer_departure(const struct incident *incident);
+
+/* A failed call is an error unless the program got over it. */
+enum severity call_severity(const struct incident *incident);
+
+/* These add to the latest finding. */
+
+/* That the call was repeated, or retried with success. */
+void say_retries(struct diagnosis *d, const struct incident *incident);
+/* Why the failed request is not surely known, if it is not. */
+void doubt_request(struct diagnosis *d, const struct incident *incident);
+/* What to record next time, as the advice. */
+void advise_recording(struct diagnosis *d, const struct incident *incident);

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Making, ordering and freeing findings. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "analyze/rules/diagnosis.h"
+
+/* How many findings of one rule and severity a process may have before the rest are counted. */
+#define SIMILAR_LIMIT 8
+
+const char *severity_name(enum severity severity)
+{
+	static const char *const names[] = { "error", "warning", "info" };
+
+	return names[severity];
+}
+
+void finding_free(struct finding *finding)
+{
+	for (size_t i = 0; i < finding->evidence_count; i++)
+		free(finding->evidence[i]);
+	free(finding->evidence);
+	free(finding->summary);
+	free(finding->advice);
+	free(finding);
+}
+
+void findings_clear(struct findings *findings)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		finding_free(findings->items[i]);
+	free(findings->items);
+	*findings = (struct findings){};
+}
+
+static char *compose(struct diagnosis *d, const char *format, va_list arguments)
+{
+	char *text;
+
+	if (vasprintf(&text, format, arguments) >= 0)
+		return text;
+	d->failed = true;
+	return NULL;
+}
+
+#define COMPOSE(d, text, format)                        \
+	do {                                            \
+		va_list arguments;                      \
+		va_start(arguments, format);            \
+		(text) = compose(d, format, arguments); \
+		va_end(arguments);                      \
+	} while (0)
+
+/* Takes over `summary`. */
+static struct finding *begin(struct diagnosis *d, enum severity severity, int64_t time,
+			     char *summary)
+{
+	struct draft *draft = summary ? calloc(1, sizeof(*draft)) : NULL;
+	struct draft **slot = draft ? array_add(&d->drafts) : NULL;
+
+	d->draft = slot ? draft : NULL;
+	if (!slot) {
+		d->failed = true;
+		free(summary);
+		free(draft);
+		return NULL;
+	}
+	*slot = draft;
+	draft->rule = d->rule;
+	draft->serial = d->drafts.count;
+	draft->finding = (struct finding){
+		.rule = d->rule->name, .severity = severity, .time = time, .summary = summary
+	};
+	finding_advise(d, "%s", "");
+	return &draft->finding;
+}
+
+void finding_covers(struct diagnosis *d, const struct qp *qp)
+{
+	struct case_file *file = &d->files[qp->pub.index];
+
+	file->rules |= d->rule_bit;
+	if (d->draft && !file->cause && d->draft->finding.severity == SEVERITY_ERROR)
+		file->cause = d->draft;
+}
+
+bool diagnosis_has_cause(const struct diagnosis *d, const struct qp *qp)
+{
+	return d->files[qp->pub.index].cause;
+}
+
+static void locate(struct diagnosis *d, struct finding *finding, const struct device *device,
+		   const struct qp *qp)
+{
+	if (!finding)
+		return;
+	finding->host = device->process->pub.host;
+	finding->process = &device->process->pub;
+	finding->device = device->pub.name[0] ? &device->pub : NULL;
+	finding->qp = qp ? &qp->pub : NULL;
+	if (qp)
+		finding_covers(d, qp);
+}
+
+void finding_of_incident(struct diagnosis *d, enum severity severity,
+			 const struct incident *incident, const struct suspect *suspect)
+{
+	char *summary = strdup(phrase_incident(incident, suspect).text);
+
+	locate(d, begin(d, severity, incident->event.time, summary), incident->device,
+	       incident->qp);
+	if (d->draft)
+		d->draft->incident = incident;
+}
+
+void finding_of_qp(struct diagnosis *d, enum severity severity, const struct qp *qp, int64_t time,
+		   const char *summary, ...)
+{
+	char *text;
+
+	COMPOSE(d, text, summary);
+	locate(d, begin(d, severity, time, text), qp->device, qp);
+}
+
+void finding_of_host(struct diagnosis *d, enum severity severity, const struct host *host,
+		     const struct process *process, int64_t time, const char *summary, ...)
+{
+	struct finding *finding;
+	char *text;
+
+	COMPOSE(d, text, summary);
+	finding = begin(d, severity, time, text);
+	if (finding) {
+		finding->host = host ? &host->pub : NULL;
+		finding->process = process ? &process->pub : NULL;
+	}
+}
+
+void finding_say(struct diagnosis *d, const char *sentence, ...)
+{
+	struct finding *finding = d->draft ? &d->draft->finding : NULL;
+	char *text, **lines = NULL;
+
+	COMPOSE(d, text, sentence);
+	if (finding && text)
+		lines = reallocarray(finding->evidence, finding->evidence_count + 1,
+				     sizeof(*lines));
+	if (!lines) {
+		d->failed = true;
+		free(text);
+		return;
+	}
+	lines[finding->evidence_count++] = text;
+	finding->evidence = lines;
+}
+
+void finding_doubt(struct diagnosis *d, const char *reason, ...)
+{
+	char *text;
+
+	if (!d->draft || d->draft->finding.likely)
+		return;
+	d->draft->finding.likely = true;
+	COMPOSE(d, text, reason);
+	if (text)
+		finding_say(d, "This is likely, not certain: %s.", text);
+	free(text);
+}
+
+void finding_advise(struct diagnosis *d, const char *advice, ...)
+{
+	if (!d->draft)
+		return;
+	free(d->draft->finding.advice);
+	COMPOSE(d, d->draft->finding.advice, advice);
+}
+
+static int by_importance(const void *left, const void *right)
+{
+	const struct draft *a = *(struct draft *const *)left, *b = *(struct draft *const *)right;
+
+	if (a->finding.severity != b->finding.severity)
+		return a->finding.severity < b->finding.severity ? -1 : 1;
+	if (a->rule->aside != b->rule->aside)
+		return a->rule->aside ? 1 : -1;
+	if (a->finding.time != b->finding.time)
+		return a->finding.time < b->finding.time ? -1 : 1;
+	return a->serial < b->serial ? -1 : 1;
+}
+
+struct kin {
+	struct draft *first;
+	size_t count;
+};
+
+/* Whether enough of its kind are shown already. */
+static bool fold_similar(struct diagnosis *d, struct map *kinds, struct draft *draft)
+{
+	const struct finding *finding = &draft->finding;
+	struct kin *kin;
+
+	if (!finding->qp)
+		return false;
+	kin = map_obtain(
+		kinds, MAP_KEY((uintptr_t)draft->rule + finding->severity, finding->process->index),
+		sizeof(*kin));
+	d->failed |= !kin;
+	if (kin && !kin->first)
+		kin->first = draft;
+	if (!kin || ++kin->count <= SIMILAR_LIMIT)
+		return false;
+	kin->first->finding.similar++;
+	return true;
+}
+
+void findings_publish(struct diagnosis *d, struct findings *findings)
+{
+	struct map kinds = {};
+
+	if (!d->drafts.count)
+		return;
+	qsort(d->drafts.items, d->drafts.count, sizeof(*d->drafts.items), by_importance);
+	findings->items = calloc(d->drafts.count, sizeof(*findings->items));
+	d->failed |= !findings->items;
+	array_for_each(&d->drafts, draft) {
+		if (!findings->items || fold_similar(d, &kinds, *draft))
+			finding_free(&(*draft)->finding);
+		else
+			findings->items[findings->count++] = &(*draft)->finding;
+	}
+	map_for_each(&kinds, entry) {
+		d->draft = ((struct kin *)entry->value)->first;
+		if (d->draft->finding.similar)
+			finding_say(d, "Not listed: the same finding on %s of this process.",
+				    phrase_count(d->draft->finding.similar, "more QP").text);
+	}
+	map_clear(&kinds, free);
+}
