@@ -184,7 +184,7 @@ void cq_notify(struct cq *cq, struct cqe *cqe, bool solicited)
 	}
 }
 
-void cq_overflow(struct cq *cq)
+bool cq_overflow(struct cq *cq)
 {
 	if (cq->ignores_overrun) {
 		const struct cqe *oldest = &cq->entries[cq->head++ & cq->mask];
@@ -197,6 +197,7 @@ void cq_overflow(struct cq *cq)
 		cq->async_events +=
 			event_queue_add(&to_context(cq->ibv.context)->async, cq, IBV_EVENT_CQ_ERR);
 	}
+	return cq->ignores_overrun;
 }
 
 void cq_purge(struct cq *cq, uint32_t qp_num)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The engine's life, and its lock. */
+/* The engine's life. */
 #include "providers/shm/engine.h"
 
 #include <signal.h>
@@ -20,7 +20,7 @@ static void disown_in_child(void)
 	if (!current)
 		return;
 	current->inherited = true;
-	(void)pthread_mutex_trylock(&current->lock);
+	lock_try(&current->lock);
 	store_relaxed(&current->active_count, 0);
 	close(current->port.fd);
 	close(current->port.folder);
@@ -81,7 +81,6 @@ static struct engine *engine_start(void)
 		errno = ret;
 		return NULL;
 	}
-	pthread_mutex_init(&engine->lock, NULL);
 	engine->may_pull = !cma || strcmp(cma, "0") != 0;
 	engine->next_timer = UINT64_MAX;
 	/* So that two processes do not have the same keys by chance, which would hide a mix-up. */
@@ -132,25 +131,6 @@ void engine_put(struct engine *engine)
 		engine_stop(engine);
 	}
 	pthread_mutex_unlock(&life_lock);
-}
-
-bool engine_lock_slowly(struct engine *engine)
-{
-	/* The lock is mostly held for well under a microsecond, which is not worth a sleep. */
-	const int spins = 200;
-	bool locked = false;
-
-	if (engine->inherited)
-		return false;
-	atomic_fetch_add(&engine->waiters, 1);
-	for (int i = 0; i < spins && !locked; i++) {
-		cpu_relax();
-		locked = !pthread_mutex_trylock(&engine->lock);
-	}
-	if (!locked)
-		pthread_mutex_lock(&engine->lock);
-	atomic_fetch_sub(&engine->waiters, 1);
-	return true;
 }
 
 bool engine_enter(struct engine *engine)

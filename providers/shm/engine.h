@@ -9,13 +9,12 @@
 #include <pthread.h>
 
 #include "providers/shm/link.h"
-#include "util/macros.h"
+#include "providers/shm/lock.h"
 
 struct mr;
 
 struct engine {
-	pthread_mutex_t lock;
-	_Atomic uint32_t waiters; /* threads of the program that wait for the lock */
+	struct lock lock;
 	bool inherited; /* by fork(): the engine is the parent's, and unusable */
 	bool overrun; /* a CQ has overrun, and its QPs have yet to fail */
 	uint32_t armed; /* CQs whose next completion the program may be sleeping for */
@@ -53,29 +52,24 @@ void engine_put(struct engine *engine);
 /* The engine's thread, until `stopping`. */
 void *engine_run(void *engine);
 
-static inline void cpu_relax(void)
-{
-#if defined(__x86_64__)
-	__builtin_ia32_pause();
-#elif defined(__aarch64__)
-	__asm__ volatile("yield");
-#endif
-}
-
-bool engine_lock_slowly(struct engine *engine);
 void qps_fail_overrun(struct engine *engine);
 
 /* Fails only for an inherited engine, whose lock is never free. */
 static inline bool engine_lock(struct engine *engine)
 {
-	return likely(!pthread_mutex_trylock(&engine->lock)) || engine_lock_slowly(engine);
+	if (likely(lock_try(&engine->lock)))
+		return true;
+	if (engine->inherited)
+		return false;
+	lock_take(&engine->lock);
+	return true;
 }
 
 static inline void engine_unlock(struct engine *engine)
 {
 	if (unlikely(engine->overrun))
 		qps_fail_overrun(engine);
-	pthread_mutex_unlock(&engine->lock);
+	lock_release(&engine->lock);
 }
 
 /* Locks, and handles what has arrived, so that a control call comes after it as on hardware. */

@@ -66,22 +66,26 @@ static inline struct packet *lane_slot(struct wire_lane *wire, uint32_t position
 	return &wire->slots[position % LANE_SLOTS];
 }
 
-/*
- * Writes the next packet, of whose payload `size` bytes travel in the lane; any that are not in
- * `packet` must be in place. The reader spins on the slot, so the slot is filled in one burst.
- */
-static inline void lane_publish(struct lane_writer *lane, const struct packet *packet,
-				uint32_t size)
+/* Hands over the next slot, of whose payload `size` bytes travel in the lane. */
+static inline void lane_publish(struct lane_writer *lane, uint32_t size)
 {
-	const size_t skip = offsetof(struct packet, consumed);
-	uint32_t position = lane->head++;
-	struct packet *slot = lane_slot(lane->wire, position);
+	uint32_t position = lane->head;
 
+	/* Release: the packet and its payload come before the stamp that lane_peek() acquires. */
+	store_release(&lane_slot(lane->wire, position)->stamp, position + 1);
+	lane->head = position + 1;
 	lane->data_head = lane_data_after(lane->data_head, size);
 	lane->data_end[position % LANE_SLOTS] = lane->data_head;
-	memcpy((char *)slot + skip, (const char *)packet + skip, sizeof(*slot) - skip);
-	/* Release: the packet and its payload come before the stamp that lane_peek() acquires. */
-	store_release(&slot->stamp, position + 1);
+}
+
+/* Publishes a packet that was put together elsewhere. */
+static inline void lane_write(struct lane_writer *lane, const struct packet *packet, uint32_t size)
+{
+	const size_t skip = offsetof(struct packet, consumed);
+
+	memcpy((char *)lane_slot(lane->wire, lane->head) + skip, (const char *)packet + skip,
+	       sizeof(*packet) - skip);
+	lane_publish(lane, size);
 }
 
 /* The next packet, or NULL. Without the lock, the answer is only a hint. */

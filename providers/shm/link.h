@@ -24,6 +24,9 @@ struct flight {
 /* See link->look_at. */
 #define LOOK_NOW 0
 #define LOOK_LATER UINT64_MAX
+/* A peer that has been late with its answers is waited for only now and then. */
+#define HOPE_AT_FIRST 2
+#define HOPE_AGAIN 64
 
 struct link {
 	struct engine *engine;
@@ -41,7 +44,8 @@ struct link {
 	 */
 	_Atomic uint64_t look_at;
 	_Atomic uint32_t polls;
-	bool answered;
+	bool answered; /* the peer has sent since we did */
+	uint32_t unanswered; /* requests since one was last answered within that time */
 	uint32_t awaited; /* the position after our last reliable request */
 
 	TAILQ_HEAD(, qp) blocked; /* QPs that wait for room */
@@ -57,6 +61,19 @@ struct link {
 	struct lane_writer requests_out, responses_out;
 	struct flight flights[LANE_SLOTS];
 };
+
+/* Notes that a QP waits for the request that was just published to be acknowledged. */
+static inline void link_await(struct link *link, struct qp *qp, bool last)
+{
+	uint32_t position = link->requests_out.head, unanswered = link->unanswered++;
+	bool hopeful = link->answered && (unanswered < HOPE_AT_FIRST || !(unanswered % HOPE_AGAIN));
+
+	link->flights[(position - 1) % LANE_SLOTS] = (struct flight){ qp, last };
+	link->awaited = position;
+	store_relaxed(&link->expecting, true);
+	store_relaxed(&link->look_at, hopeful ? LOOK_LATER : LOOK_NOW);
+	link->answered = false;
+}
 
 /* Brings up the link to a node. Returns 0, EHOSTUNREACH if nobody is there, or another error. */
 int link_connect(struct engine *engine, uint32_t number);

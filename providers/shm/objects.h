@@ -246,17 +246,23 @@ static inline void *null_with(int error)
 	return NULL;
 }
 
-/* cq.c: the entry to fill in, or NULL if the CQ has overrun; then cq_commit() adds it. */
-void cq_overflow(struct cq *cq);
+/* cq.c: returns false unless the CQ has made room. */
+bool cq_overflow(struct cq *cq);
 void cq_notify(struct cq *cq, struct cqe *cqe, bool solicited);
 
-static inline struct cqe *cq_reserve(struct cq *cq)
+/* The entry to fill in, or NULL if the CQ has overrun; then cq_commit() adds it. */
+static inline struct cqe *cq_reserve(struct cq *cq, _Atomic uint32_t *retired, uint32_t slots)
 {
-	if (unlikely(load_relaxed(&cq->count) == (uint32_t)cq->ibv.cqe))
-		cq_overflow(cq);
-	if (unlikely(load_relaxed(&cq->overrun)))
+	struct cqe *cqe;
+
+	if (unlikely(load_relaxed(&cq->count) == (uint32_t)cq->ibv.cqe ||
+		     load_relaxed(&cq->overrun)) &&
+	    !cq_overflow(cq))
 		return NULL;
-	return &cq->entries[(cq->head + load_relaxed(&cq->count)) & cq->mask];
+	cqe = &cq->entries[(cq->head + load_relaxed(&cq->count)) & cq->mask];
+	cqe->retired = retired;
+	cqe->slots = slots;
+	return cqe;
 }
 
 static inline void cq_commit(struct cq *cq, struct cqe *cqe, bool solicited)

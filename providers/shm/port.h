@@ -54,3 +54,10 @@ static inline void port_count(struct port *port, enum shm_counter counter, uint6
 
 	store_relaxed(value, load_relaxed(value) + amount);
 }
+
+static inline void port_count_packet(struct port *port, enum shm_counter packets,
+				     enum shm_counter words, uint32_t size)
+{
+	port_count(port, packets, 1);
+	port_count(port, words, (size + 3) / 4);
+}

@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include "providers/shm/memory.h"
-#include "providers/shm/transport.h"
+#include "providers/shm/express.h"
 
 /* Starts the request that comes `ahead` places after the last one posted. */
 static inline int post_begin(struct qp *qp, uint32_t ahead, uint64_t wr_id, unsigned int opcode,
@@ -91,9 +90,14 @@ static inline int post_check_route(struct qp *qp, const struct send_wqe *wqe)
 	return ret == EHOSTUNREACH ? 0 : ret;
 }
 
-static inline void post_commit(struct qp *qp, uint32_t count)
+static ALWAYS_INLINE void post_commit(struct qp *qp, uint32_t count)
 {
-	qp->sq.posted += count;
+	struct send_queue *sq = &qp->sq;
+	bool alone = count == 1 && sq->next == sq->posted;
+
+	sq->posted += count;
+	if (likely(alone && express_send(qp, sq_wqe(sq, sq->next))))
+		return;
 	if (unlikely(qp->attr.qp_state >= IBV_QPS_SQE))
 		qp_stop(qp, qp->attr.qp_state);
 	else

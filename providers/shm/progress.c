@@ -2,20 +2,18 @@
 /* Takes packets off the lanes, and hands them to the requester and the responder. */
 #include <sched.h>
 
-#include "providers/shm/engine.h"
-#include "providers/shm/transport.h"
+#include "providers/shm/express.h"
 #include "util/clock.h"
 
 /* Payload that one link may move before others get a turn. */
 #define TURN_BYTES PULL_MAX
 /* How long an answer that carries our acknowledgement is waited for, and polls per clock read. */
 #define ANSWER_NS (2 * NS_PER_US)
-#define POLLS_PER_LOOK 16
+#define POLLS_PER_LOOK 64
 
 static void count_arrival(struct link *link, const struct packet *packet)
 {
-	port_count(&link->engine->port, SHM_RCV_PKTS, 1);
-	port_count(&link->engine->port, SHM_RCV_DATA, (packet->size + 3) / 4);
+	port_count_packet(&link->engine->port, SHM_RCV_PKTS, SHM_RCV_DATA, packet->size);
 }
 
 static NOINLINE void drain_responses(struct link *link)
@@ -63,13 +61,14 @@ static enum progress take_requests(struct link *link)
 			progress = PROGRESS_MORE;
 			break;
 		}
-		take_count(link, packet->consumed);
-		if (!responder_take_request(link, packet))
+		if (take_count(link, packet->consumed) && load_relaxed(&link->look_at) != LOOK_NOW)
+			link->unanswered = 0;
+		if (!express_receive(link, packet) && !responder_take_request(link, packet))
 			break;
 		bytes += packet->size;
 		count_arrival(link, packet);
 		lane_consume(&link->requests_in, packet);
-		link->answered = true;
+		link->answered = link->ours != link->theirs;
 		progress = PROGRESS_SOME;
 	}
 	/* A long read may have filled the lane without being done. */

@@ -19,7 +19,7 @@ void requester_check_drained(struct qp *qp)
 		qp_raise(qp, IBV_EVENT_SQ_DRAINED);
 }
 
-void requester_complete(struct qp *qp, enum ibv_wc_status status)
+static ALWAYS_INLINE void complete(struct qp *qp, enum ibv_wc_status status)
 {
 	static const uint8_t opcodes[] = {
 		[IBV_WR_RDMA_WRITE] = IBV_WC_RDMA_WRITE,
@@ -35,7 +35,8 @@ void requester_complete(struct qp *qp, enum ibv_wc_status status)
 	struct cqe *cqe;
 
 	sq->silent++;
-	if ((status || (wqe->flags & IBV_SEND_SIGNALED)) && (cqe = cq_reserve(qp->send_cq))) {
+	if ((status || (wqe->flags & IBV_SEND_SIGNALED)) &&
+	    (cqe = cq_reserve(qp->send_cq, &sq->retired, sq->silent))) {
 		cqe->wc = (struct ibv_wc){
 			.wr_id = wqe->wr_id,
 			.status = status,
@@ -43,13 +44,16 @@ void requester_complete(struct qp *qp, enum ibv_wc_status status)
 			.byte_len = status ? 0 : wqe->length,
 			.qp_num = qp->ibv.qp_num,
 		};
-		cqe->retired = &sq->retired;
-		cqe->slots = sq->silent;
 		sq->silent = 0;
 		cq_commit(qp->send_cq, cqe, false);
 	}
 	if (unlikely(qp->attr.sq_draining) && !status)
 		requester_check_drained(qp);
+}
+
+void requester_complete(struct qp *qp, enum ibv_wc_status status)
+{
+	complete(qp, status);
 }
 
 void requester_fail(struct qp *qp, enum ibv_wc_status status)
@@ -196,7 +200,7 @@ void requester_acknowledge(struct link *link, uint32_t position)
 			continue;
 		qp->timeouts = qp->rnr_naks = 0;
 		qp->sq.fetches -= op_fetches(sq_wqe(&qp->sq, qp->sq.done)->opcode);
-		requester_complete(qp, IBV_WC_SUCCESS);
+		complete(qp, IBV_WC_SUCCESS);
 		if (unlikely(qp->sq.next != qp->sq.posted))
 			requester_transmit(qp);
 	}

@@ -53,9 +53,8 @@ static void respond(struct link *link, struct packet *response, const void *data
 	response->consumed = response->psn + last;
 	if (size)
 		memcpy(lane_payload(lane->wire, response, lane->data_head, size), data, size);
-	lane_publish(lane, response, size);
-	port_count(&link->engine->port, SHM_XMIT_PKTS, 1);
-	port_count(&link->engine->port, SHM_XMIT_DATA, (size + 3) / 4);
+	lane_write(lane, response, size);
+	port_count_packet(&link->engine->port, SHM_XMIT_PKTS, SHM_XMIT_DATA, size);
 }
 
 static enum outcome refuse(const struct request *r, enum response op, uint8_t detail)
@@ -118,24 +117,20 @@ static bool take_receive(struct qp *qp)
 	return true;
 }
 
-static ALWAYS_INLINE void complete_receive(struct qp *qp, struct ibv_wc wc, bool solicited)
-{
-	struct cqe *cqe = cq_reserve(qp->recv_cq);
-
-	qp->has_receive = false;
-	if (unlikely(!cqe))
-		return;
-	cqe->wc = wc;
-	cqe->wc.wr_id = qp->receive->wr_id;
-	cqe->wc.qp_num = qp->ibv.qp_num;
-	cqe->retired = &qp->rq->retired;
-	cqe->slots = 1;
-	cq_commit(qp->recv_cq, cqe, solicited);
-}
-
 static COLD void fail_receive(struct qp *qp, enum ibv_wc_status status)
 {
-	complete_receive(qp, (struct ibv_wc){ .status = status, .opcode = IBV_WC_RECV }, false);
+	struct cqe *cqe = cq_reserve(qp->recv_cq, &qp->rq->retired, 1);
+
+	qp->has_receive = false;
+	if (!cqe)
+		return;
+	cqe->wc = (struct ibv_wc){
+		.wr_id = qp->receive->wr_id,
+		.status = status,
+		.opcode = IBV_WC_RECV,
+		.qp_num = qp->ibv.qp_num,
+	};
+	cq_commit(qp->recv_cq, cqe, false);
 }
 
 void responder_flush(struct qp *qp)
@@ -155,24 +150,6 @@ static COLD enum outcome reject_receive(const struct request *r, enum ibv_wc_sta
 	fail_receive(r->qp, status);
 	qp_stop(r->qp, IBV_QPS_ERR);
 	return REFUSED;
-}
-
-static void report_message(const struct request *r)
-{
-	const struct packet *packet = r->packet;
-	bool datagram = packet->qp_type == IBV_QPT_UD, imm = packet->op != IBV_WR_SEND;
-	struct ibv_wc wc = {
-		.opcode = op_is_send(packet->op) ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM,
-		.byte_len = packet->length + (datagram ? GRH_SIZE : 0),
-		.imm_data = imm ? packet->imm : 0,
-		.src_qp = r->src_qp,
-		.wc_flags =
-			(imm ? IBV_WC_WITH_IMM : 0) | (packet->flags & PACKET_GRH ? IBV_WC_GRH : 0),
-		.slid = r->link->lid,
-		.sl = datagram ? packet->detail : r->qp->attr.ah_attr.sl,
-	};
-
-	complete_receive(r->qp, wc, packet->flags & PACKET_SOLICITED);
 }
 
 static NOINLINE enum outcome pull(const struct request *r, const struct iovec *to, int count)
@@ -387,8 +364,10 @@ static void advance(const struct request *r)
 		return;
 	qp->received = 0;
 	qp->attr.rq_psn = psn_after(packet->psn, packet->length, packet->mtu);
-	if (op_takes_receive(packet->op))
-		report_message(r);
+	if (op_takes_receive(packet->op)) {
+		qp->has_receive = false;
+		responder_report(qp, qp->receive->wr_id, r->link, packet);
+	}
 }
 
 bool responder_take_request(struct link *link, struct packet *packet)
@@ -397,7 +376,7 @@ bool responder_take_request(struct link *link, struct packet *packet)
 		.link = link,
 		.packet = packet,
 		.qp = link->engine->qps[packet->dest % QPS_PER_NODE],
-		.src_qp = link->id.number << QP_INDEX_BITS | packet->src,
+		.src_qp = packet_source(link, packet),
 	};
 	enum outcome outcome;
 

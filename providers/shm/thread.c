@@ -70,13 +70,13 @@ static bool invited(struct engine *engine)
 	return load_relaxed(&engine->port.self->invitations) != engine->invitations;
 }
 
-/* A mutex is not fair, and a stream of requests must not keep the program out. */
+/* The lock is not fair, and a stream of requests must not keep the program out. */
 static void let_program_in(struct engine *engine)
 {
 	engine_unlock(engine);
-	for (int i = 0; i < 100 && load_relaxed(&engine->waiters); i++)
+	for (int i = 0; i < 100 && load_relaxed(&engine->lock.waiters); i++)
 		sched_yield();
-	pthread_mutex_lock(&engine->lock);
+	engine_lock(engine);
 }
 
 static void linger(struct engine *engine)
@@ -87,7 +87,7 @@ static void linger(struct engine *engine)
 	while (!engine_has_work(engine, true) && !load_relaxed(&engine->polled) &&
 	       clock_now_ns() < until)
 		cpu_relax();
-	pthread_mutex_lock(&engine->lock);
+	engine_lock(engine);
 }
 
 static void doze(struct duty *duty, enum attention attention)
@@ -105,7 +105,7 @@ static void doze(struct duty *duty, enum attention attention)
 	engine_unlock(engine);
 	if (until > duty->now)
 		node_sleep(engine->port.self, attention, until - duty->now);
-	pthread_mutex_lock(&engine->lock);
+	engine_lock(engine);
 }
 
 void *engine_run(void *argument)
@@ -115,7 +115,7 @@ void *engine_run(void *argument)
 
 	prctl(PR_SET_NAME, SHM_DEVICE_NAME);
 	ask_for_prompt_wakeups();
-	pthread_mutex_lock(&engine->lock);
+	engine_lock(engine);
 	while (!engine->stopping) {
 		enum progress progress;
 		bool attended;

@@ -123,24 +123,15 @@ static void describe(struct qp *qp, struct link *link, const struct send_wqe *wq
 		     const struct buffer *buffer, struct packet *packet)
 {
 	*packet = (struct packet){
-		.consumed = load_relaxed(&link->requests_in.tail),
-		.dest = qp->attr.dest_qp_num % QPS_PER_NODE,
-		.src = qp->ibv.qp_num % QPS_PER_NODE,
-		.op = wqe->opcode,
-		.flags = wqe->flags & IBV_SEND_SOLICITED ? PACKET_SOLICITED : 0,
-		.qp_type = qp->ibv.qp_type,
-		.mtu = qp->attr.path_mtu,
-		.psn = qp->attr.sq_psn,
-		.length = wqe->length,
 		.offset = qp->sq.offset,
 		.size = buffer->size < FRAGMENT_MAX ? buffer->size : FRAGMENT_MAX,
-		.imm = wqe->imm,
 		.key = wqe->key,
 		.address = wqe->address,
 	};
+	packet_address(packet, qp, link, wqe);
 	if (qp->ibv.qp_type == IBV_QPT_UD) {
 		packet->dest = wqe->dest_qpn % QPS_PER_NODE;
-		packet->detail = wqe->path.sl;
+		packet->sl = wqe->path.sl;
 		/* A Q_Key with its high bit set stands for the QP's own. */
 		packet->key = wqe->key >> 31 ? qp->attr.qkey : wqe->key;
 		packet->flags |= wqe->path.global ? PACKET_GRH : 0;
@@ -168,17 +159,6 @@ static void finish_request(struct qp *qp, const struct send_wqe *wqe)
 		requester_complete(qp, IBV_WC_SUCCESS);
 }
 
-static void await_acknowledgement(struct qp *qp, struct link *link, bool last)
-{
-	uint32_t position = link->requests_out.head;
-
-	link->flights[(position - 1) % LANE_SLOTS] = (struct flight){ qp, last };
-	link->awaited = position;
-	store_relaxed(&link->expecting, true);
-	store_relaxed(&link->look_at, link->answered ? LOOK_LATER : LOOK_NOW);
-	link->answered = false;
-}
-
 /* Returns false if the lane has no room. */
 static bool send_packet(struct qp *qp, struct link *link, struct send_wqe *wqe,
 			const struct buffer *buffer)
@@ -198,17 +178,16 @@ static bool send_packet(struct qp *qp, struct link *link, struct send_wqe *wqe,
 	if (grh)
 		write_grh(payload, wqe);
 	buffer_gather(buffer, payload + grh, size - grh);
-	lane_publish(lane, &packet, size);
+	lane_write(lane, &packet, size);
 
-	port_count(&qp->engine->port, SHM_XMIT_PKTS, 1);
-	port_count(&qp->engine->port, SHM_XMIT_DATA, (packet.size + 3) / 4);
+	port_count_packet(&qp->engine->port, SHM_XMIT_PKTS, SHM_XMIT_DATA, packet.size);
 	wqe->psn = packet.psn;
 	if (qp->sq.begun == qp->sq.next)
 		qp->sq.begun++;
 	qp->sq.offset += packet.size - grh;
 	last = qp->sq.offset == wqe->length || op_fetches(wqe->opcode);
 	if (qp->ibv.qp_type == IBV_QPT_RC)
-		await_acknowledgement(qp, link, last);
+		link_await(link, qp, last);
 	if (last)
 		finish_request(qp, wqe);
 	return true;

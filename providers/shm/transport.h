@@ -38,6 +38,51 @@ static inline bool op_takes_receive(unsigned int op)
 	return op_is_send(op) || op == IBV_WR_RDMA_WRITE_WITH_IMM;
 }
 
+/* Fills in what every packet of a connected QP's request has. */
+static ALWAYS_INLINE void packet_address(struct packet *packet, const struct qp *qp,
+					 struct link *link, const struct send_wqe *wqe)
+{
+	packet->consumed = load_relaxed(&link->requests_in.tail);
+	packet->dest = qp->attr.dest_qp_num % QPS_PER_NODE;
+	packet->src = qp->ibv.qp_num % QPS_PER_NODE;
+	packet->op = wqe->opcode;
+	packet->flags = wqe->flags & IBV_SEND_SOLICITED ? PACKET_SOLICITED : 0;
+	packet->qp_type = qp->ibv.qp_type;
+	packet->mtu = qp->attr.path_mtu;
+	packet->psn = qp->attr.sq_psn;
+	packet->length = wqe->length;
+	packet->imm = wqe->imm;
+}
+
+static inline uint32_t packet_source(const struct link *link, const struct packet *packet)
+{
+	return link->id.number << QP_INDEX_BITS | packet->src;
+}
+
+/* Completes the receive that a message has used. */
+static ALWAYS_INLINE void responder_report(struct qp *qp, uint64_t wr_id, const struct link *link,
+					   const struct packet *packet)
+{
+	bool datagram = qp->ibv.qp_type == IBV_QPT_UD, imm = packet->op != IBV_WR_SEND;
+	struct cqe *cqe = cq_reserve(qp->recv_cq, &qp->rq->retired, 1);
+
+	if (unlikely(!cqe))
+		return;
+	cqe->wc = (struct ibv_wc){
+		.wr_id = wr_id,
+		.opcode = op_is_send(packet->op) ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM,
+		.byte_len = packet->length + (datagram ? GRH_SIZE : 0),
+		.imm_data = imm ? packet->imm : 0,
+		.qp_num = qp->ibv.qp_num,
+		.src_qp = packet_source(link, packet),
+		.wc_flags =
+			(imm ? IBV_WC_WITH_IMM : 0) | (packet->flags & PACKET_GRH ? IBV_WC_GRH : 0),
+		.slid = link->lid,
+		.sl = datagram ? packet->sl : qp->attr.ah_attr.sl,
+	};
+	cq_commit(qp->recv_cq, cqe, packet->flags & PACKET_SOLICITED);
+}
+
 /* transmit.c: sends what the QP's state, its limits and the lane's room allow. */
 void requester_transmit(struct qp *qp);
 /* Gives the QPs that wait for room on the link a turn. */

@@ -92,15 +92,20 @@ struct packet {
 	uint16_t dest, src; /* QP indexes */
 	uint8_t op;
 	uint8_t flags;
-	uint8_t qp_type : 4, mtu : 4;
-	uint8_t detail; /* reads and atomics outstanding; a datagram's service level */
+	uint8_t qp_type, mtu;
 	uint32_t psn; /* of the message; in a response, the request's position */
 	uint32_t length; /* of the message */
 	uint32_t offset;
 	uint32_t size;
-	uint32_t imm;
+	union {
+		uint32_t imm;
+		uint32_t detail; /* reads and atomics outstanding */
+	};
 	uint32_t key; /* R_Key or Q_Key */
-	uint64_t address;
+	union {
+		uint64_t address;
+		uint8_t sl; /* of a datagram */
+	};
 	union {
 		uint8_t bytes[PACKET_INLINE];
 		struct {

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "providers/shm/lock.h"
+
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
+/* The lock is mostly held for well under a microsecond, which is not worth a sleep. */
+#define SPINS 200
+
+void lock_take(struct lock *lock)
+{
+	/* A release that missed us is nearly always seen by the kernel. This is for the rest. */
+	const struct timespec backstop = { .tv_nsec = NS_PER_MS };
+	int saved_errno = errno;
+
+	atomic_fetch_add(&lock->waiters, 1);
+	for (int spins = 0; load_relaxed(&lock->held) || !lock_try(lock); spins++) {
+		if (spins < SPINS) {
+			cpu_relax();
+			continue;
+		}
+		atomic_fetch_add(&lock->sleepers, 1);
+		syscall(SYS_futex, &lock->held, FUTEX_WAIT_PRIVATE, 1, &backstop, NULL, 0);
+		atomic_fetch_sub(&lock->sleepers, 1);
+	}
+	atomic_fetch_sub(&lock->waiters, 1);
+	errno = saved_errno;
+}
+
+void lock_wake(struct lock *lock)
+{
+	syscall(SYS_futex, &lock->held, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
