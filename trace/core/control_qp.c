@@ -21,6 +21,7 @@ static void describe_queues(const struct call *call, const struct ibv_qp *verbs,
 			    struct ev_qp *state)
 {
 	state->qp_num = verbs->qp_num;
+	state->send_cq = state->recv_cq = state->srq = 0;
 	if (state->qp_type == IBV_QPT_XRC_RECV)
 		return;
 	state->send_cq = control_adopt_cq(call, verbs->send_cq);
@@ -77,6 +78,9 @@ static struct ev_qp describe_request(struct ibv_pd *pd, const struct ibv_qp_init
 {
 	return (struct ev_qp){
 		.pd = registry_id(pd, OBJECT_PD),
+		.send_cq = registry_id(init->send_cq, OBJECT_CQ),
+		.recv_cq = registry_id(init->recv_cq, OBJECT_CQ),
+		.srq = registry_id(init->srq, OBJECT_SRQ),
 		.asked = describe_caps(&init->cap),
 		.qp_type = init->qp_type,
 		.sq_sig_all = init->sq_sig_all != 0,
@@ -96,6 +100,9 @@ static struct ibv_qp *wrap_create_qp_ex(struct ibv_context *verbs, struct ibv_qp
 	CALL(verbs, create_qp_ex, CALL_USES);
 	bool extended = init->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 	struct ibv_qp_init_attr common = {
+		.send_cq = init->send_cq,
+		.recv_cq = init->recv_cq,
+		.srq = init->srq,
 		.cap = init->cap,
 		.qp_type = init->qp_type,
 		.sq_sig_all = init->sq_sig_all,
