@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/paths.h"
+#include "cli/profiling/child.h"
+#include "cli/profiling/sheet_file.h"
+#include "cli/profiling/summary.h"
+#include "trace/profile/common/faults.h"
+#include "util/outfile.h"
+
+/* The prefix lies beside our private folder, in a build tree as when installed. */
+#define PROFILER "../ibprof/lib/libibprof.so.0"
+
+extern const struct command command_profile;
+
+struct arguments {
+	bool shm, json;
+	const char *output;
+	const char *stages;
+	struct faults faults;
+	char inject[8192]; /* the same as text, for the profiler */
+	char **command;
+};
+
+static int add_faults(struct arguments *arguments, const char *text, struct error *error)
+{
+	size_t used = strlen(arguments->inject), room = sizeof(arguments->inject) - used;
+
+	if (faults_parse(&arguments->faults, text, error))
+		return -1;
+	if (snprintf(arguments->inject + used, room, "%s%s", used ? "," : "", text) >= (int)room)
+		return error_set(error, "the list is too long");
+	return 0;
+}
+
+/* Returns the exit status, or -1 to go on. */
+static int parse_arguments(struct arguments *arguments, int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "help", no_argument, NULL, 'h' },
+		{ "inject", required_argument, NULL, 'I' },
+		{ "json", no_argument, NULL, 'J' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "shm", no_argument, NULL, 'M' },
+		{ "stages", required_argument, NULL, 'S' },
+		{},
+	};
+	struct error error;
+
+	for (int option; (option = getopt_long(argc, argv, "+:ho:", options, NULL)) != -1;) {
+		switch (option) {
+		case 'I':
+			if (add_faults(arguments, optarg, &error))
+				return cli_usage_error(&command_profile, "--inject %s", error.text);
+			break;
+		case 'J':
+			arguments->json = true;
+			break;
+		case 'M':
+			arguments->shm = true;
+			break;
+		case 'S':
+			arguments->stages = *optarg ? optarg : "none";
+			break;
+		case 'o':
+			arguments->output = optarg;
+			break;
+		default:
+			return cli_other_option(&command_profile, option, argv);
+		}
+	}
+	arguments->command = argv + optind;
+	return optind < argc ? -1 : cli_usage_error(&command_profile, "no command to profile");
+}
+
+/* The profiler comes first in LD_PRELOAD, so that it sees the calls that libshm answers. */
+static int set_environment(const struct arguments *arguments, const char *sheet,
+			   struct error *error)
+{
+	if ((arguments->shm && paths_preload("libshm" PROVIDER_SUFFIX, error)) ||
+	    paths_preload("libtrace" PROVIDER_SUFFIX, error) || paths_preload(PROFILER, error))
+		return -1;
+	if (setenv(SHEET_VARIABLE, sheet, 1) ||
+	    (arguments->stages && setenv(STAGES_VARIABLE, arguments->stages, 1)) ||
+	    (*arguments->inject && setenv(INJECT_VARIABLE, arguments->inject, 1)))
+		return error_errno(error, "cannot set the environment");
+	return 0;
+}
+
+static bool has_stage(const figure_list *stages, const char *pattern)
+{
+	for (int stage = STAGE_NONE + 1; stage < STAGE_END; stage++)
+		if (stage_is_chosen(pattern, stage_names[stage]))
+			return true;
+	for (size_t i = 0; i < stages->count; i++)
+		if (stage_is_chosen(pattern, stages->items[i].name))
+			return true;
+	return false;
+}
+
+/* A program's own stages are known only once it has run, so a slip shows no earlier. */
+static void warn_of_unknown_stages(const struct summary *summary)
+{
+	char *list = strdup(getenv(STAGES_VARIABLE) ?: ""), *rest = list, *pattern;
+
+	while ((pattern = strsep(&rest, ",")))
+		if (pattern[strspn(pattern, " ")] && strcmp(pattern, "none") != 0 &&
+		    !has_stage(&summary->total.stages, pattern))
+			cli_message("no stage matched '%s'", pattern);
+	free(list);
+}
+
+static void warn(const struct arguments *arguments, const struct summary *summary)
+{
+	if (summary->lost)
+		cli_message("the profile is incomplete: there was no room for %" PRIu64 " samples",
+			    summary->lost);
+	else if (!summary->count && !strcmp(getenv("IBVTRACE") ?: "", "0"))
+		cli_message("nothing was profiled, because IBVTRACE=0 is set");
+	else if (!summary->count)
+		cli_message("saw no verbs call or stage; if there were some, try "
+			    "'ibvtrace doctor %s'",
+			    arguments->command[0]);
+	if (!summary->count)
+		return;
+	warn_of_unknown_stages(summary);
+	if (arguments->faults.count && !summary->total.injected)
+		cli_message("nothing was injected: no process got as far as %s", arguments->inject);
+}
+
+static int print_profile(const struct arguments *arguments, int sheet_fd, FILE *out,
+			 struct error *error)
+{
+	struct summary summary;
+	int ret = summary_read(&summary, sheet_fd, error);
+
+	if (!ret) {
+		warn(arguments, &summary);
+		if (arguments->json)
+			ret = summary_print_json(&summary, out, error);
+		else
+			summary_print_text(&summary, out);
+	}
+	summary_free(&summary);
+	return ret;
+}
+
+static int run_profile(int argc, char **argv)
+{
+	struct arguments arguments = { .output = "-" };
+	int status = parse_arguments(&arguments, argc, argv);
+	struct sheet_file sheet;
+	struct outfile out;
+	struct error error;
+	bool started = false, failed;
+
+	if (status >= 0)
+		return status;
+	if (outfile_open(&out, arguments.output, 0666, &error))
+		return cli_fail(EXIT_OUR_FAILURE, &error);
+	if (sheet_file_create(&sheet, &error)) {
+		outfile_discard(&out);
+		return cli_fail(EXIT_OUR_FAILURE, &error);
+	}
+	failed = set_environment(&arguments, sheet.path, &error);
+	if (!failed)
+		status = child_run(arguments.command, arguments.json && out.stream == stdout,
+				   &started);
+	/* Before anything is printed, since a closed pipe ends us there. */
+	unlink(sheet.path);
+	if (started)
+		failed = print_profile(&arguments, sheet.fd, out.stream, &error) ||
+			 outfile_commit(&out, &error);
+	outfile_discard(&out);
+	close(sheet.fd);
+	if (failed)
+		cli_fail(EXIT_OUR_FAILURE, &error);
+	return failed && status <= 0 ? EXIT_OUR_FAILURE : status;
+}
+
+const struct command command_profile = {
+	.name = "profile",
+	.summary = "Count and time a command's verbs calls and stages",
+	.usage = "Usage: ibvtrace profile [OPTION]... -- COMMAND...\n"
+		 "\n"
+		 "Runs COMMAND, and prints the count and times of each verbs call and stage, for each\n"
+		 "of its processes and summed. It needs no LTTng.\n"
+		 "\n"
+		 "  -o, --output FILE    write the profile to FILE, not to standard output\n"
+		 "      --json           write JSON; without -o, the command's own output then goes\n"
+		 "                       to standard error\n"
+		 "      --shm            give the command the software device shm0\n"
+		 "      --stages LIST    time only these stages: names or shell patterns between\n"
+		 "                       commas, or none. Built in are poll_idle, poll_ready,\n"
+		 "                       post_send, post_recv, completion_to_post, post_to_completion\n"
+		 "      --inject FAULT   in each process, fail the Nth call of a verb (CALL:N[=ERRNO]),\n"
+		 "                       or give the Nth completion a status (completion:N[=STATUS])\n"
+		 "  -h, --help           show this help\n"
+		 "\n"
+		 "Examples:\n"
+		 "  ibvtrace profile --shm -- ibv_devinfo\n"
+		 "  ibvtrace profile --json -o profile.json --stages 'post_*' -- ./server\n"
+		 "  ibvtrace profile --inject ibv_post_send:100=ENOMEM -- ./server\n",
+	.run = run_profile,
+};

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Test programs that play one of several scenes, named by their first argument. */
+#pragma once
+
+#include <string.h>
+
+#include "tests/mock/rig.h"
+#include "util/clock.h"
+
+struct scene {
+	const char *name;
+	void (*play)(void);
+};
+
+/* `scenes` ends with an empty one. */
+static inline void play_scene(const struct scene *scenes, const char *name)
+{
+	while (name && scenes->name && strcmp(scenes->name, name) != 0)
+		scenes++;
+	MUST(name && scenes->name);
+	scenes->play();
+}
+
+static inline void spin_us(uint64_t microseconds)
+{
+	for (uint64_t end = clock_now_ns() + microseconds * NS_PER_US; clock_now_ns() < end;)
+		;
+}

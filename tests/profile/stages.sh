@@ -1,0 +1,67 @@
+#!/bin/bash
+# Stages of known length read true, built-in ones and a program's own.
+# shellcheck source=lib.sh
+source "$(dirname "$0")/lib.sh"
+
+# A sanitizer's own time is no timer's fault.
+[ -z "$SANITIZE" ] || expect_length() { expect_json p.json ".total.stages.$1.min_ns >= $2 * 0.95" true; }
+
+for api in "" wr; do
+	profile -- profile-queues known-lengths $api
+	expect_counts p.json stages poll_idle=300 poll_ready=200 post_send=100 post_recv=100 \
+		completion_to_post=99 post_to_completion=100
+	expect_length post_to_completion 400000
+	expect_length completion_to_post 200000
+done
+
+profile -- profile-queues answer-in-another-thread
+expect_counts p.json stages completion_to_post=8
+
+profile -- profile-queues unsignalled
+expect_counts p.json stages post_send=100 post_to_completion=200
+
+# Sends that will never complete are not matched with completions 300 ms later.
+for scene in refused "aborted wr" reset; do
+	# shellcheck disable=SC2086
+	profile -- profile-queues $scene
+	expect_json p.json '.total.stages | .post_to_completion.count == .poll_ready.count' true
+	expect_json p.json '.total.stages.post_to_completion.max_ns < 300e6' true
+done
+
+profile --stages 'poll_*, post_recv' -- profile-queues unsignalled
+expect_json p.json '.total.stages | keys_unsorted' '["poll_idle","poll_ready","post_recv"]'
+expect_eq messages "" "$(cat err)"
+profile --stages none -- profile-queues unsignalled
+expect_json p.json '[.total.stages, .total.calls.ibv_post_send.count]' '[{},100]'
+
+for clock in counter monotonic; do
+	IBVTRACE_CLOCK=$clock profile -- profile-own known-lengths
+	expect_counts p.json stages outer=100 inner=100 straddling=100
+	expect_length outer 300000
+	expect_length inner 100000
+	expect_length straddling 200000
+done
+
+profile --stages in?er,outter -- profile-own known-lengths
+expect_json p.json '.total.stages | keys' '["inner"]'
+expect_eq messages "ibvtrace: no stage matched 'outter'" "$(cat err)"
+
+# With the timer's cost taken off, an empty stage reads as less than that cost.
+profile -- profile-own empty
+[ -n "$SANITIZE" ] || expect_json p.json '.processes[0] | .stages.inner.min_ns < .timer_cost_ns' true
+
+profile -- profile-own across-threads
+expect_counts p.json stages outer=400 straddling=1 inner=400000
+expect_json p.json '.total.stages | [.outer, .straddling] | all(.min_ns >= 4.9e6)' true
+
+profile -- profile-own odd-names
+expect_counts p.json stages twice=2 "post_send (own)=1" post_send=0 '\"quoted\" \u001b[31m\n\ufffd=1'
+expect_status 0 ibvtrace profile -- profile-own odd-names
+expect_match out '^"quoted" \\x1b\[31m\\x0a\\xff|^"quoted" \\x1b\[31m\\x0a. +1 '
+
+profile -- profile-own too-many
+expect_json p.json '[.total.stages[].count] | add' 1024
+expect_eq messages "libibprof: more than 1024 stages and intervals; the rest are not counted" "$(cat err)"
+
+expect_status 0 profile-own unwatched
+expect_eq "output with nothing preloaded" "" "$(cat out err)"

@@ -1,0 +1,7 @@
+set(profiler "${PROJECT_SOURCE_DIR}/trace/profile")
+
+unit_test(faults profile_common)
+unit_test(qps profile_common Threads::Threads)
+target_sources(unit_profile_qps PRIVATE "${profiler}/guard.c" "${profiler}/qps.c")
+unit_test(summary cli_profiling)
+target_sources(unit_profile_summary PRIVATE "${profiler}/timer.c")

@@ -1,0 +1,46 @@
+# What the profiler and `ibvtrace profile` both know.
+add_library(profile_common STATIC common/faults.c common/rows.c)
+target_link_libraries(profile_common PUBLIC events util)
+
+# For programs in this tree that include the public headers as a user would.
+add_library(profile_headers INTERFACE)
+target_include_directories(profile_headers INTERFACE include)
+
+add_subdirectory(stage)
+
+# The profiler is libibprof: one library, so that a program linked to it has one set of figures
+# under `ibvtrace profile` too.
+add_library(ibprof SHARED calls_control.c calls_named.c calls_poll.c calls_post.c figures.c guard.c
+  inject.c own.c profiler.c qps.c store.c timer.c ibprof/api.c ibprof/deliver.c ibprof/layout.c
+  ibprof/settings.c ibprof/table.c)
+guest_library(ibprof "${CMAKE_CURRENT_SOURCE_DIR}/libibprof.map")
+target_compile_options(ibprof PRIVATE -fno-plt)
+target_link_libraries(ibprof PRIVATE profile_common ibvtrace-stage ibvtrace-core Threads::Threads
+  INTERFACE profile_headers)
+target_link_options(ibprof PRIVATE LINKER:--exclude-libs,ALL)
+# Nothing here calls the loader, which catches the providers that a program opens for itself.
+target_link_libraries(ibprof PRIVATE -Wl,--push-state,--no-as-needed "$<TARGET_FILE:trace>"
+  -Wl,--pop-state)
+add_dependencies(ibprof trace)
+
+# $ORIGIN is the folder in which the library was found: its own, or the prefix's, two below that.
+set(run_path "")
+foreach(origin "$ORIGIN" "$ORIGIN/../..")
+  list(APPEND run_path "${origin}" "${origin}/ibverbs-trace" "${origin}/libibverbs")
+endforeach()
+set_target_properties(ibprof PROPERTIES SOVERSION 0 INSTALL_RPATH "${run_path}"
+  BUILD_RPATH "$ORIGIN;$ORIGIN/../../lib")
+install(TARGETS ibprof LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT profile)
+
+# make_prefix(FOLDER UP): what --with-ibprof=FOLDER expects. UP leads from its lib/ to the library.
+function(make_prefix folder up)
+  configure_file(include/ibprof_api.h "${folder}/include/ibprof_api.h" COPYONLY)
+  configure_file(ibprof/libibprof.pc.in "${folder}/lib/pkgconfig/libibprof.pc" @ONLY)
+  foreach(name libibprof.so libibprof.so.0)
+    file(CREATE_LINK "${up}/libibprof.so.0" "${folder}/lib/${name}" SYMBOLIC)
+  endforeach()
+endfunction()
+make_prefix("${PROJECT_BINARY_DIR}/ibprof" ../../lib)
+make_prefix("${CMAKE_CURRENT_BINARY_DIR}/installed/ibprof" ../..)
+install(DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/installed/ibprof"
+  DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT profile)

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* The calls on a completion queue, and the stages that end or begin with a completion. */
+#include <errno.h>
+
+#include "trace/profile/calls.h"
+#include "trace/profile/qps.h"
+
+static ALWAYS_INLINE void note_receive(struct thread *thread, struct qp_state *state, uint64_t now)
+{
+	if (!CHOSEN(COMPLETION_TO_POST))
+		return;
+	thread->received = state ? &state->received : &thread->received_on_unknown_qp;
+	STORE(*thread->received, now);
+}
+
+/* `opcode` means nothing unless the status is success. */
+static ALWAYS_INLINE void note_completion(struct thread *thread, struct qp_state *state,
+					  enum ibv_wc_status status, enum ibv_wc_opcode opcode,
+					  uint64_t wr_id, uint64_t now)
+{
+	uint64_t posted;
+
+	if (unlikely(status != IBV_WC_SUCCESS)) {
+		if (state)
+			qp_forget_sends(state);
+	} else if (opcode & IBV_WC_RECV) {
+		note_receive(thread, state, now);
+	} else if (state && CHOSEN(POST_TO_COMPLETION) && (posted = qp_pop(state, wr_id))) {
+		count_call(thread, ROW_POST_TO_COMPLETION, posted, now, false);
+	}
+}
+
+static int poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc, poll_cq_fn real)
+{
+	struct thread *thread = figures_thread();
+	uint64_t start, end;
+	int ret;
+
+	if (unlikely(!thread))
+		return real(cq, count, wc);
+	ret = -INJECTED(ROW_DATA(poll_cq), cq->context);
+	start = timer_now();
+	if (likely(!ret))
+		ret = real(cq, count, wc);
+	end = timer_now();
+	count_call(thread, ret > 0 ? ROW_POLL_CQ_READY : ROW_DATA(poll_cq), start, end, ret < 0);
+
+	for (int i = 0; i < ret && FOLLOWING_QPS; i++)
+		note_completion(thread, qps_find_number(cq->context, wc[i].qp_num), wc[i].status,
+				wc[i].opcode, wc[i].wr_id, end);
+	for (int i = 0; i < ret && unlikely(injecting); i++)
+		wc[i].status = inject_completion(
+			wc[i].status, (struct victim){ cq->context, wc[i].qp_num, wc[i].wr_id });
+	return ret;
+}
+
+/* An extended CQ has only the readers that were asked for. */
+static ALWAYS_INLINE void note_current(struct thread *thread, struct ibv_cq_ex *cq, uint64_t now)
+{
+	uint32_t qp_num;
+
+	if (!FOLLOWING_QPS && !injecting)
+		return;
+	qp_num = cq->read_qp_num ? cq->read_qp_num(cq) : 0;
+	if (FOLLOWING_QPS && cq->read_opcode)
+		note_completion(thread, qps_find_number(cq->context, qp_num), cq->status,
+				cq->status ? IBV_WC_SEND : cq->read_opcode(cq), cq->wr_id, now);
+	if (unlikely(injecting))
+		cq->status = inject_completion(cq->status,
+					       (struct victim){ cq->context, qp_num, cq->wr_id });
+}
+
+static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr, start_poll_fn real)
+{
+	struct thread *thread = figures_thread();
+	uint64_t start, end;
+	int ret;
+
+	if (unlikely(!thread))
+		return real(cq, attr);
+	ret = INJECTED(ROW_DATA(start_poll), cq->context);
+	start = timer_now();
+	if (likely(!ret))
+		ret = real(cq, attr);
+	end = timer_now();
+	if (ret) {
+		count_call(thread, ROW_DATA(start_poll), start, end, ret != ENOENT);
+		return ret;
+	}
+	thread->poll_batch_ns = count_call(thread, ROW_START_POLL_READY, start, end, false);
+	note_current(thread, cq, end);
+	return 0;
+}
+
+static int next_poll(struct ibv_cq_ex *cq, next_poll_fn real)
+{
+	struct thread *thread = figures_thread();
+	uint64_t start, end;
+	int ret;
+
+	if (unlikely(!thread))
+		return real(cq);
+	ret = INJECTED(ROW_DATA(next_poll), cq->context);
+	start = timer_now();
+	if (likely(!ret))
+		ret = real(cq);
+	end = timer_now();
+	thread->poll_batch_ns +=
+		count_call(thread, ROW_DATA(next_poll), start, end, ret && ret != ENOENT);
+	if (!ret)
+		note_current(thread, cq, end);
+	return ret;
+}
+
+static void end_poll(struct ibv_cq_ex *cq, end_poll_fn real)
+{
+	struct thread *thread = figures_thread();
+	uint64_t start = timer_now(), end;
+
+	real(cq);
+	end = timer_now();
+	if (unlikely(!thread))
+		return;
+	thread->poll_batch_ns += count_call(thread, ROW_DATA(end_poll), start, end, false);
+	if (CHOSEN(POLL_READY))
+		figures_add(thread, ROW_POLL_BATCH, thread->poll_batch_ns, end, 0);
+}
+
+static int req_notify_cq(struct ibv_cq *cq, int solicited_only, req_notify_cq_fn real)
+{
+	struct thread *thread = figures_thread();
+	uint64_t start;
+	int ret;
+
+	if (unlikely(!thread))
+		return real(cq, solicited_only);
+	ret = INJECTED(ROW_DATA(req_notify_cq), cq->context);
+	start = timer_now();
+	if (likely(!ret))
+		ret = real(cq, solicited_only);
+	count_call(thread, ROW_DATA(req_notify_cq), start, timer_now(), ret);
+	return ret;
+}
+
+void calls_set_poll_handlers(struct data_handlers *handlers)
+{
+	handlers->poll_cq = poll_cq;
+	handlers->start_poll = start_poll;
+	handlers->next_poll = next_poll;
+	handlers->end_poll = end_poll;
+	handlers->req_notify_cq = req_notify_cq;
+}

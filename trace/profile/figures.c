@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "trace/profile/figures.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "trace/profile/guard.h"
+#include "trace/profile/own.h"
+#include "trace/profile/store.h"
+
+__thread struct thread *current_thread;
+
+static _Atomic(struct thread *) threads;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+static uint64_t warm_up_samples;
+
+static struct {
+	uint64_t warmed; /* the call's, in its first row */
+	uint64_t untimed;
+	struct tally taken;
+} history[ROW_COUNT];
+
+static void retire_thread(void *thread)
+{
+	current_thread = NULL;
+	if (!guard_enter())
+		return;
+	((struct thread *)thread)->in_use = false;
+	guard_leave();
+}
+
+void figures_start(uint64_t warm_up)
+{
+	warm_up_samples = warm_up;
+	has_exit_key = !pthread_key_create(&exit_key, retire_thread);
+}
+
+struct thread *figures_threads(void)
+{
+	/* Pairs with vacant_thread(). */
+	return atomic_load_explicit(&threads, memory_order_acquire);
+}
+
+static struct thread *vacant_thread(void)
+{
+	struct thread *thread;
+
+	for (thread = figures_threads(); thread; thread = thread->next)
+		if (!thread->in_use)
+			return thread;
+	thread = mmap(NULL, sizeof(*thread), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		      0);
+	if (thread == MAP_FAILED)
+		return NULL;
+	thread->next = figures_threads();
+	atomic_store_explicit(&threads, thread, memory_order_release);
+	return thread;
+}
+
+COLD struct thread *figures_new_thread(void)
+{
+	struct thread *thread;
+
+	if (!guard_enter())
+		return NULL;
+	if (!timer.scale)
+		timer_calibrate();
+	thread = vacant_thread();
+	if (thread) {
+		thread->in_use = true;
+		thread->depth = 0;
+		thread->received = NULL;
+		memset(thread->interval_used, 0, sizeof(thread->interval_used));
+		if (has_exit_key)
+			pthread_setspecific(exit_key, thread);
+	}
+	current_thread = thread;
+	guard_leave();
+	return thread;
+}
+
+static bool is_warming_up(int id)
+{
+	int first = id < ROW_FIRST_OWN && row_infos[id].call ? row_of_call(row_infos[id].call) : id;
+
+	if (history[first].warmed >= warm_up_samples)
+		return false;
+	history[first].warmed++;
+	history[id].untimed++;
+	return true;
+}
+
+COLD void figures_add_first(struct thread *thread, int id, uint64_t ns, uint64_t now,
+			    uint64_t failed)
+{
+	if (!guard_enter())
+		return;
+	if (!warm_up_samples || !is_warming_up(id))
+		thread->rows[id] = store_new_row(id, id < ROW_FIRST_OWN ? "" : own_name(id));
+	if (thread->rows[id])
+		row_add(thread->rows[id], ns, now, failed);
+	guard_leave();
+}
+
+/* The rows are the parent's, and the other threads are gone. */
+void figures_forked(void)
+{
+	for (struct thread *thread = figures_threads(); thread; thread = thread->next) {
+		memset(thread->rows, 0, sizeof(thread->rows));
+		thread->received = NULL;
+		thread->in_use = thread == current_thread;
+	}
+	if (figures_threads())
+		memset(history, 0, sizeof(history));
+}
+
+/*
+ * Sums only grow, and what was taken before is subtracted, so no sample is lost to a thread that
+ * is counting meanwhile. Such a sample may miss the minimum and maximum.
+ */
+static void take_row(struct sheet_row *row, struct tally *all)
+{
+	for (int bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++)
+		all->timed += LOAD(row->buckets[bucket]);
+	all->failed += LOAD(row->failed);
+	all->total_ns += LOAD(row->total_ns);
+	all->min_ns = MIN(all->min_ns, LOAD(row->min_ns));
+	all->max_ns = MAX(all->max_ns, LOAD(row->max_ns));
+	STORE(row->min_ns, UINT64_MAX);
+	STORE(row->max_ns, 0);
+}
+
+void figures_take(int id, struct tally *tally)
+{
+	struct tally all = { .min_ns = UINT64_MAX }, *taken = &history[id].taken;
+
+	for (struct thread *thread = figures_threads(); thread; thread = thread->next)
+		if (thread->rows[id])
+			take_row(thread->rows[id], &all);
+	all.count = all.timed + history[id].untimed;
+	if (all.timed > taken->timed && all.min_ns <= all.max_ns) {
+		tally->min_ns = tally->timed ? MIN(tally->min_ns, all.min_ns) : all.min_ns;
+		tally->max_ns = MAX(tally->max_ns, all.max_ns);
+	}
+	tally->count += all.count - taken->count;
+	tally->timed += all.timed - taken->timed;
+	tally->failed += all.failed - taken->failed;
+	tally->total_ns += all.total_ns - taken->total_ns;
+	*taken = all;
+}

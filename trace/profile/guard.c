@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "trace/profile/guard.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "util/text.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int saved_errno, saved_cancel_state;
+static void (*child_handler)(void);
+static __thread volatile bool inside;
+static __thread bool entered_to_fork;
+
+bool guard_enter(void)
+{
+	if (inside)
+		return false;
+	inside = true;
+	pthread_mutex_lock(&lock);
+	saved_errno = errno;
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &saved_cancel_state);
+	return true;
+}
+
+void guard_leave(void)
+{
+	int cancel_state = saved_cancel_state;
+
+	errno = saved_errno;
+	pthread_mutex_unlock(&lock);
+	inside = false;
+	pthread_setcancelstate(cancel_state, NULL);
+}
+
+static void before_fork(void)
+{
+	entered_to_fork = guard_enter();
+}
+
+static void after_fork(void)
+{
+	int fork_errno = errno;
+
+	if (entered_to_fork)
+		guard_leave();
+	errno = fork_errno;
+}
+
+static void after_fork_in_child(void)
+{
+	child_handler();
+	after_fork();
+}
+
+void guard_watch_forks(void (*in_child)(void))
+{
+	child_handler = in_child;
+	pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+void guard_complain(const char *format, ...)
+{
+	char text[1024], *safe;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	safe = text_escape(text, TEXT_TERMINAL);
+	if (safe)
+		dprintf(STDERR_FILENO, "libibprof: %s\n", safe);
+	free(safe);
+}

@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "trace/profile/profiler.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "trace/profile/calls.h"
+#include "trace/profile/guard.h"
+#include "trace/profile/ibprof/settings.h"
+#include "trace/profile/ibprof/table.h"
+#include "trace/profile/own.h"
+#include "trace/profile/qps.h"
+#include "trace/profile/store.h"
+
+atomic_int profiler_state;
+uint32_t chosen_stages;
+
+static void begin_child(void)
+{
+	store_begin_image(chosen_stages);
+	figures_forked();
+	inject_forked();
+	qps_forked();
+}
+
+/* Registered before main() with on_exit(), it runs after every library's destructor. */
+static void finish(int status, void *unused)
+{
+	if (profiler_does(PROFILER_PRINTS))
+		ibprof_table_dump();
+	if (guard_enter()) {
+		store_note_exit();
+		guard_leave();
+	}
+}
+
+static void start_injection(void)
+{
+	static struct injection plan;
+	const char *exact = setting(INJECT_VARIABLE);
+	struct error error;
+
+	if (exact && faults_parse(&plan.exact, exact, &error))
+		guard_complain("ignoring " INJECT_VARIABLE ": %s", error.text);
+	if (ibprof_settings.mode == IBPROF_INJECT) {
+		plan.percent = ibprof_settings.error_percent;
+		plan.seed = ibprof_settings.error_seed;
+	}
+	inject_start(&plan);
+}
+
+static bool start_verbs(void)
+{
+	static struct interceptor interceptor = {
+		.enter = calls_enter_control,
+		.leave = calls_leave_control,
+	};
+
+	start_injection();
+	calls_set_post_handlers(&interceptor.data);
+	calls_set_poll_handlers(&interceptor.data);
+	if (FOLLOWING_QPS) {
+		interceptor.qp_added = qps_add;
+		interceptor.qp_removed = qps_remove;
+		interceptor.qp_reset = qps_reset;
+	}
+	if (!ibvt_core_intercept(&interceptor))
+		return false;
+	ibvt_core_hook(NULL);
+	return true;
+}
+
+/* libibprof's table has no place for the built-in stages. */
+static void choose_stages(bool built_in)
+{
+	const char *list = setting(STAGES_VARIABLE);
+
+	for (int stage = STAGE_NONE + 1; built_in && stage < STAGE_END; stage++)
+		chosen_stages |= stage_is_chosen(list, stage_names[stage]) << stage;
+	own_start(list ? strdup(list) : NULL);
+}
+
+static int start(void)
+{
+	const char *sheet = setting(SHEET_VARIABLE), *switched = getenv("IBVTRACE");
+	int state = PROFILER_COUNTS_OWN | (sheet ? 0 : PROFILER_PRINTS);
+	struct error error;
+
+	if (switched && !strcmp(switched, "0"))
+		return 0;
+	if (sheet && store_join(sheet, &error)) {
+		guard_complain("this process is not profiled: %s", error.text);
+		return 0;
+	}
+	ibprof_settings_read();
+	timer_choose();
+	figures_start(sheet ? 0 : ibprof_settings.warm_up);
+	choose_stages(sheet);
+	store_begin_image(chosen_stages);
+	guard_watch_forks(begin_child);
+	on_exit(finish, NULL);
+	if ((sheet || ibprof_settings.mode != IBPROF_OFF) && start_verbs())
+		state |= PROFILER_COUNTS_VERBS;
+	return state;
+}
+
+COLD int profiler_start(void)
+{
+	if (!guard_enter())
+		return 0;
+	if (!profiler_state)
+		profiler_state = PROFILER_STARTED | start();
+	guard_leave();
+	return profiler_state;
+}
+
+__attribute__((constructor)) static void start_at_load(void)
+{
+	profiler_start();
+}

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include "trace/profile/store.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "trace/profile/timer.h"
+#include "util/text.h"
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
+#define BLOCKS_IN_CHUNK (SHEET_CHUNK / SHEET_BLOCK)
+
+static struct {
+	struct sheet_header *header; /* NULL without a sheet */
+	char path[PATH_MAX];
+	struct stat status;
+} sheet;
+
+static struct local_image {
+	uint64_t start_ns, start_ticks;
+	uint32_t stages;
+	struct sheet_image *block;
+	union sheet_block *spare;
+	int spares;
+	bool out_of_room;
+} image;
+
+static void *map(size_t size, int flags, int fd, off_t offset)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, offset);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static int open_sheet(struct stat *status)
+{
+	int fd = open(sheet.path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+
+	if (fd >= 0 && fstat(fd, status)) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+int store_join(const char *path, struct error *error)
+{
+	struct sheet_header header;
+	int fd;
+
+	text_copy(sheet.path, sizeof(sheet.path), path);
+	fd = open_sheet(&sheet.status);
+	if (fd < 0)
+		return error_errno(error, "cannot open %s", path);
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
+	    strncmp(header.magic, SHEET_MAGIC, sizeof(header.magic)) != 0 ||
+	    header.chunks > (uint64_t)sheet.status.st_size / SHEET_CHUNK)
+		error_set(error, "%s is not from ibvtrace profile " IBVTRACE_VERSION, path);
+	else if (!(sheet.header = map(sizeof(header), MAP_SHARED, fd, 0)))
+		error_errno(error, "cannot map %s", path);
+	close(fd);
+	return sheet.header ? 0 : -1;
+}
+
+/*
+ * For a process that has lost its way to the file, by setuid() or chroot() or for want of a
+ * descriptor: a second mapping of the header is stretched over the chunk.
+ */
+static void *map_through_header(size_t offset)
+{
+	char *all = mremap(sheet.header, 0, offset + SHEET_CHUNK, MREMAP_MAYMOVE);
+
+	if (all == MAP_FAILED)
+		return NULL;
+	munmap(all, offset);
+	if (!madvise(all + offset, SHEET_CHUNK, MADV_POPULATE_WRITE))
+		return all + offset;
+	munmap(all + offset, SHEET_CHUNK);
+	return NULL;
+}
+
+/* The pages are claimed before they are used: on a full file system a store would raise SIGBUS. */
+static void *take_shared_chunk(void)
+{
+	uint64_t index = atomic_fetch_add(&sheet.header->taken, 1);
+	off_t offset = index * SHEET_CHUNK;
+	struct stat status;
+	void *chunk = NULL;
+	int fd, ret;
+
+	if (index >= sheet.header->chunks)
+		return NULL;
+	fd = open_sheet(&status);
+	if (fd < 0)
+		return map_through_header(offset);
+	if (status.st_dev == sheet.status.st_dev && status.st_ino == sheet.status.st_ino) {
+		while ((ret = posix_fallocate(fd, offset, SHEET_CHUNK)) == EINTR)
+			;
+		if (!ret)
+			chunk = map(SHEET_CHUNK, MAP_SHARED | MAP_POPULATE, fd, offset);
+	}
+	close(fd);
+	return chunk;
+}
+
+static union sheet_block *take_block(void)
+{
+	if (!image.spares && !image.out_of_room) {
+		image.spare = sheet.header ? take_shared_chunk() :
+					     map(SHEET_CHUNK, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		image.out_of_room = !image.spare;
+		image.spares = image.spare ? BLOCKS_IN_CHUNK : 0;
+	}
+	if (!image.spares)
+		return NULL;
+	image.spares--;
+	return image.spare++;
+}
+
+static size_t read_start(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+
+	if (fd >= 0)
+		close(fd);
+	length = length < 0 ? 0 : length;
+	text[length] = '\0';
+	return length;
+}
+
+void store_read_command(char *text, size_t size)
+{
+	size_t length = read_start("/proc/self/cmdline", text, size);
+
+	for (size_t i = 0; i + 1 < length; i++)
+		if (!text[i])
+			text[i] = ' ';
+	if (!length)
+		text_copy(text, size, program_invocation_name);
+}
+
+/* The kernel's start time of the process, and its PID namespace. */
+static uint64_t read_birth(void)
+{
+	const int fields_after_name = 20;
+	struct stat namespace = {};
+	char text[1024], *at;
+
+	read_start("/proc/self/stat", text, sizeof(text));
+	at = strrchr(text, ')');
+	for (int i = 0; at && i < fields_after_name; i++)
+		at = strchr(at + 1, ' ');
+	stat("/proc/self/ns/pid", &namespace);
+	return (at ? strtoull(at, NULL, 10) : 0) ^ (uint64_t) namespace.st_ino << 32;
+}
+
+/* Returns the image's block, which is written when it is first needed; or NULL. */
+static struct sheet_image *image_block(void)
+{
+	union sheet_block *block = image.block ? NULL : take_block();
+	struct sheet_image *new = block ? &block->image : NULL;
+
+	if (!new)
+		return image.block;
+	new->pid = getpid();
+	new->number = sheet.header ? atomic_fetch_add(&sheet.header->images, 1) : 0;
+	new->birth = read_birth();
+	new->start_ns = image.start_ns;
+	new->start_ticks = image.start_ticks;
+	new->ns_per_tick = (double)timer.scale / (1 << TIMER_SHIFT);
+	new->timer_cost_ns = new->ns_per_tick * (double)timer.cost;
+	new->clock_cost_ns = timer.clock_cost_ns;
+	new->on_counter = timer.on_counter;
+	new->stages = image.stages;
+	store_read_command(new->command, sizeof(new->command));
+	atomic_store_explicit(&new->kind, BLOCK_IMAGE, memory_order_release);
+	return image.block = new;
+}
+
+void store_begin_image(uint32_t stages)
+{
+	image = (struct local_image){ clock_now_ns(), timer_now(), stages };
+}
+
+struct sheet_row *store_new_row(int id, const char *name)
+{
+	union sheet_block *block = image_block() ? take_block() : NULL;
+
+	if (!block) {
+		if (sheet.header)
+			atomic_fetch_add(&sheet.header->lost, 1);
+		return NULL;
+	}
+	block->row.id = id;
+	block->row.image = image.block->number;
+	block->row.min_ns = UINT64_MAX;
+	text_copy(block->row.name, sizeof(block->row.name), name);
+	atomic_store_explicit(&block->row.kind, BLOCK_ROW, memory_order_release);
+	return &block->row;
+}
+
+void store_note_injection(void)
+{
+	if (image_block())
+		image.block->injected++;
+}
+
+void store_note_exit(void)
+{
+	if (image.block)
+		image.block->exit_ticks = timer_now();
+}
+
+uint64_t store_start_ns(void)
+{
+	return image.start_ns;
+}
