@@ -48,9 +48,13 @@ static int copy_events(struct copy *copy)
 					copy->error))
 			return -1;
 	}
-	return reader_run(reader, READER_ALL,
-			  &(struct reader_visitor){ on_event, on_gap, on_progress, copy },
-			  copy->error);
+	if (reader_run(reader, READER_ALL,
+		       &(struct reader_visitor){ on_event, on_gap, on_progress, copy },
+		       copy->error))
+		return -1;
+	for (uint32_t host = 0; host < reader_host_count(reader); host++)
+		ctf_writer_pass_time(copy->writer, host, reader_host_end(reader, host));
+	return 0;
 }
 
 static int write_traces(const struct export_job *job, const char *folder, struct error *error)

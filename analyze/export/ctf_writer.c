@@ -289,6 +289,14 @@ int ctf_writer_add_gap(struct ctf_writer *writer, const struct event_gap *gap, s
 	return run(host, error);
 }
 
+void ctf_writer_pass_time(struct ctf_writer *writer, uint32_t host_index, int64_t time)
+{
+	struct host *host = writer->hosts.items[host_index];
+
+	if (time > host->time)
+		host->time = time;
+}
+
 static int end_trace(struct host *host, struct error *error)
 {
 	if (!end_packet(host) ||

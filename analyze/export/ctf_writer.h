@@ -27,5 +27,8 @@ int ctf_writer_add_host(struct ctf_writer *writer, const char *name, const bool 
 int ctf_writer_add_event(struct ctf_writer *writer, const struct event *event, struct error *error);
 int ctf_writer_add_gap(struct ctf_writer *writer, const struct event_gap *gap, struct error *error);
 
+/* The host's recording went on until `time` at least. */
+void ctf_writer_pass_time(struct ctf_writer *writer, uint32_t host_index, int64_t time);
+
 /* Ends the traces and frees the writer. With a NULL `error` it only frees. */
 int ctf_writer_close(struct ctf_writer *writer, struct error *error);

@@ -21,24 +21,24 @@ void cursor_set_gap(struct cursor *cursor, enum cursor_state state, enum gap_cau
 					  .lower_bound = true };
 }
 
-static volatile struct channel_culprit *accuse(const struct cursor *cursor, bool whole_trace)
+static volatile struct conduit_culprit *accuse(const struct cursor *cursor, bool whole_trace)
 {
 	const struct decoder_job *job = cursor->all->decoder->job;
 
-	job->channel->memory->culprit = (struct channel_culprit){
+	job->conduit->memory->culprit = (struct conduit_culprit){
 		.active = true,
 		.trace = cursor->trace - job->catalog->traces.items,
 		.stream = whole_trace ? SIZE_MAX :
 					(size_t)(cursor->stream - cursor->trace->streams.items),
 		.read = cursor->reads,
 	};
-	return &job->channel->memory->culprit;
+	return &job->conduit->memory->culprit;
 }
 
 int cursors_connect(struct cursor *cursors, size_t count)
 {
 	struct decoder *decoder = cursors->all->decoder;
-	volatile struct channel_culprit *culprit;
+	volatile struct conduit_culprit *culprit;
 	const bt_component_source *source;
 	char folder[PATH_MAX];
 
@@ -66,7 +66,7 @@ int cursors_connect(struct cursor *cursors, size_t count)
 
 static void read_messages(struct cursor *cursor)
 {
-	volatile struct channel_culprit *culprit;
+	volatile struct conduit_culprit *culprit;
 
 	cursor->reads++;
 	cursor->next = cursor->count = 0;
@@ -97,7 +97,7 @@ static void tell_of_damage(const struct cursor *cursor)
 	struct error notice;
 
 	error_set(&notice, STREAMS_DAMAGED, streams_path_at(cursor->stream, cursor->cycles));
-	channel_send_text(cursor->all->decoder->job->channel, FRAME_NOTICE, READER_DAMAGED,
+	conduit_send_text(cursor->all->decoder->job->conduit, FRAME_NOTICE, READER_DAMAGED,
 			  notice.text);
 }
 
@@ -205,7 +205,7 @@ static int look_at_packet(struct cursor *cursor)
 	if (!cursor->repeating)
 		cursor->cycles = cycles;
 	all->bytes_done += (double)cursor->stream->bytes / cursor->stream->packets;
-	if (fraction < all->reported + PROGRESS_STEP && !all->decoder->job->channel->broken)
+	if (fraction < all->reported + PROGRESS_STEP && !all->decoder->job->conduit->broken)
 		return 0;
 	all->reported = fraction;
 	return decoder_send_progress(all->decoder, fraction, all->decoder->delivery.time);

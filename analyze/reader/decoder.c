@@ -110,18 +110,18 @@ void decoder_send_hosts(struct decoder *decoder)
 	const struct sources *sources = decoder->job->sources;
 
 	while (decoder->hosts_told < sources->hosts.count)
-		channel_send_text(decoder->job->channel, FRAME_HOST, 0,
+		conduit_send_text(decoder->job->conduit, FRAME_HOST, 0,
 				  sources->hosts.items[decoder->hosts_told++].name);
 }
 
 static void send_source(struct decoder *decoder, const struct event_source *source)
 {
-	struct frame *frame = channel_reserve(decoder->job->channel);
+	struct frame *frame = conduit_reserve(decoder->job->conduit);
 
 	frame->source.pid = source->pid;
 	text_copy(frame->source.provider, sizeof(frame->source.provider), source->provider);
 	text_copy(frame->source.device, sizeof(frame->source.device), source->device);
-	channel_commit(decoder->job->channel, FRAME_SOURCE, source->host_index,
+	conduit_commit(decoder->job->conduit, FRAME_SOURCE, source->host_index,
 		       sizeof(frame->source));
 	decoder->sources_told++;
 }
@@ -211,15 +211,15 @@ bool decoder_read_loss(const struct origin *origin, const bt_message *message,
 
 int decoder_send_progress(struct decoder *decoder, double fraction, int64_t time)
 {
-	struct channel *channel = decoder->job->channel;
-	struct frame *frame = channel_reserve(channel);
+	struct conduit *conduit = decoder->job->conduit;
+	struct frame *frame = conduit_reserve(conduit);
 
 	frame->progress.fraction = fraction;
 	frame->progress.time = time;
 	frame->progress.foreign = decoder->foreign;
-	channel_commit(channel, FRAME_PROGRESS, 0, sizeof(frame->progress));
-	channel_flush(channel);
-	return channel->broken ? error_set(&decoder->error, "the reader has gone") : 0;
+	conduit_commit(conduit, FRAME_PROGRESS, 0, sizeof(frame->progress));
+	conduit_flush(conduit);
+	return conduit->broken ? error_set(&decoder->error, "the reader has gone") : 0;
 }
 
 static void isolate(const struct decoder_job *job)
@@ -243,7 +243,7 @@ static void isolate(const struct decoder_job *job)
 		signal(fatal[i], SIG_DFL);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	for (int fd = STDIN_FILENO; null >= 0 && fd <= STDERR_FILENO; fd++)
-		if (fd != job->channel->fd)
+		if (fd != job->conduit->fd)
 			dup2(null, fd);
 }
 
@@ -264,17 +264,17 @@ void decoder_main(const struct decoder_job *job)
 		.job = job,
 		.hosts_told = job->sources->hosts.count,
 		.sources_told = job->sources->list.count,
-		.delivery = { job->channel, job->classes, job->skip },
+		.delivery = { job->conduit, job->classes, job->skip },
 		.window = { &decoder.delivery },
 		.ledger = { &decoder.window },
 	};
 
 	isolate(job);
 	if (decode(&decoder))
-		channel_send_text(job->channel, FRAME_FAILED, 0, decoder.error.text);
+		conduit_send_text(job->conduit, FRAME_FAILED, 0, decoder.error.text);
 	else
-		channel_send_text(job->channel, FRAME_END, 0, "");
+		conduit_send_text(job->conduit, FRAME_END, 0, "");
 	stage_remove(job->stage);
-	channel_flush(job->channel);
+	conduit_flush(job->conduit);
 	_exit(0);
 }

@@ -15,7 +15,7 @@ struct decoder_job {
 	const struct catalog *catalog;
 	const char *url; /* of a live session, or NULL */
 	struct sources *sources;
-	struct channel *channel;
+	struct conduit *conduit;
 	struct stage *stage;
 	unsigned int classes;
 	uint64_t skip;

@@ -90,6 +90,6 @@ void delivery_gap(struct delivery *delivery, const struct event_gap *gap)
 		delivery->skip--;
 		return;
 	}
-	channel_reserve(delivery->channel)->gap = *gap;
-	channel_commit(delivery->channel, FRAME_GAP, 0, sizeof(*gap));
+	conduit_reserve(delivery->conduit)->gap = *gap;
+	conduit_commit(delivery->conduit, FRAME_GAP, 0, sizeof(*gap));
 }

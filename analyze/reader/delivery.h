@@ -2,14 +2,14 @@
 /* The last step in the decoder: keeps what is wanted, each fact once, and sends it in order. */
 #pragma once
 
-#include "analyze/reader/channel.h"
+#include "analyze/reader/conduit.h"
 #include "util/map.h"
 
 /* Marks the index in the frame of an event that came out of a batch. */
 #define DELIVERY_PACKED (1U << 31)
 
 struct delivery {
-	struct channel *channel;
+	struct conduit *conduit;
 	unsigned int classes;
 	uint64_t skip; /* events and gaps that an earlier decoder of this pass has delivered */
 	int64_t time; /* of the latest event */
@@ -25,7 +25,7 @@ bool delivery_first_failure(struct delivery *delivery, struct event *event);
 /* Where to build the next event. */
 static ALWAYS_INLINE struct event *delivery_slot(struct delivery *delivery)
 {
-	return &channel_reserve(delivery->channel)->event;
+	return &conduit_reserve(delivery->conduit)->event;
 }
 
 static ALWAYS_INLINE bool event_is_failure(const struct event *event)
@@ -54,7 +54,7 @@ static ALWAYS_INLINE void delivery_commit(struct delivery *delivery, struct even
 	if (unlikely(delivery->skip))
 		delivery->skip--;
 	else
-		channel_commit(delivery->channel, FRAME_EVENT, event->source->index | flags,
+		conduit_commit(delivery->conduit, FRAME_EVENT, event->source->index | flags,
 			       event_size(event));
 }
 

@@ -76,13 +76,13 @@ static void send_records(struct live *live, const bt_stream *stream, const struc
 {
 	const bt_trace_class *trace =
 		bt_trace_borrow_class_const(bt_stream_borrow_trace_const(stream));
-	struct channel *channel = live->decoder->job->channel;
-	struct frame *frame = channel_reserve(channel);
+	struct conduit *conduit = live->decoder->job->conduit;
+	struct frame *frame = conduit_reserve(conduit);
 
 	memset(frame->records, 0, sizeof(frame->records));
 	for (uint64_t i = 0; i < bt_trace_class_get_stream_class_count(trace); i++)
 		survey(bt_trace_class_borrow_stream_class_by_index_const(trace, i), frame->records);
-	channel_commit(channel, FRAME_RECORDS, origin->host_index, sizeof(frame->records));
+	conduit_commit(conduit, FRAME_RECORDS, origin->host_index, sizeof(frame->records));
 }
 
 static int take_event(struct live *live, const bt_message *message)

@@ -27,7 +27,7 @@ struct reader {
 	int64_t time;
 	uint64_t progress_told;
 	pid_t decoder; /* 0 if none runs */
-	struct channel channel;
+	struct conduit conduit;
 	struct stage stage;
 };
 
@@ -51,24 +51,24 @@ static int start_decoder(struct reader *reader, unsigned int classes, struct err
 		.catalog = &reader->catalog,
 		.url = reader->path_count ? NULL : reader->name,
 		.sources = &reader->sources,
-		.channel = &reader->channel,
+		.conduit = &reader->conduit,
 		.stage = &reader->stage,
 		.classes = classes,
 		.skip = reader->totals.events + reader->gaps,
 	};
 	pid_t pid;
 
-	if (channel_open(&reader->channel, error))
+	if (conduit_open(&reader->conduit, error))
 		return -1;
 	pid = !job.url && stage_create(&reader->stage, error) ? -1 : fork();
 	if (pid < 0 && (job.url || reader->stage.path[0]))
 		error_errno(error, "cannot start the decoder");
-	channel_take_side(&reader->channel, !pid);
+	conduit_take_side(&reader->conduit, !pid);
 	if (!pid)
 		decoder_main(&job);
 	if (pid < 0) {
 		stage_remove(&reader->stage);
-		channel_close(&reader->channel);
+		conduit_close(&reader->conduit);
 		return -1;
 	}
 	reader->decoder = pid;
@@ -82,7 +82,7 @@ static void stop_decoder(struct reader *reader)
 	kill(reader->decoder, SIGKILL);
 	TEMP_FAILURE_RETRY(waitpid(reader->decoder, NULL, 0));
 	reader->decoder = 0;
-	channel_close(&reader->channel);
+	conduit_close(&reader->conduit);
 	stage_remove(&reader->stage);
 }
 
@@ -150,7 +150,7 @@ static enum outcome take_other_frame(struct pass *pass, struct frame *frame)
 	case FRAME_SOURCE:
 		if (learn(&reader->sources, frame))
 			return GOING;
-		reader->channel.memory->culprit.active = false;
+		reader->conduit.memory->culprit.active = false;
 		error_set(pass->error, "out of memory");
 		return FAILED;
 	case FRAME_RECORDS:
@@ -178,11 +178,11 @@ static enum outcome take_block(struct pass *pass, bool wait)
 	struct reader *reader = pass->reader;
 	enum outcome outcome = GOING;
 
-	if (channel_receive(&reader->channel, wait) < 0) {
+	if (conduit_receive(&reader->conduit, wait) < 0) {
 		error_set(pass->error, "the decoder died");
 		return FAILED;
 	}
-	for (char *at = reader->channel.at, *end = reader->channel.end; at != end && !outcome;) {
+	for (char *at = reader->conduit.at, *end = reader->conduit.end; at != end && !outcome;) {
 		struct frame *frame = (struct frame *)at;
 
 		at += frame->size;
@@ -197,7 +197,7 @@ static enum outcome take_block(struct pass *pass, bool wait)
 /* If the decoder failed over one trace or stream, marks it so that the next decoder will not. */
 static bool avoid_culprit(struct reader *reader, const struct error *cause)
 {
-	struct channel_culprit culprit = reader->channel.memory->culprit;
+	struct conduit_culprit culprit = reader->conduit.memory->culprit;
 	struct catalog_trace *trace;
 
 	if (!culprit.active)
@@ -297,7 +297,7 @@ void reader_close(struct reader *reader)
 
 int reader_fd(const struct reader *reader)
 {
-	return reader->channel.fd;
+	return reader->conduit.fd;
 }
 
 int reader_poll(struct reader *reader, const struct reader_visitor *visitor, struct error *error)
@@ -334,6 +334,20 @@ uint32_t reader_host_count(const struct reader *reader)
 const char *reader_host_name(const struct reader *reader, uint32_t index)
 {
 	return reader->sources.hosts.items[index].name;
+}
+
+int64_t reader_host_end(const struct reader *reader, uint32_t host_index)
+{
+	int64_t end = 0;
+
+	array_for_each(&reader->catalog.traces, trace) {
+		int64_t time = trace_clock_time(&trace->metadata.clock, trace->end);
+
+		if (trace->end && trace->host_index == host_index && time > end)
+			end = time;
+	}
+	return end ? (int64_t)((uint64_t)end + reader->sources.hosts.items[host_index].correction) :
+		     0;
 }
 
 void reader_correct_clock(struct reader *reader, uint32_t host_index, int64_t ns)

@@ -52,6 +52,12 @@ int reader_run(struct reader *reader, unsigned int classes, const struct reader_
 uint32_t reader_host_count(const struct reader *reader);
 const char *reader_host_name(const struct reader *reader, uint32_t index);
 
+/*
+ * When the host's recording ended, with the current correction; 0 if that is not known. A program
+ * that hangs has its last event long before.
+ */
+int64_t reader_host_end(const struct reader *reader, uint32_t host_index);
+
 /* In later passes, `ns` is added to the host's times before the hosts are merged. */
 void reader_correct_clock(struct reader *reader, uint32_t host_index, int64_t ns);
 

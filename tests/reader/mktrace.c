@@ -13,6 +13,7 @@
  *    times must not go back.
  *  - Fields stand in `fields`, or beside `event`. Missing ones are 0, and null is "unknown".
  *  - {"event":"gap"} takes duration_ns, count, cause, lower_bound and data_only; "pid":null is any.
+ *  - {"event":"idle"} writes nothing, but the host's recording lasts until then.
  *  - {"repeat":N,"step":{"qp_num":1},"events":[...]} makes the events N times, adding each step to
  *    the field of that name (or to `pid`) each time round. Repeats nest.
  *  - An empty line, or one that begins with #, is skipped.
@@ -283,6 +284,10 @@ static void add_event(json_object *object, const struct steps *steps)
 	uint32_t host_index = take_common(object), process = pid + stepped(steps, "pid");
 	struct event event = { .time = EPOCH + now, .type = ev_type_named(name) };
 
+	if (!strcmp(name, "idle")) {
+		ctf_writer_pass_time(writer, host_index, event.time);
+		return;
+	}
 	if (!strcmp(name, "gap")) {
 		add_gap(fields, host_index, process);
 		return;

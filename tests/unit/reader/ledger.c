@@ -18,7 +18,7 @@ static const struct event_source source = { "a", "rxe", "rxe0", 71 };
 
 static struct rig {
 	char *frames;
-	struct channel channel;
+	struct conduit conduit;
 	struct delivery delivery;
 	struct window window;
 	struct ledger ledger;
@@ -32,8 +32,8 @@ static struct rig {
 static int set_up(void **state)
 {
 	rig = (struct rig){ malloc(ROOM) };
-	rig.channel = (struct channel){ .at = rig.frames, .end = rig.frames + ROOM };
-	rig.delivery = (struct delivery){ &rig.channel, READER_ALL };
+	rig.conduit = (struct conduit){ .at = rig.frames, .end = rig.frames + ROOM };
+	rig.delivery = (struct delivery){ &rig.conduit, READER_ALL };
 	rig.window = (struct window){ &rig.delivery, 2 * NS_PER_S };
 	rig.ledger.window = &rig.window;
 	return !rig.frames;
@@ -52,7 +52,7 @@ static int tear_down(void **state)
 }
 
 #define for_each_frame(name)                                                                 \
-	for (struct frame *name = (struct frame *)rig.frames; (char *)name < rig.channel.at; \
+	for (struct frame *name = (struct frame *)rig.frames; (char *)name < rig.conduit.at; \
 	     name = (struct frame *)((char *)name + name->size))
 
 static void add(int64_t time, enum ev_type type, union ev_any as)

@@ -71,6 +71,7 @@ static int write_trace(void **state)
 
 		failed |= ctf_writer_add_event(writer, &send, &error);
 	}
+	ctf_writer_pass_time(writer, 1, START + 9 * NS_PER_S);
 	failed |= ctf_writer_close(writer, &error);
 	reader = reader_open((const char *[]){ folder }, 1, &error);
 	return failed || !reader;
@@ -118,6 +119,7 @@ static void hosts_and_what_they_record_are_known_at_once(void **state)
 {
 	assert_int_equal(reader_host_count(reader), 2);
 	assert_string_equal(reader_host_name(reader, 1), sources[1].host);
+	assert_int_equal(reader_host_end(reader, 1), START + 9 * NS_PER_S);
 	assert_true(reader_host_records(reader, 1, EV_COMPLETION));
 	assert_true(reader_host_records(reader, 1, EV_COMPLETION_ERROR));
 	assert_false(reader_host_records(reader, 1, EV_POST_RECV));

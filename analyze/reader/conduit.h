@@ -11,8 +11,8 @@
 #include "analyze/event.h"
 #include "util/error.h"
 
-#define CHANNEL_BLOCKS 8
-#define CHANNEL_BLOCK_SIZE (128 << 10)
+#define CONDUIT_BLOCKS 8
+#define CONDUIT_BLOCK_SIZE (128 << 10)
 
 enum frame_kind {
 	FRAME_EVENT, /* `index` is the source's */
@@ -50,20 +50,20 @@ struct frame {
 };
 
 /* What the decoder was asking of libbabeltrace2, should it die. */
-struct channel_culprit {
+struct conduit_culprit {
 	bool active;
 	size_t trace;
 	size_t stream; /* SIZE_MAX while the trace is being opened */
 	uint64_t read; /* counts from 1 for each stream */
 };
 
-struct channel_memory {
-	volatile struct channel_culprit culprit;
-	_Alignas(64) char blocks[CHANNEL_BLOCKS][CHANNEL_BLOCK_SIZE];
+struct conduit_memory {
+	volatile struct conduit_culprit culprit;
+	_Alignas(64) char blocks[CONDUIT_BLOCKS][CONDUIT_BLOCK_SIZE];
 };
 
-struct channel {
-	struct channel_memory *memory;
+struct conduit {
+	struct conduit_memory *memory;
 	int fd;
 	int other_fd; /* until the fork */
 	uint64_t blocks; /* how many were sent or received */
@@ -73,40 +73,40 @@ struct channel {
 };
 
 /* Before fork(). Returns 0 or -1. */
-int channel_open(struct channel *channel, struct error *error);
+int conduit_open(struct conduit *conduit, struct error *error);
 /* After it, on each side. */
-void channel_take_side(struct channel *channel, bool sender);
-void channel_close(struct channel *channel);
+void conduit_take_side(struct conduit *conduit, bool sender);
+void conduit_close(struct conduit *conduit);
 
 /* Sends the frames that are committed, and waits for room for more. */
-void channel_flush(struct channel *channel);
+void conduit_flush(struct conduit *conduit);
 
 /* Room for any one frame, which stays unsent unless it is committed. */
-static ALWAYS_INLINE struct frame *channel_reserve(struct channel *channel)
+static ALWAYS_INLINE struct frame *conduit_reserve(struct conduit *conduit)
 {
-	if (unlikely(channel->at > channel->end))
-		channel_flush(channel);
-	return (struct frame *)channel->at;
+	if (unlikely(conduit->at > conduit->end))
+		conduit_flush(conduit);
+	return (struct frame *)conduit->at;
 }
 
 /* `size` counts the bytes used in the frame's union. */
-static ALWAYS_INLINE void channel_commit(struct channel *channel, enum frame_kind kind,
+static ALWAYS_INLINE void conduit_commit(struct conduit *conduit, enum frame_kind kind,
 					 uint32_t index, size_t size)
 {
-	struct frame *frame = (struct frame *)channel->at;
+	struct frame *frame = (struct frame *)conduit->at;
 
 	size = offsetof(struct frame, text) + (size + 7) / 8 * 8;
 	frame->kind = kind;
 	frame->size = size;
 	frame->index = index;
-	channel->at += size;
+	conduit->at += size;
 }
 
-void channel_send_text(struct channel *channel, enum frame_kind kind, uint32_t index,
+void conduit_send_text(struct conduit *conduit, enum frame_kind kind, uint32_t index,
 		       const char *text);
 
 /*
  * Gives back the previous block and takes the next, whose frames lie from `at` to `end`. Returns 1,
  * or 0 if none is ready and `wait` is false, or -1 if the sender has gone.
  */
-int channel_receive(struct channel *channel, bool wait);
+int conduit_receive(struct conduit *conduit, bool wait);
