@@ -8,11 +8,9 @@ add_library(cli_recording STATIC alerts.c buffers.c daemon.c flight.c folder.c g
   summary.c supervise.c watch.c worker.c)
 target_link_libraries(cli_recording PUBLIC cli_support events sampler_control PkgConfig::LTTNG_CTL Threads::Threads)
 
-if(TARGET lttng_writer)
-  add_executable(ibvtrace-witness witness.c)
-  target_link_libraries(ibvtrace-witness PRIVATE lttng_writer)
-  set_target_properties(ibvtrace-witness PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
-  install(TARGETS ibvtrace-witness RUNTIME DESTINATION "${PRIVATE_DIR}" COMPONENT tools)
-  add_dependencies(cli_recording ibvtrace-witness)
-endif()
+add_executable(ibvtrace-witness witness.c)
+target_link_libraries(ibvtrace-witness PRIVATE lttng_writer)
+set_target_properties(ibvtrace-witness PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+install(TARGETS ibvtrace-witness RUNTIME DESTINATION "${PRIVATE_DIR}" COMPONENT tools)
+add_dependencies(cli_recording ibvtrace-witness)

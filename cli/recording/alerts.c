@@ -31,6 +31,7 @@ static const struct source {
 	[ALERT_ASYNC] = { EV_ASYNC_EVENT, "event_type" },
 	[ALERT_QP_FAILED] = { EV_QP_PATH, "qp" },
 	[ALERT_QP_CLOSED] = { EV_MODIFY_QP, "qp", "qp_state == 6" },
+	[ALERT_EXITED] = { EV_PROCESS_EXIT, "pid" },
 	[ALERT_DUMPED] = { EV_STATE_END, "objects" },
 	[ALERT_ENDED] = { EV_PROCESS_END, "process" },
 	[ALERT_CHURN] = { EV_TYPES },

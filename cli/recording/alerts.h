@@ -17,6 +17,7 @@ enum alert_kind {
 	ALERT_ASYNC, /* `value` is the event's type */
 	ALERT_QP_FAILED, /* its first error of any kind; `value` is the QP's serial number */
 	ALERT_QP_CLOSED, /* the program moved it to the error state; the same */
+	ALERT_EXITED, /* the program called exit() */
 	ALERT_DUMPED, /* `value` is the number of objects */
 	ALERT_ENDED, /* the witness wrote process_end */
 	ALERT_CHURN, /* another `churn_events` control events; no `pid` */

@@ -17,8 +17,8 @@
 /* A process that is stopped or hung never dumps. */
 #define DUMP_WAIT (500 * NS_PER_MS)
 #define DUMP_GAP (100 * NS_PER_MS)
-/* One thread may poll a flush before another's ibv_modify_qp() has returned. */
-#define CLOSE_WAIT (100 * NS_PER_MS)
+/* Alerts take time, and a thread may poll a flush before another's ibv_modify_qp() returns. */
+#define ANNOUNCEMENT_WAIT (100 * NS_PER_MS)
 
 void flight_init(struct flight *flight, unsigned int max_snapshots)
 {
@@ -79,18 +79,33 @@ static void want_for_error(struct flight *flight, const struct alert *alert,
 	flight_want(flight, CAUSE_ERROR, reason, now);
 }
 
-static bool was_closed(const struct flight *flight, pid_t pid, uint32_t qp)
+static void announce(struct flight *flight, pid_t pid, uint32_t qp)
 {
-	for (size_t i = 0; i < MIN(flight->closed_count, ARRAY_SIZE(flight->closed)); i++)
-		if (flight->closed[i].pid == pid && flight->closed[i].qp == qp)
+	flight->announced[flight->announced_count++ % ARRAY_SIZE(flight->announced)] =
+		(struct ending){ pid, qp };
+}
+
+/* An announcement counts once, as PIDs are reused. */
+static bool was_announced(struct flight *flight, const struct ending *ending)
+{
+	for (size_t i = 0; i < MIN(flight->announced_count, ARRAY_SIZE(flight->announced)); i++) {
+		if (flight->announced[i].pid == ending->pid &&
+		    flight->announced[i].qp == ending->qp) {
+			flight->announced[i].pid = 0;
 			return true;
+		}
+	}
 	return false;
+}
+
+static void suspect(struct flight *flight, struct ending ending)
+{
+	if (!was_announced(flight, &ending) && flight->suspect_count < ARRAY_SIZE(flight->suspects))
+		flight->suspects[flight->suspect_count++] = ending;
 }
 
 void flight_alert(struct flight *flight, const struct alert *alert, uint64_t now)
 {
-	const struct qp_note note = { alert->pid, alert->value, now };
-
 	switch (alert->kind) {
 	case ALERT_COMPLETION:
 		want_for_error(flight, alert, EV_FIELD_WC_STATUS, now);
@@ -100,12 +115,14 @@ void flight_alert(struct flight *flight, const struct alert *alert, uint64_t now
 			want_for_error(flight, alert, EV_FIELD_EVENT_TYPE, now);
 		break;
 	case ALERT_QP_FAILED:
-		if (flight->failed_count < ARRAY_SIZE(flight->failed) &&
-		    !was_closed(flight, note.pid, note.qp))
-			flight->failed[flight->failed_count++] = note;
+		if (alert->value)
+			suspect(flight, (struct ending){ alert->pid, alert->value, now });
 		break;
 	case ALERT_QP_CLOSED:
-		flight->closed[flight->closed_count++ % ARRAY_SIZE(flight->closed)] = note;
+		announce(flight, alert->pid, alert->value);
+		break;
+	case ALERT_EXITED:
+		announce(flight, alert->pid, 0);
 		break;
 	case ALERT_DUMPED:
 		flight->awaited_dumps -= flight->awaited_dumps > 0;
@@ -128,6 +145,8 @@ void flight_process_ended(struct flight *flight, pid_t pid, int status, uint64_t
 {
 	char who[32] = "the command", reason[128];
 
+	if (status < 0)
+		suspect(flight, (struct ending){ pid, 0, now });
 	if (status <= 0 || (WIFSIGNALED(status) && is_polite(WTERMSIG(status))))
 		return;
 	if (pid)
@@ -141,21 +160,32 @@ void flight_process_ended(struct flight *flight, pid_t pid, int status, uint64_t
 	flight_want(flight, CAUSE_EXIT, reason, now);
 }
 
-/* Returns when the next failed QP is to be judged. */
-static uint64_t judge_failed_qps(struct flight *flight, bool ending, uint64_t now)
+static void judge(struct flight *flight, const struct ending *suspect, uint64_t now)
 {
-	while (flight->failed_count) {
-		const struct qp_note note = flight->failed[0];
-		char reason[128];
+	char reason[128];
 
-		if (!ending && now < note.failed_at + CLOSE_WAIT)
-			return note.failed_at + CLOSE_WAIT;
-		memmove(flight->failed, flight->failed + 1, --flight->failed_count * sizeof(note));
-		snprintf(reason, sizeof(reason), "requests were flushed in process %d", note.pid);
-		/* Flushes soon after an error are its aftermath. */
-		if (!was_closed(flight, note.pid, note.qp) &&
-		    note.failed_at >= flight->rations[CAUSE_ERROR].next_at)
-			flight_want(flight, CAUSE_FLUSH, reason, now);
+	if (was_announced(flight, suspect))
+		return;
+	snprintf(reason, sizeof(reason),
+		 suspect->qp ? "requests were flushed in process %d" :
+			       "process %d ended without calling exit()",
+		 suspect->pid);
+	/* Flushes soon after an error are its aftermath. */
+	if (!suspect->qp || suspect->seen_at >= flight->rations[CAUSE_ERROR].next_at)
+		flight_want(flight, suspect->qp ? CAUSE_FLUSH : CAUSE_EXIT, reason, now);
+}
+
+/* Returns when the next one is to be judged. */
+static uint64_t judge_suspects(struct flight *flight, bool ending, uint64_t now)
+{
+	while (flight->suspect_count) {
+		uint64_t due = flight->suspects[0].seen_at + ANNOUNCEMENT_WAIT;
+
+		if (!ending && now < due)
+			return due;
+		judge(flight, &flight->suspects[0], now);
+		memmove(flight->suspects, flight->suspects + 1,
+			--flight->suspect_count * sizeof(*flight->suspects));
 	}
 	return FLIGHT_NEVER;
 }
@@ -170,7 +200,7 @@ static struct flight_step take_snapshot(struct flight *flight, uint64_t now)
 	text_copy(step.reason, sizeof(step.reason), flight->reasons[step.cause]);
 	ration_spend(&flight->rations[step.cause], now);
 	memset(flight->reasons, 0, sizeof(flight->reasons));
-	flight->failed_count = 0;
+	flight->suspect_count = 0;
 	flight->snapshot_follows = false;
 	return step;
 }
@@ -185,7 +215,7 @@ static struct flight_step dump(struct flight *flight, size_t processes, uint64_t
 
 struct flight_step flight_next(struct flight *flight, size_t processes, bool ending, uint64_t now)
 {
-	uint64_t until = judge_failed_qps(flight, ending, now);
+	uint64_t until = judge_suspects(flight, ending, now);
 	bool dumping = flight->awaited_dumps && processes;
 
 	if (flight->snapshot_follows) {

@@ -29,11 +29,14 @@ struct ration {
 	uint64_t next_at;
 };
 
-/* A QP that was closed or has failed. The two alerts may come in either order. */
-struct qp_note {
+/*
+ * The end of a QP, or with `qp` 0 of a process whose status is not known. It is a failure unless
+ * the program announced it, and the announcement may reach us second.
+ */
+struct ending {
 	pid_t pid;
 	uint32_t qp;
-	uint64_t failed_at;
+	uint64_t seen_at;
 };
 
 struct flight {
@@ -46,8 +49,8 @@ struct flight {
 	size_t awaited_dumps;
 	bool snapshot_follows;
 
-	struct qp_note closed[4096], failed[64];
-	size_t closed_count, failed_count;
+	struct ending announced[4096], suspects[256];
+	size_t announced_count, suspect_count;
 };
 
 void flight_init(struct flight *flight, unsigned int max_snapshots);

@@ -27,7 +27,7 @@ static int start_witness(struct helpers *helpers, struct session *session, struc
 	int sockets[2];
 
 	if (!path)
-		return 0;
+		return -1;
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets)) {
 		free(path);
 		return error_errno(error, "cannot start the recording");

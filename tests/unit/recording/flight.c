@@ -108,9 +108,20 @@ static void teardown_is_no_failure_in_either_order(void **state)
 	}
 	alert(ALERT_ASYNC, IBV_EVENT_QP_LAST_WQE_REACHED);
 	flight_process_ended(&flight, 71, SIGTERM, now);
-	flight_process_ended(&flight, 71, -1, now);
 	pass(MINUTE);
 	assert_int_equal(dumps, 0);
+}
+
+static void with_no_status_a_missing_exit_is_a_crash(void **state)
+{
+	flight_process_ended(&flight, 71, -1, now);
+	pass(MS);
+	alert(ALERT_EXITED, 71);
+	pass(MINUTE);
+	assert_int_equal(snapshots[CAUSE_EXIT], 0);
+	flight_process_ended(&flight, 71, -1, now);
+	pass(MINUTE);
+	assert_int_equal(snapshots[CAUSE_EXIT], 1);
 }
 
 static void other_flushes_do_not_use_up_the_errors_ration(void **state)
@@ -144,6 +155,7 @@ int main(void)
 		cmocka_unit_test_setup(a_storm_is_rationed_and_the_ration_refills, reset),
 		cmocka_unit_test_setup(teardown_is_no_failure_in_either_order, reset),
 		cmocka_unit_test_setup(other_flushes_do_not_use_up_the_errors_ration, reset),
+		cmocka_unit_test_setup(with_no_status_a_missing_exit_is_a_crash, reset),
 		cmocka_unit_test_setup(churn_dumps_at_a_bounded_rate, reset),
 	};
 
