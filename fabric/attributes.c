@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "fabric/attributes.h"
 
-#define VENDOR_MELLANOX 0x0002c9
-#define VENDOR_BULL 0x00119f
-
 uint64_t port_info_capabilities(uint8_t *info)
 {
 	uint64_t mask = mad_get_field(info, 0, IB_PORT_CAPMASK_F);
@@ -82,12 +79,10 @@ void node_take_description(struct node *node, const uint8_t *description)
 
 bool node_info_may_run_fdr10(uint8_t *info)
 {
-	unsigned int vendor = mad_get_field(info, 0, IB_NODE_VENDORID_F);
 	unsigned int device = mad_get_field(info, 0, IB_NODE_DEVID_F);
 
-	/* ConnectX-3 and SwitchX, and what came after them. */
-	return (vendor == VENDOR_MELLANOX || vendor == VENDOR_BULL) &&
-	       ((device >= 0x1003 && device < 0x2000) || device >= 0xc738);
+	/* ConnectX-3 and SwitchX, and what came after them, under whichever vendor's name. */
+	return (device >= 0x1003 && device < 0x2000) || device >= 0xc738;
 }
 
 struct port *topology_take_node_info(struct topology *topology, const struct path *path,
