@@ -1,65 +1,124 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Preloaded ahead of umad2sim, this gives the simulator's ports what ibsim
- * lacks. It writes raw offsets, so it shares no table with the code under test.
+ * Preloaded ahead of umad2sim, this gives the simulator's ports what ibsim lacks. It writes raw
+ * offsets, so it shares no table with the code under test.
  *
  *   PortExtendedSpeedsCounters is answered; data byte i holds i.
+ *   A node that is described as "-" has an empty description.
  *   SHIM_CAP=hex     PerfMgt CapabilityMask
+ *   SHIM_CAP2=hex    PerfMgt CapabilityMask2, up to 7
  *   SHIM_FEC=n       FECModeActive, with PortInfoExtended supported
  *   SHIM_STATUS=hex  MAD status for PortExtendedSpeedsCounters
+ *   SHIM_FILL=hex    every counter's byte holds this; with 0, data byte i holds i
+ *   SHIM_LOG=file    gets a line for each MAD sent: class, method, attribute, LID and 16 data bytes
  */
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <infiniband/umad.h>
 
+#include "util/macros.h"
+
 enum {
 	CLASS_SUBNET = 1,
 	CLASS_PERF = 4,
-	METHOD_GET_RESP = 0x81
-};
-enum {
+	METHOD_GET_RESP = 0x81,
 	CLASS_PORT_INFO = 0x01,
+	NODE_DESCRIPTION = 0x10,
+	COUNTERS = 0x12,
 	PORT_INFO = 0x15,
+	COUNTERS_EXT = 0x1d,
 	EXT_SPEEDS = 0x1f,
-	PORT_INFO_EXT = 0x33
+	PORT_INFO_EXT = 0x33,
 };
 
-int umad_recv(int fd, void *umad, int *length, int timeout_ms)
+static long setting(const char *name)
 {
-	int (*real)(int, void *, int *, int) = dlsym(RTLD_NEXT, "umad_recv");
-	const char *cap = getenv("SHIM_CAP"), *fec = getenv("SHIM_FEC");
-	const char *status = getenv("SHIM_STATUS");
-	struct ib_user_mad *header = umad;
-	int ret = real(fd, umad, length, timeout_ms);
+	const char *value = getenv(name);
 
-	if (ret < 0)
-		return ret;
+	return value ? strtol(value, NULL, 16) : -1;
+}
 
-	uint8_t *mad = umad_get_mad(umad), *data = mad + 64;
-	int class = mad[1], attr = mad[16] << 8 | mad[17];
+static void fill(uint8_t *data, int first, long byte)
+{
+	for (int i = first; i < 192; i++)
+		data[i] = byte > 0 ? byte : i;
+}
 
-	if (class == CLASS_PERF && attr == CLASS_PORT_INFO && cap) {
-		long mask = strtol(cap, NULL, 16);
+static void amend_perf(struct ib_user_mad *header, uint8_t *mad, int attribute)
+{
+	uint8_t *data = mad + 64;
+	long value;
 
-		data[2] = mask >> 8;
-		data[3] = mask;
-	} else if (class == CLASS_PERF && attr == EXT_SPEEDS && header->status) {
+	if (attribute == CLASS_PORT_INFO) {
+		if ((value = setting("SHIM_CAP")) >= 0) {
+			data[2] = value >> 8;
+			data[3] = value;
+		}
+		if ((value = setting("SHIM_CAP2")) >= 0)
+			data[7] = value << 5;
+	} else if (attribute == EXT_SPEEDS && header->status) {
 		header->status = 0;
 		mad[3] = METHOD_GET_RESP;
-		if (status)
-			mad[5] = strtol(status, NULL, 16);
-		for (int i = 16; i < 192; i++)
-			data[i] = i;
-	} else if (class == CLASS_SUBNET && attr == PORT_INFO && fec) {
+		if ((value = setting("SHIM_STATUS")) >= 0)
+			mad[5] = value;
+		fill(data, 16, setting("SHIM_FILL"));
+	} else if ((attribute == COUNTERS || attribute == COUNTERS_EXT) &&
+		   (value = setting("SHIM_FILL")) >= 0) {
+		fill(data, 4, value);
+	}
+}
+
+static void amend_subnet(struct ib_user_mad *header, uint8_t *mad, int attribute, long fec)
+{
+	uint8_t *data = mad + 64;
+
+	if (attribute == PORT_INFO) {
 		data[22] |= 0x80; /* CapabilityMask2 is valid */
 		data[61] |= 0x02; /* PortInfoExtended is supported */
-	} else if (class == CLASS_SUBNET && attr == PORT_INFO_EXT && fec) {
+	} else if (attribute == PORT_INFO_EXT) {
 		header->status = 0;
 		mad[3] = METHOD_GET_RESP;
 		memset(data, 0, 64);
 		data[3] = 1; /* FECModeActive is valid */
-		data[5] = atoi(fec);
+		data[5] = fec;
 	}
+}
+
+EXPORT int umad_recv(int fd, void *umad, int *length, int timeout_ms)
+{
+	int (*real)(int, void *, int *, int) = dlsym(RTLD_NEXT, "umad_recv");
+	int ret = real(fd, umad, length, timeout_ms);
+	uint8_t *mad = umad_get_mad(umad);
+	int attribute = mad[16] << 8 | mad[17];
+
+	if (ret < 0)
+		return ret;
+	if (mad[1] == CLASS_PERF)
+		amend_perf(umad, mad, attribute);
+	else if (attribute == NODE_DESCRIPTION && !memcmp(mad + 64, "-", 2))
+		mad[64] = 0;
+	else if (mad[1] == CLASS_SUBNET && setting("SHIM_FEC") >= 0)
+		amend_subnet(umad, mad, attribute, setting("SHIM_FEC"));
 	return ret;
+}
+
+EXPORT int umad_send(int fd, int agent, void *umad, int length, int timeout_ms, int retries)
+{
+	int (*real)(int, int, void *, int, int, int) = dlsym(RTLD_NEXT, "umad_send");
+	const char *path = getenv("SHIM_LOG");
+	FILE *log = path ? fopen(path, "a") : NULL;
+	uint8_t *mad = umad_get_mad(umad);
+
+	if (log) {
+		fprintf(log, "class %02x method %02x attribute %02x%02x lid %u data ", mad[1],
+			mad[3], mad[16], mad[17], be16toh(umad_get_mad_addr(umad)->lid));
+		for (int i = 0; i < 16; i++)
+			fprintf(log, "%02x", mad[64 + i]);
+		fputc('\n', log);
+		fclose(log);
+	}
+	return real(fd, agent, umad, length, timeout_ms, retries);
 }

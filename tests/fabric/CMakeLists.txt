@@ -1,0 +1,17 @@
+# It is preloaded into stock programs, so it must not need a sanitizer's library.
+add_library(pma-shim MODULE ../cases/pma-shim.c)
+target_compile_options(pma-shim PRIVATE -fno-sanitize=all)
+target_link_options(pma-shim PRIVATE -fno-sanitize=all)
+target_link_libraries(pma-shim PRIVATE ibumad ${CMAKE_DL_LIBS})
+
+script_test(ports-agree-with-perfquery)
+script_test(ports-reset-only-when-asked)
+script_test(ports-of-a-fabric LABELS asan)
+script_test(ports-of-this-machine LABELS asan)
+script_test(links-tell-each-change LABELS asan)
+script_test(links-under-loss)
+script_test(links-from-files)
+if(TARGET ibvtrace-sampler)
+  script_test(recording-names-the-port LABELS asan)
+  script_test(recording-of-local-ports)
+endif()
