@@ -149,6 +149,13 @@ static int write_outputs(const struct report *report, struct request *request, s
 	return 0;
 }
 
+static bool matches_nothing(const struct stats *stats)
+{
+	bool has_ports = stats->ports.counters.count || stats->ports.changes_seen;
+
+	return !stats->processes.count && (filter_by_number(stats->filter) || !has_ports);
+}
+
 static int conclude(const struct report *report, const struct request *request)
 {
 	const struct stats *stats = report->stats;
@@ -164,7 +171,7 @@ static int conclude(const struct report *report, const struct request *request)
 			    format_ns(report_time(report, stats->read->last_time)).text);
 		return EXIT_USAGE;
 	}
-	if (!stats->processes.count && !stats->ports.counters.count && !stats->ports.changes_seen) {
+	if (matches_nothing(stats)) {
 		cli_message("nothing in the trace matches %s", request->filter.description);
 		return EXIT_USAGE;
 	}

@@ -1,8 +1,3 @@
-if(NOT EXISTS "${PROJECT_SOURCE_DIR}/analyze/rules/CMakeLists.txt" OR
-   NOT EXISTS "${PROJECT_SOURCE_DIR}/analyze/reader/CMakeLists.txt")
-  return()
-endif()
-
 # The page's scripts share one scope, in this order.
 set(scripts common.js summary.js tables.js map.js view.js plots.js lanes.js main.js)
 list(TRANSFORM scripts PREPEND page/ OUTPUT_VARIABLE script_files)

@@ -173,10 +173,11 @@ static void write_plots(const struct text_writer *writer)
 	fprintf(out, "mean %s/s, peak %s/s\n", format_count((double)send_rate).text,
 		format_count(peak).text);
 	if (total->latency->count) {
+		latency = histogram_percentile(total->latency, 99);
 		peak = write_plot(writer, "Latency p99", latencies, view.count);
-		fprintf(out, "overall %s, peak %s\n",
-			format_ns(histogram_percentile(total->latency, 99)).text,
-			format_ns((uint64_t)peak).text);
+		/* Only its coarser buckets can put the worst step below the whole. */
+		fprintf(out, "overall %s, peak %s\n", format_ns(latency).text,
+			format_ns(MAX((uint64_t)peak, latency)).text);
 	}
 	fprintf(out, "%13s%s from %.6f s\n", "", format_ns(view.interval * view.count).text,
 		(double)report_time(writer->report, view.series->start) / NS_PER_S);
@@ -204,9 +205,7 @@ int report_write_text(const struct report *report, FILE *out, const struct text_
 	write_heading(&writer);
 	write_findings(&writer);
 	text_write_qps(&writer);
-	/* With one QP each, the processes would only repeat the QPs. */
-	if (options->rows || report->stats->processes.count != report->stats->qps.count)
-		text_write_processes(&writer);
+	text_write_processes(&writer);
 	text_write_opcodes(&writer);
 	write_plots(&writer);
 	text_write_slowest(&writer);

@@ -6,6 +6,7 @@
 #include "analyze/output/text.h"
 #include "util/units.h"
 
+#define USUAL_QPS 8
 #define TRAFFIC_TITLES \
 	"SENDS", "BYTES", "RECVS", "BYTES", "ERRORS", "FLUSHED", "P50", "P99", "MAX", "DEPTH"
 
@@ -99,7 +100,7 @@ void text_write_qps(struct text_writer *writer)
 {
 	struct columns table = { .titles = { "<HOST", "PID", "RANK", "<DEVICE", "QP", "<TYPE",
 					     "<PEER", TRAFFIC_TITLES } };
-	size_t count = writer->stats->qps.count, rows = text_rows(writer, count, 8);
+	size_t count = writer->stats->qps.count, rows = text_rows(writer, count, USUAL_QPS);
 
 	if (!rows)
 		return;
@@ -124,8 +125,10 @@ void text_write_processes(struct text_writer *writer)
 	struct columns table = { .titles = { "<HOST", "PID", "RANK", "<PROCESS", "QPS",
 					     TRAFFIC_TITLES } };
 	size_t count = writer->stats->processes.count, rows = text_rows(writer, count, 4);
+	size_t qps = writer->stats->qps.count;
 
-	if (!rows)
+	/* Where every QP is listed, their sums add little. */
+	if (!rows || (!writer->options->rows && qps && qps <= USUAL_QPS))
 		return;
 	for (size_t i = 0; i < rows; i++) {
 		const struct stats_process *entry = rows < count ?

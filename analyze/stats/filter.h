@@ -38,6 +38,13 @@ static inline bool filter_by_qp(const struct filter *filter)
 	return filter->numbers[FILTER_QP].count;
 }
 
+/* By PID, rank or QP. */
+static inline bool filter_by_number(const struct filter *filter)
+{
+	return filter->numbers[FILTER_PID].count || filter->numbers[FILTER_RANK].count ||
+	       filter_by_qp(filter);
+}
+
 static inline bool filter_by_time(const struct filter *filter)
 {
 	return filter->from || filter->to;

@@ -5,10 +5,13 @@ const AXIS_HEIGHT = 38, MOST_COUNTER_PLOTS = 6;
 
 // A plot has lines, and a line has `steps()`: the [begin, end, value] in view, no finer than can be seen.
 function seriesLine(label, ink, values, combine, area) {
-  const { start_ns: start, interval_ns: interval } = report.series;
+  const s = report.series, start = s.start_ns, interval = s.interval_ns;
+  const requests = Math.max(report.totals.sends.completed, report.totals.recvs.completed);
   return { label, ink, area, steps() {
     const perPixel = (view.end - view.begin) / (view.width - GUTTER) / interval;
-    const group = 2 ** Math.max(0, Math.ceil(Math.log2(perPixel * 3))), steps = [];
+    // With only a request or two in each, steps would show chance rather than a rate.
+    const sparse = Math.min(4 * s.sends.length / Math.max(requests, 1), perPixel * 16);
+    const group = 2 ** Math.max(0, Math.ceil(Math.log2(Math.max(perPixel * 3, sparse)))), steps = [];
     const first = Math.max(0, Math.floor((view.begin - start) / interval / group) * group);
     for (let i = first; i < values.length && start + i * interval <= view.end; i += group) {
       const part = values.slice(i, i + group), known = part.filter(value => value != null);
@@ -24,7 +27,7 @@ function counterPlot(counter) {
     return [before, time, (total - earlier) * 1e9 / Math.max(time - before, 1)];
   });
   return { title: counter.counter, subtitle: portLabel(counter), height: 40, format: v => asShort(v) + "/s",
-    lines: [{ label: "", ink: "other", area: true, steps: () => steps.filter(s => s[1] >= view.begin && s[0] <= view.end) }] };
+    lines: [{ label: "", ink: "other", area: true, square: true, steps: () => steps.filter(s => s[1] >= view.begin && s[0] <= view.end) }] };
 }
 
 function makePlots() {
@@ -36,7 +39,7 @@ function makePlots() {
     { title: "Requests", height: 48, format: v => asShort(v) + "/s", lines: [
       seriesLine("sends", "send", s.sends, rate, true), seriesLine("receives", "recv", s.recvs, rate)] },
     s.latency_max_ns.some(v => v != null) && { title: "Latency", height: 76, format: asTime, log: true, lines: [
-      seriesLine("max", "call", s.latency_max_ns, largest), seriesLine("p99", "stage", s.latency_p99_ns, largest),
+      seriesLine("max", "call", s.latency_max_ns, largest), seriesLine("p99", "warning", s.latency_p99_ns, largest),
       seriesLine("p50", "send", s.latency_p50_ns, mean)] },
     s.send_depth_max.some(Boolean) && { title: "Send queue depth", height: 40, format: asShort,
       lines: [seriesLine("deepest QP", "write", s.send_depth_max, largest, true)] }];
@@ -48,18 +51,23 @@ const plots = makePlots();
 
 function strokeSteps(pen, line, steps, yOf, floor) {
   const x = time => clamp(xOf(time), 0, view.width + 9);
+  if (!steps.length) return;
   pen.beginPath();
   steps.forEach(([begin, end, value], i) => {
-    pen[i && steps[i - 1][1] === begin ? "lineTo" : "moveTo"](x(begin), yOf(value));
-    pen.lineTo(x(end), yOf(value));
+    // Narrow steps are joined by slopes, which are easier on the eye.
+    const left = x(begin), right = x(end), slope = line.square ? 0 : Math.min((right - left) / 2, 12);
+    if (i && steps[i - 1][1] === begin) pen.lineTo(left + slope, yOf(value));
+    else pen.moveTo(left, yOf(value));
+    pen.lineTo(steps[i + 1]?.[0] === end ? right - slope : right, yOf(value));
   });
   pen.strokeStyle = pen.fillStyle = colour[line.ink];
-  pen.lineWidth = 1.25;
+  pen.lineWidth = 1.5;
+  pen.lineJoin = "round";
   pen.stroke();
   if (!line.area) return;
-  pen.beginPath();
-  for (const [begin, end, value] of steps) pen.rect(x(begin), yOf(value), x(end) - x(begin), floor - yOf(value));
-  pen.globalAlpha = 0.16;
+  pen.lineTo(x(steps.at(-1)[1]), floor);
+  pen.lineTo(x(steps[0][0]), floor);
+  pen.globalAlpha = 0.14;
   pen.fill();
   pen.globalAlpha = 1;
 }

@@ -1,3 +1,1 @@
-if(TARGET analyze_output)
-  unit_test(json_stream analyze_output PkgConfig::JSONC)
-endif()
+unit_test(json_stream analyze_output PkgConfig::JSONC)

@@ -1,6 +1,2 @@
-if(NOT TARGET analyze_stats)
-  return()
-endif()
-
 unit_test(excerpt analyze_stats)
 unit_test(over_time analyze_stats)

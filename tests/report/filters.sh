@@ -1,0 +1,49 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+# Filters by process, QP and time.
+. "$(dirname "$0")/common.sh"
+
+scenario small trace
+
+# selects OPTIONS JQ_FILTER EXPECTED
+selects() {
+	local options
+	read -ra options <<<"$1"
+	ibvtrace report --json "${options[@]}" trace >r.json
+	expect_json r.json "$2" "$3"
+}
+who='[[.qps[].qp_num], [.processes[].pid], any(.findings[]; .rule == "bad-rkey")]'
+
+selects "--pid 90" "$who" '[[18,20],[90],false]'
+selects "--host node1" "$who" '[[17,19],[71],true]'
+selects "--rank 1" "$who" '[[18,20],[90],false]'
+selects "--qp 0x11,20 --qp 19 --pid 71" "$who" '[[17,19],[71],true]'
+selects "--qp 19" '[.totals.sends.completed, [.opcodes[].opcode], .slowest[0].qp_num, .stages, .filter]' \
+	'[40,["RDMA_WRITE"],19,[],"qp 19"]'
+selects "--host node2" '[.port_counters, .link_changes, [.hosts[].host]]' '[[],[],["node2"]]'
+
+# Sends 20 to 44 are posted and complete in this stretch; number 45 is only posted.
+selects "--qp 17 --from 5ms --to 0.01002" \
+	'.qps[0] | [.sends.posted, .sends.completed, .sends.bytes, .latency_ns.min, .latency_ns.max]' \
+	'[26,25,102400,21000,45000]'
+selects "--from 21.5ms" '[.findings[0].rule, .totals.sends.errors, .totals.sends.completed, .calls]' \
+	'["bad-rkey",2,0,[]]'
+expect_status 0 ibvtrace report --check --to 20ms trace
+expect_match out '^Filtered by to 20ms: '
+
+# A stretch that holds everything changes nothing.
+selects "--to 1h" 'del(.filter)' "$(ibvtrace report --json trace | jq -c 'del(.filter)')"
+
+refused() {
+	expect_status 2 ibvtrace report "${@:2}" trace
+	expect_match err "$1"
+}
+refused "--pid: 'abc' is not a number" --pid abc
+refused "--qp: '' is not a number" --qp 17,
+refused "--from: '-1' is not a time" --from -1
+refused "the end must come after the start" --to 1 --from 2
+refused "--rows: '0' is not a number" --rows 0
+refused "nothing in the trace matches pid 72" --check --pid 72
+refused "nothing in the trace matches qp 99" --check --qp 99
+refused "nothing in the trace matches host node3" --check --host node3
+refused "after the trace's end, at 24 ms" --check --from 1

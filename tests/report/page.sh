@@ -1,0 +1,14 @@
+#!/bin/bash
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+# The page, in Chromium.
+. "$(dirname "$0")/common.sh"
+
+need chromium
+for name in small hostile wide long; do
+	scenario $name $name
+	ibvtrace report --html $name.html $name >/dev/null
+done
+scenario small control --without post_send,post_recv,completion
+ibvtrace report --html control.html control >/dev/null
+ibvtrace report --html stretch.html --from 100ms --to 200ms long >/dev/null
+python3 "$TESTS/report/page.py"
