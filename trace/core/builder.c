@@ -51,7 +51,7 @@ static ALWAYS_INLINE void finish_request(struct qp *qp)
 	}
 	builder->count++;
 	if (wants & WANT_REQUESTS) {
-		record_send(qp->object.device, wants, qp->object.verbs, &builder->wr, builder->sges,
+		RECORD_WITH(record_send, wants, qp->object.device, qp->object.verbs, &builder->wr, builder->sges,
 			    builder->sge_count);
 		builder->recorded++;
 	}

@@ -245,7 +245,7 @@ static int wrap_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind
 	int ret;
 
 	if (recorded)
-		record_send(device, device_wants(device), qp, &wr, NULL, 0);
+		record_send(device_wants(device), device, qp, &wr, NULL, 0);
 	ret = CALL_RUN(bind_mw, qp, mw, bind);
 	if (ret) {
 		record_fault(device, EV_POST_FAILED,

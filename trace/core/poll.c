@@ -106,7 +106,7 @@ static COLD int poll_failed(struct ibv_cq *cq, int ret)
 	return ret;
 }
 
-static ALWAYS_INLINE void record_completion(struct ibv_context *verbs, const struct device *device,
+static ALWAYS_INLINE void record_completion(struct ibv_cq *cq, const struct device *device,
 					    unsigned int wants, uint64_t stamp,
 					    const struct ev_completion *e)
 {
@@ -126,15 +126,13 @@ static ALWAYS_INLINE void record_completion(struct ibv_context *verbs, const str
 		record_event(device, wants, EV_COMPLETION, &copy, also, NULL);
 	}
 	if (unlikely(e->status))
-		completion_failed(verbs, *e, also | (wants & WANT_EVENTS ? ALSO_COMPLETION : 0));
+		completion_failed(cq->context, *e, also | (wants & WANT_EVENTS ? ALSO_COMPLETION : 0));
 }
 
 /* ibv_poll_cq() */
 
 static COLD int report_errors(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
 {
-	if (count < 0)
-		return poll_failed(cq, count);
 	for (int i = 0; i < count; i++)
 		if (wc[i].status)
 			completion_failed(cq->context, describe(&wc[i], registry_id(cq, OBJECT_CQ)),
@@ -142,43 +140,56 @@ static COLD int report_errors(struct ibv_cq *cq, const struct ibv_wc *wc, int co
 	return count;
 }
 
+/* In both, volatile makes the arguments wait on the stack, which is cheaper than in registers. */
+
 static int watch_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_cq_fn real)
 {
-	int count = real(cq, room, wc);
-	const struct ibv_wc *next = wc;
+	struct ibv_cq *volatile kept_cq = cq;
+	const struct ibv_wc *volatile kept_wc = wc;
+	int count = real(cq, room, wc), left = count;
+	unsigned int statuses = 0;
+	const struct ibv_wc *next;
 
-	if (likely(!count))
-		return 0;
-	if (unlikely(count < 0))
-		return report_errors(cq, wc, count);
-	for (int left = count; left; left--, next++)
-		if (unlikely(next->status))
-			return report_errors(cq, wc, count);
-	return count;
+	if (likely(count <= 0))
+		return likely(!count) ? count : poll_failed(kept_cq, count);
+	next = kept_wc;
+	do
+		statuses |= next++->status;
+	while (--left);
+	return likely(!statuses) ? count : report_errors(kept_cq, kept_wc, count);
+}
+
+static ALWAYS_INLINE void record_list(unsigned int wants, const struct device *device,
+				      struct ibv_cq *cq, uint32_t id, const struct ibv_wc *wc,
+				      int count)
+{
+	uint64_t stamp = wants & WANT_PACKED ? ring_stamp() : 0;
+
+	for (const struct ibv_wc *end = wc + count; wc < end; wc++) {
+		struct ev_completion e = describe(wc, id);
+
+		record_completion(cq, device, wants, stamp, &e);
+	}
 }
 
 static NOINLINE int record_polled(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
 {
 	const struct object *known = registry_find(cq, OBJECT_CQ);
 	const struct device *device = likely(known) ? known->device : record_device(cq->context);
-	unsigned int wants = device_wants(device);
-	uint64_t stamp = wants & WANT_PACKED ? ring_stamp() : 0;
 
 	if (unlikely(count < 0))
 		return poll_failed(cq, count);
-	for (int i = 0; i < count; i++) {
-		struct ev_completion e = describe(&wc[i], likely(known) ? known->id : 0);
-
-		record_completion(cq->context, device, wants, stamp, &e);
-	}
+	RECORD_WITH(record_list, device_wants(device), device, cq, known ? known->id : 0, wc, count);
 	return count;
 }
 
 static int record_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_cq_fn real)
 {
+	struct ibv_cq *volatile kept_cq = cq;
+	const struct ibv_wc *volatile kept_wc = wc;
 	int count = real(cq, room, wc);
 
-	return likely(!count) ? 0 : record_polled(cq, wc, count);
+	return likely(!count) ? count : record_polled(kept_cq, kept_wc, count);
 }
 
 /* The extended poll. Only a CQ that we know has these handlers. */
@@ -198,17 +209,21 @@ static ALWAYS_INLINE int watch_current(struct ibv_cq_ex *cq, int ret)
 	return report_current(cq, ret);
 }
 
+static ALWAYS_INLINE void record_one(unsigned int wants, const struct object *known)
+{
+	struct ev_completion e = describe_current(known->verbs, known->id);
+
+	record_completion(known->verbs, known->device, wants, wants & WANT_PACKED ? ring_stamp() : 0,
+			  &e);
+}
+
 static NOINLINE int record_current(struct ibv_cq_ex *cq, int ret)
 {
 	const struct object *known = table_get_known(&registry_table, (uintptr_t)cq);
-	unsigned int wants = device_wants(known->device);
-	struct ev_completion e;
 
 	if (unlikely(ret))
 		return poll_failed(ibv_cq_ex_to_cq(cq), ret);
-	e = describe_current(cq, known->id);
-	record_completion(cq->context, known->device, wants, wants & WANT_PACKED ? ring_stamp() : 0,
-			  &e);
+	RECORD_WITH(record_one, device_wants(known->device), known);
 	return 0;
 }
 

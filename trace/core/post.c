@@ -119,26 +119,37 @@ static int watch_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct i
 	return likely(!ret) ? 0 : send_refused(qp, list, bad, ret, false);
 }
 
-static int record_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
-			    post_send_fn real)
+static COLD void record_posted_bind(const struct device *device, const struct ibv_qp *qp,
+				    const struct ibv_send_wr *wr)
 {
-	const struct device *device = record_device(qp->context);
-	unsigned int wants = device_wants(device);
-	int ret;
+	struct ev_post_send e = describe_send(qp, wr, 0);
 
+	record_bind(device, &e, wr->bind_mw.mw, &wr->bind_mw.bind_info);
+}
+
+/* Returns whether it recorded them, as does record_receives(). */
+static ALWAYS_INLINE bool record_sends(unsigned int wants, const struct device *device,
+				       const struct ibv_qp *qp, const struct ibv_send_wr *list)
+{
 	for (const struct ibv_send_wr *wr = list; wr && wants & WANT_REQUESTS; wr = wr->next) {
 		uint32_t sges = send_sges(wr);
 		struct ev_post_send e = describe_send(qp, wr, sges);
 
-		record_send(device, wants, qp, &e, wr->sg_list, sges);
+		record_send(wants, device, qp, &e, wr->sg_list, sges);
 		if (unlikely(wr->opcode == IBV_WR_BIND_MW))
-			record_bind(device,
-				    &(struct ev_post_send){
-					    .wr_id = e.wr_id, .qp_num = e.qp_num, .rkey = e.rkey },
-				    wr->bind_mw.mw, &wr->bind_mw.bind_info);
+			record_posted_bind(device, qp, wr);
 	}
-	ret = real(qp, list, bad);
-	return likely(!ret) ? 0 : send_refused(qp, list, bad, ret, wants & WANT_REQUESTS);
+	return wants & WANT_REQUESTS;
+}
+
+static int record_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
+			    post_send_fn real)
+{
+	const struct device *device = record_device(qp->context);
+	bool recorded = RECORD_WITH(record_sends, device_wants(device), device, qp, list);
+	int ret = real(qp, list, bad);
+
+	return likely(!ret) ? 0 : send_refused(qp, list, bad, ret, recorded);
 }
 
 /* Where a receive goes. */
@@ -182,11 +193,9 @@ static ALWAYS_INLINE struct ev_post_recv describe_recv(const struct receiver *to
 	};
 }
 
-/* Returns whether it recorded them. */
-static ALWAYS_INLINE bool record_receives(struct receiver to, const struct ibv_recv_wr *list)
+static ALWAYS_INLINE bool record_receives(unsigned int wants, struct receiver to,
+					  const struct ibv_recv_wr *list)
 {
-	unsigned int wants = device_wants(to.device);
-
 	for (const struct ibv_recv_wr *wr = list; wr && wants & WANT_REQUESTS; wr = wr->next) {
 		uint32_t sges = record_readable_sges(wr->sg_list, wr->num_sge);
 		struct ring *ring = record_ring(to.device, wants);
@@ -268,7 +277,8 @@ static COLD int recv_refused(struct receiver to, const struct ibv_recv_wr *list,
 	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,         \
 			       struct ibv_recv_wr **bad, op##_fn real)                     \
 	{                                                                                  \
-		bool recorded = record_receives(kind##_receiver(queue), list);             \
+		struct receiver to = kind##_receiver(queue); \
+		bool recorded = RECORD_WITH(record_receives, device_wants(to.device), to, list);             \
 		int ret = real(queue, list, bad);                                          \
                                                                                            \
 		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded); \

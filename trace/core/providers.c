@@ -78,8 +78,9 @@ static struct device *find_device(struct provider *provider, const char *name)
 	for (device = devices; device; device = device->next)
 		if (device->provider == provider && !strcmp(device->name, name))
 			return device;
-	device = pool_alloc(sizeof(*device));
+	device = pool_alloc(sizeof(*device) + (sizeof(*device->rings) << DEVICE_RING_BITS));
 	if (device) {
+		device->rings = (void *)(device + 1);
 		device->wants = provider->wants;
 		device->index = devices ? devices->index + 1 : 0;
 		device->provider = provider;

@@ -21,12 +21,16 @@ struct provider {
 	unsigned int wants;
 };
 
+#define DEVICE_RING_BITS 8
+
 struct device {
 	_Atomic(unsigned int) wants; /* its provider's; 0 whenever that has no sink */
 	uint32_t index;
 	struct provider *provider;
 	struct device *next;
 	char name[IBV_SYSFS_NAME_MAX];
+	/* ring.h's short cut to a thread's ring, by a hash of the thread. */
+	_Atomic(struct ring *) *rings;
 };
 
 /* Lists that only grow at the end, so that providers can be walked without the lock. */

@@ -69,6 +69,18 @@ void record_bind(const struct device *device, const struct ev_post_send *wr,
 /* An event of the fault class, after this thread's packed records. */
 void record_fault(const struct device *device, enum ev_type type, const void *event);
 
+/*
+ * Calls an inline function whose first argument is `wants`. With packed records alone, as they
+ * are meant to be used, that is a constant, and all that the other ways need drops out.
+ */
+#define RECORD_WITH(function, wants, ...) \
+	({ \
+		unsigned int wanted = (wants); \
+\
+		likely((wanted & WANT_REQUESTS) == WANT_PACKED) ? function(WANT_PACKED, __VA_ARGS__) : \
+								  function(wanted, __VA_ARGS__); \
+	})
+
 /* Gives a ring to pack into, or NULL. */
 static ALWAYS_INLINE struct ring *record_ring(const struct device *device, unsigned int wants)
 {
@@ -76,7 +88,7 @@ static ALWAYS_INLINE struct ring *record_ring(const struct device *device, unsig
 }
 
 /* `list` has the request's `count` SGEs, of which there is a record each if they are several. */
-static ALWAYS_INLINE void record_send(const struct device *device, unsigned int wants,
+static ALWAYS_INLINE void record_send(unsigned int wants, const struct device *device,
 				      const struct ibv_qp *qp, const struct ev_post_send *wr,
 				      const struct ibv_sge *list, uint32_t count)
 {

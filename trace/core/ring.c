@@ -8,9 +8,10 @@
 /* How long another thread waits for a ring. Its owner may be stopped, or may be the caller. */
 #define PATIENCE_NS (100 * NS_PER_MS)
 
-pthread_key_t ring_key;
 bool ring_uses_counter;
 
+/* Leads to a thread's rings, and has them emptied when it ends. */
+static pthread_key_t ring_key;
 static bool have_key;
 static _Atomic(struct ring *) rings;
 
@@ -74,7 +75,7 @@ static void thread_ends(void *first)
 	for (struct ring *ring = first, *sibling; ring; ring = sibling) {
 		sibling = ring->sibling;
 		empty_ring(ring);
-		ring->owned = false;
+		ring->owner = 0;
 	}
 }
 
@@ -94,7 +95,7 @@ void rings_forked(void)
 		ring->head = 0;
 		ring->tail = 0;
 		ring->total = 0;
-		ring->owned = false;
+		ring->owner = 0;
 	}
 	if (have_key && pthread_getspecific(ring_key))
 		pthread_setspecific(ring_key, NULL);
@@ -106,7 +107,7 @@ static struct ring *claim_ring(const struct device *device)
 	struct ring *ring;
 
 	for (ring = rings; ring; ring = ring->next)
-		if (ring->device == device && !atomic_exchange(&ring->owned, true))
+		if (ring->device == device && atomic_compare_exchange_strong(&ring->owner, &(uintptr_t){ 0 }, ring_thread()))
 			return ring;
 	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		    0);
@@ -114,7 +115,7 @@ static struct ring *claim_ring(const struct device *device)
 		return NULL;
 	pthread_mutex_init(&ring->lock, NULL);
 	ring->device = device;
-	ring->owned = true;
+	ring->owner = ring_thread();
 	ring->next = rings;
 	while (!atomic_compare_exchange_weak(&rings, &ring->next, ring))
 		;
@@ -135,23 +136,29 @@ static struct ring *add_ring(const struct device *device, struct ring *first)
 	pthread_mutex_unlock(&ring->lock);
 	if (!pthread_setspecific(ring_key, ring))
 		return ring;
-	ring->owned = false;
+	ring->owner = 0;
 	return NULL;
 }
 
 struct ring *ring_make_room(const struct device *device)
 {
-	struct ring *first = pthread_getspecific(ring_key), *ring = first;
+	struct ring *first = pthread_getspecific(ring_key), *ring = first, *listed;
 	int saved = errno;
 
 	while (ring && ring->device != device)
 		ring = ring->sibling;
-	if (ring)
-		empty_ring(ring);
-	else
+	if (!ring)
 		ring = add_ring(device, first);
+	else if (ring_head(ring) > PACKED_BATCH_RECORDS - 2)
+		empty_ring(ring);
 	errno = saved;
-	return ring && !ring_head(ring) ? ring : NULL;
+	if (!ring || ring_head(ring) > PACKED_BATCH_RECORDS - 2)
+		return NULL;
+	/* Of two threads with one hash, the later goes this longer way for every record. */
+	listed = *ring_short_cut(device);
+	if (!listed || !listed->owner)
+		*ring_short_cut(device) = ring;
+	return ring;
 }
 
 void rings_flush_thread(void)

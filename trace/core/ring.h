@@ -14,6 +14,7 @@
 
 struct ring {
 	/* The producer's. */
+	_Atomic(uintptr_t) owner; /* its ring_thread(), or 0 */
 	const struct device *device;
 	struct ring *sibling; /* the thread's next ring */
 	_Atomic(uint32_t) head; /* records written; it goes back to 0 under the lock */
@@ -27,17 +28,11 @@ struct ring {
 	struct clock_pair last_pair;
 
 	_Atomic(uint64_t) total; /* records sent, by whichever threads have owned it */
-	atomic_bool owned;
 	struct ring *next; /* of all rings, which are reused and never freed */
 
 	_Alignas(64) struct packed_record records[PACKED_BATCH_RECORDS];
 };
 
-/*
- * A key, not thread-local storage: the initial-exec model can make dlopen() fail, and the dynamic
- * one is slow in glibc before 2.39 once another library has been opened.
- */
-extern pthread_key_t ring_key;
 extern bool ring_uses_counter;
 
 /* Under the core's lock: once before the first ring, and in a child of fork(). */
@@ -45,7 +40,7 @@ void rings_init(void);
 void rings_forked(void);
 
 /* The slow path of ring_reserve(). */
-struct ring *ring_make_room(const struct device *device);
+__attribute__((cold)) struct ring *ring_make_room(const struct device *device);
 
 /* These keep errno. */
 void rings_flush_thread(void);
@@ -63,14 +58,32 @@ static ALWAYS_INLINE uint32_t ring_head(const struct ring *ring)
 	return atomic_load_explicit(&ring->head, memory_order_relaxed);
 }
 
+/*
+ * Not thread-local storage: the initial-exec model can make dlopen() fail, and the dynamic one is
+ * slow in glibc before 2.39 once another library has been opened.
+ */
+static ALWAYS_INLINE uintptr_t ring_thread(void)
+{
+#if __has_builtin(__builtin_thread_pointer)
+	return (uintptr_t)__builtin_thread_pointer();
+#else
+	return (uintptr_t)pthread_self();
+#endif
+}
+
+static ALWAYS_INLINE _Atomic(struct ring *) *ring_short_cut(const struct device *device)
+{
+	return &device->rings[ring_thread() * 0x9e3779b97f4a7c15ULL >> (64 - DEVICE_RING_BITS)];
+}
+
 /* This thread's ring, with room for two records at ring_head(); NULL when out of memory. */
 static ALWAYS_INLINE struct ring *ring_reserve(const struct device *device)
 {
-	struct ring *ring = pthread_getspecific(ring_key);
+	/* Acquire, as it may be another thread's. Only this thread makes itself an owner. */
+	struct ring *ring = atomic_load_explicit(ring_short_cut(device), memory_order_acquire);
 
-	while (likely(ring) && unlikely(ring->device != device))
-		ring = ring->sibling;
-	if (likely(ring && ring_head(ring) <= PACKED_BATCH_RECORDS - 2))
+	if (likely(ring && atomic_load_explicit(&ring->owner, memory_order_relaxed) == ring_thread() &&
+		   ring_head(ring) <= PACKED_BATCH_RECORDS - 2))
 		return ring;
 	return ring_make_room(device);
 }

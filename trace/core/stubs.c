@@ -7,11 +7,10 @@
 #define STUBS 16
 
 /*
- * Loads are relaxed. A real function is stored when an object is made or modified, before the
- * program can call through it, and any handler that a stub may see is a valid one.
+ * A stub loads these plainly, as compilers will not fold an atomic load into the jump. A real
+ * function is stored when an object is made or modified, before the program can call through it,
+ * and any handler that a stub may see is a valid one.
  */
-#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
-
 static verbs_fn handlers[LAYERS][DATA_OP_COUNT];
 static verbs_fn reals[LAYERS][DATA_OP_COUNT][STUBS];
 
@@ -23,11 +22,11 @@ static verbs_fn reals[LAYERS][DATA_OP_COUNT][STUBS];
 	X(14, __VA_ARGS__) X(15, __VA_ARGS__)
 
 #define STUB(n, layer, name, result, parameters, arguments) \
-	static result stub_##layer##_##name##_##n parameters \
+	__attribute__((no_sanitize("thread"))) static result stub_##layer##_##name##_##n parameters \
 	{ \
 		typedef result (*handler_fn)(DATA_UNWRAP parameters, name##_fn real); \
-		return ((handler_fn)LOAD(handlers[layer][DATA_OP_##name]))( \
-			DATA_UNWRAP arguments, (name##_fn)LOAD(reals[layer][DATA_OP_##name][n])); \
+		return ((handler_fn)handlers[layer][DATA_OP_##name])( \
+			DATA_UNWRAP arguments, (name##_fn)reals[layer][DATA_OP_##name][n]); \
 	}
 #define DEFINE_STUBS(...) \
 	EACH_STUB(STUB, LAYER_INTERCEPT, __VA_ARGS__) EACH_STUB(STUB, LAYER_TRACE, __VA_ARGS__)

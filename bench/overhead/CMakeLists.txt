@@ -1,0 +1,11 @@
+include(CheckIncludeFile)
+check_include_file(valgrind/callgrind.h HAVE_CALLGRIND)
+if(NOT ENABLE_LTTNG OR NOT HAVE_CALLGRIND OR SANITIZE)
+  return()
+endif()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+add_executable(overhead-workload workload.c)
+target_link_libraries(overhead-workload PRIVATE rig mock-kernel)
+add_executable(overhead-reference reference.c)
+target_link_libraries(overhead-reference PRIVATE PkgConfig::LTTNG_UST)
