@@ -59,7 +59,8 @@ static ALWAYS_INLINE struct ev_completion describe_current(struct ibv_cq_ex *ver
 }
 
 /* Most programs never read the asynchronous events that would tell of a lost port or GID. */
-static void look_at_path(struct ibv_context *verbs, const struct device *device, uint32_t qp_num)
+static void look_at_path(struct ibv_context *verbs, const struct device *device, uint32_t qp_num,
+			 bool flushed)
 {
 	struct ev_qp_path event = { .qp_num = qp_num };
 	struct ev_qp_attr attr;
@@ -68,7 +69,8 @@ static void look_at_path(struct ibv_context *verbs, const struct device *device,
 
 	core_lock();
 	qp = registry_qp_by_number(device, qp_num);
-	if (qp && !qp->failed) {
+	/* A flush is news unless the program has asked for it. */
+	if (qp && !qp->failed && !(flushed && qp->state.attr.qp_state == IBV_QPS_ERR)) {
 		qp->failed = true;
 		event.qp = qp->object.id;
 		attr = qp->state.attr;
@@ -95,8 +97,7 @@ static COLD void completion_failed(struct ibv_context *verbs, struct ev_completi
 	if (!(device_wants(device) & WANT_FAULTS))
 		return;
 	device_sink(device)->emit(EV_COMPLETION_ERROR, device->name, &e, also, NULL);
-	if (e.status != IBV_WC_WR_FLUSH_ERR)
-		look_at_path(verbs, device, e.qp_num);
+	look_at_path(verbs, device, e.qp_num, e.status == IBV_WC_WR_FLUSH_ERR);
 }
 
 static COLD int poll_failed(struct ibv_cq *cq, int ret)
