@@ -67,6 +67,16 @@ uint64_t buffers_bytes(const struct buffer plan[CHANNELS], bool ring)
 	return sum;
 }
 
+/* For each CPU, two for each buffer and one for the triggers' error counters. */
+unsigned int buffers_descriptors(const struct buffer plan[CHANNELS], unsigned int cpus)
+{
+	unsigned int each = 1;
+
+	for (int channel = 0; channel < CHANNELS; channel++)
+		each += plan[channel].packets ? 2 : 0;
+	return each * cpus;
+}
+
 /* The largest buffer within `bytes`, or else the smallest. Both its numbers are powers of two. */
 static struct buffer fit(uint64_t bytes, uint64_t smallest_packet, bool ring)
 {

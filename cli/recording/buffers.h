@@ -33,6 +33,9 @@ int buffers_plan(struct buffer plan[CHANNELS], const struct recorder_options *op
 /* The memory that a plan takes on one CPU. */
 uint64_t buffers_bytes(const struct buffer plan[CHANNELS], bool ring);
 
+/* The descriptors that lttng-ust keeps open in each recorded process. */
+unsigned int buffers_descriptors(const struct buffer plan[CHANNELS], unsigned int cpus);
+
 /* What one CPU's ring is sure to hold, since its oldest packet is overwritten whole. */
 static inline uint64_t buffer_history(const struct buffer *buffer)
 {

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
@@ -16,8 +17,18 @@
 #include "util/text.h"
 #include "util/tree.h"
 
-/* A write of a whole packet can fail with a little room left. */
-#define FULL_BYTES (256 << 10)
+/* An eighth of the room that there is at first is left to others, within these bounds. */
+#define LEAST_RESERVE (256ULL << 10)
+#define MOST_RESERVE (256ULL << 20)
+
+static uint64_t room(const struct folder *folder)
+{
+	struct statvfs fs;
+
+	if (fstatvfs(folder->fd, &fs) || !fs.f_blocks)
+		return UINT64_MAX;
+	return (uint64_t)(getuid() ? fs.f_bavail : fs.f_bfree) * fs.f_frsize;
+}
 
 static void make_parents(char *path)
 {
@@ -75,17 +86,17 @@ static void name_by_time(char *name, size_t size)
 int folder_claim(struct folder *folder, const char *name, const struct job *job,
 		 struct error *error)
 {
-	const size_t room = sizeof(folder->name) - 32;
+	const size_t longest = sizeof(folder->name) - 32;
 	bool by_time = !name && !*job->id;
 
-	if (name && strlen(name) >= room)
+	if (name && strlen(name) >= longest)
 		return error_set(error, "the output folder's name is too long");
 	if (name)
-		text_copy(folder->name, room, name);
+		text_copy(folder->name, longest, name);
 	else if (by_time)
-		name_by_time(folder->name, room);
+		name_by_time(folder->name, longest);
 	else
-		snprintf(folder->name, room, "ibvtrace-job-%s", job->id);
+		snprintf(folder->name, longest, "ibvtrace-job-%s", job->id);
 	make_parents(folder->name);
 	if (job->rank >= 0) {
 		mkdir(folder->name, 0700);
@@ -96,6 +107,7 @@ int folder_claim(struct folder *folder, const char *name, const struct job *job,
 		return -1;
 	}
 	folder->made |= by_time;
+	folder->reserve = MIN(MAX(room(folder) / 8, LEAST_RESERVE), MOST_RESERVE);
 	return 0;
 }
 
@@ -125,8 +137,5 @@ void folder_abandon(const struct folder *folder)
 
 bool folder_is_full(const struct folder *folder)
 {
-	struct statvfs fs;
-
-	return *folder->path && !fstatvfs(folder->fd, &fs) && fs.f_blocks &&
-	       (getuid() ? fs.f_bavail : fs.f_bfree) * fs.f_frsize < FULL_BYTES;
+	return *folder->path && room(folder) < folder->reserve;
 }

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "cli/recording/job.h"
 #include "util/error.h"
@@ -13,6 +14,7 @@ struct folder {
 	char path[PATH_MAX]; /* absolute, for the daemon */
 	int fd; /* locked, so that no other recording takes it while it is empty */
 	bool made;
+	uint64_t reserve; /* bytes of its file system that are not for us */
 };
 
 /* With no `name` it makes one up. A rank of a job gets a subfolder. */
@@ -22,7 +24,7 @@ int folder_claim(struct folder *folder, const char *name, const struct job *job,
 /* Removes what a recording that could not start has put there, and the folder if we made it. */
 void folder_abandon(const struct folder *folder);
 
-/* Whether its file system has run out of room. */
+/* Whether its file system has run out of room, or is about to. */
 bool folder_is_full(const struct folder *folder);
 
 /* Makes a private folder under TMPDIR. On failure `path` is empty. */

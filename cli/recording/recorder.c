@@ -2,11 +2,11 @@
 #include "cli/recording/recorder.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -117,12 +117,24 @@ const struct recorder_info *recorder_info(const struct recorder *recorder)
 	return &recorder->ready.info;
 }
 
+/* On a large host LTTng alone would use up the usual limit of 1024. */
+static void make_room_for(unsigned int descriptors)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files) || descriptors < files.rlim_cur / 8)
+		return;
+	files.rlim_cur = MIN(files.rlim_cur + descriptors, files.rlim_max);
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
 int recorder_export(const struct recorder *recorder, struct error *error)
 {
 	const char *outer = getenv(RECORDER_VARIABLE) ?: "", *home = recorder->ready.lttng_home;
 	char *value;
 	int ret;
 
+	make_room_for(recorder->ready.descriptors);
 	if (asprintf(&value, "%s%s%s", outer, *outer ? "," : "", recorder->ready.gate) < 0)
 		return error_errno(error, "cannot set the environment");
 	/* lttng-ust's own 3 s are too few for a host's ranks when all register at once. */

@@ -69,7 +69,7 @@ struct recorder *recorder_start(const struct recorder_options *options, struct e
 
 const struct recorder_info *recorder_info(const struct recorder *recorder);
 
-/* Sets the variables under which this process's next program is recorded. 0 or -1. */
+/* Sets the variables and limits under which this process's next program is recorded. 0 or -1. */
 int recorder_export(const struct recorder *recorder, struct error *error);
 
 /* Readable once the recording is ending by itself: its time is up, or its PIDs are gone. */

@@ -2,10 +2,11 @@
 #include "cli/recording/recording.h"
 
 #include <stdio.h>
-#include <sys/param.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/cli.h"
 #include "cli/recording/daemon.h"
 #include "cli/recording/process.h"
 #include "util/text.h"
@@ -106,6 +107,23 @@ static int choose_processes(struct recording *recording, struct worker_reply *re
 	return 0;
 }
 
+/* A running program's limit is not ours to raise. */
+static void warn_of_file_limits(const struct watch *watch, unsigned int descriptors)
+{
+	for (size_t i = 0; i < watch->count; i++) {
+		pid_t pid = watch->processes[i].pid;
+		struct rlimit files;
+
+		if (prlimit(pid, RLIMIT_NOFILE, NULL, &files) || descriptors < files.rlim_cur / 2)
+			continue;
+		cli_message(
+			"process %d may open %llu files, and LTTng needs %u of them on this host; "
+			"raise the limit with prlimit",
+			pid, (unsigned long long)files.rlim_cur, descriptors);
+		return;
+	}
+}
+
 static void describe(const struct recording *recording, struct recorder_info *info)
 {
 	char host[HOST_NAME_MAX + 1] = "";
@@ -134,6 +152,8 @@ int recording_open(struct recording *recording, const struct recorder_options *o
 	    open_alerts(recording, error) || choose_processes(recording, ready, error))
 		return -1;
 	describe(recording, &ready->info);
+	ready->descriptors = buffers_descriptors(session->plan, machine.cpus);
+	warn_of_file_limits(&recording->watch, ready->descriptors);
 	return 0;
 }
 

@@ -17,6 +17,8 @@ _Static_assert(IBV_WC_WR_FLUSH_ERR == 5, "as in the filters");
 /* What a relay daemon of our own keeps of each stream, for a viewer that falls behind. */
 #define LIVE_FILE_BYTES (32ULL << 20)
 #define LIVE_FILES 4
+/* So that little is lost if the daemon is killed along with the job. */
+#define FLUSH_US 1000000
 #define DRAIN_WAIT_S 300
 
 static const char *const channel_names[CHANNELS] = { "data", "control", "state" };
@@ -73,31 +75,59 @@ int session_create(struct session *session, struct error *error)
 	return error_set(error, "out of memory");
 }
 
-static int add_channel(struct session *session, enum channel which, struct error *error)
+static bool is_streamed_to_disk(const struct session *session)
 {
-	const struct buffer *buffer = &session->plan[which];
+	return !session->options->ring && !session->url;
+}
+
+static struct lttng_channel *new_channel(const struct session *session, const char *name,
+					 const struct buffer *buffer)
+{
 	struct lttng_channel *channel = lttng_channel_create(&session->handle->domain);
-	int code;
 
 	if (!channel)
-		return error_set(error, "out of memory");
-	text_copy(channel->name, sizeof(channel->name), channel_names[which]);
+		return NULL;
+	text_copy(channel->name, sizeof(channel->name), name);
 	channel->enabled = 1;
 	channel->attr.overwrite = session->options->ring;
 	channel->attr.subbuf_size = buffer->packet_bytes;
 	channel->attr.num_subbuf = buffer->packets;
 	channel->attr.read_timer_interval = buffer->read_timer_us;
-	/* So that little is lost if the daemon is killed along with the job. */
-	if (!session->options->ring && !session->url)
-		channel->attr.switch_timer_interval = 1000000;
-	if (session->options->own_relay) {
+	lttng_channel_set_monitor_timer_interval(channel, 0);
+	return channel;
+}
+
+static int add_and_free(struct session *session, struct lttng_channel *channel, struct error *error)
+{
+	int code = channel ? lttng_enable_channel(session->handle, channel) : -LTTNG_ERR_NOMEM;
+
+	lttng_channel_destroy(channel);
+	return check(code, "set up the recording", error);
+}
+
+static int add_channel(struct session *session, enum channel which, struct error *error)
+{
+	struct lttng_channel *channel =
+		new_channel(session, channel_names[which], &session->plan[which]);
+
+	if (channel && is_streamed_to_disk(session))
+		channel->attr.switch_timer_interval = FLUSH_US;
+	if (channel && session->options->own_relay) {
 		channel->attr.tracefile_size = LIVE_FILE_BYTES;
 		channel->attr.tracefile_count = LIVE_FILES;
 	}
-	lttng_channel_set_monitor_timer_interval(channel, 0);
-	code = lttng_enable_channel(session->handle, channel);
-	lttng_channel_destroy(channel);
-	return check(code, "set up the recording", error);
+	return add_and_free(session, channel, error);
+}
+
+/* Left alone, LTTng writes it when the session stops, and no event can be read without it. */
+static int flush_metadata_often(struct session *session, struct error *error)
+{
+	const struct buffer buffer = { .packet_bytes = sysconf(_SC_PAGESIZE), .packets = 2 };
+	struct lttng_channel *channel = new_channel(session, "metadata", &buffer);
+
+	if (channel)
+		channel->attr.switch_timer_interval = FLUSH_US / 5;
+	return add_and_free(session, channel, error);
 }
 
 /*
@@ -174,6 +204,8 @@ int session_start(struct session *session, struct error *error)
 	for (enum channel channel = 0; channel < CHANNELS; channel++)
 		if (session->plan[channel].packets && add_channel(session, channel, error))
 			return session->url ? error_wrap(error, "%s", session->url) : -1;
+	if (is_streamed_to_disk(session) && flush_metadata_often(session, error))
+		return -1;
 	for (enum ev_type type = 0; type < EV_TYPES; type++)
 		if (enable_event(session, type, error))
 			return -1;
@@ -268,7 +300,12 @@ void session_destroy(struct session *session)
 
 	if (!session->handle)
 		return;
-	if (lttng_destroy_session_ext(session->name, &destruction) == LTTNG_OK)
+	/*
+	 * After session_stop() the trace is whole, and the daemon's tidying up takes half a second
+	 * more. That matters only if a relay daemon is about to go.
+	 */
+	if (lttng_destroy_session_ext(session->name, &destruction) == LTTNG_OK &&
+	    session->options->own_relay)
 		lttng_destruction_handle_wait_for_completion(destruction, 20000);
 	lttng_destruction_handle_destroy(destruction);
 	lttng_process_attr_tracker_handle_destroy(session->tracker);

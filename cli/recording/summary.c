@@ -95,9 +95,10 @@ int summary_end(const struct summary *summary, const struct recording *recording
 		tell_of_loss(&summary->loss, recording->options->detail);
 	if (summary->disk_was_full ||
 	    (!recording->options->ring && folder_is_full(&recording->folder)))
-		return error_set(error,
-				 "the disk that holds %s is full, so the trace is incomplete",
-				 recording->folder.name);
+		return error_set(
+			error,
+			"the disk that holds %s is full or nearly so, and the trace is incomplete",
+			recording->folder.name);
 	if (summary->failed_snapshots)
 		return error_set(error, "%u snapshot%s could not be written",
 				 summary->failed_snapshots, plural(summary->failed_snapshots, "s"));

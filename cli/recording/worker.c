@@ -129,7 +129,9 @@ static void serve(struct worker *worker, uint64_t until)
 		{ recording->alerts ? alerts_fd(recording->alerts) : -1, POLLIN },
 		{ recording->watch.fd, POLLIN },
 	};
-	uint64_t now = clock_now_ns(), wait = recording->watch.must_poll ? POLL_PERIOD : NS_PER_S;
+	bool fills_disk = recording->session.folder && !recording->options->ring;
+	uint64_t wait = fills_disk || recording->watch.must_poll ? POLL_PERIOD : NS_PER_S;
+	uint64_t now = clock_now_ns();
 
 	poll(fds, ARRAY_SIZE(fds), (int)howmany(MIN(wait, until - MIN(until, now)), NS_PER_MS));
 	if (fds[0].revents)
@@ -139,8 +141,7 @@ static void serve(struct worker *worker, uint64_t until)
 	if (fds[2].revents)
 		take_alerts(worker, fds[2].revents & POLLHUP);
 	take_ended(worker);
-	worker->summary.disk_was_full |=
-		!recording->options->ring && folder_is_full(&recording->folder);
+	worker->summary.disk_was_full |= fills_disk && folder_is_full(&recording->folder);
 }
 
 static void write_snapshot(struct worker *worker, const struct flight_step *step)
@@ -185,6 +186,8 @@ static uint64_t fly(struct worker *worker, bool ending)
 
 static bool is_recording(const struct worker *worker)
 {
+	if (worker->summary.disk_was_full && !worker->recording.options->ring)
+		return false;
 	return !worker->finishing &&
 	       (worker->recording.options->scope != RECORD_PIDS || worker->recording.watch.count);
 }

@@ -23,6 +23,7 @@ struct worker_reply {
 	struct error error;
 	struct recorder_info info;
 	char gate[GATE_VALUE_SIZE];
+	unsigned int descriptors; /* that each recorded process needs */
 	char lttng_home[128]; /* empty unless the recorder had to choose one */
 };
 
