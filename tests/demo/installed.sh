@@ -1,0 +1,19 @@
+#!/bin/bash
+# An ordinary user runs the demo from an install, with the checkout gone.
+# shellcheck source=../record/common.sh
+source "$(dirname "$0")/../record/common.sh"
+need_root
+need setpriv unshare
+
+install_product
+install -d -o 65534 home scratch
+# shellcheck disable=SC2016 # the inner shell expands it
+expect_status 0 unshare --mount bash -c 'mount -t tmpfs tmpfs "$BUILD" &&
+	mount -t tmpfs tmpfs "$SOURCE" && ulimit -l 64 && exec "$@"' - \
+	setpriv --reuid 65534 --regid 65534 --clear-groups \
+	env -i HOME="$TMP/home" TMPDIR="$TMP/scratch" PATH=/usr/bin:/bin prefix/bin/ibvtrace demo
+expect_match out 'stored and checked 1000 of 1000'
+expect_match out 'error +bad-rkey'
+expect_eq "messages" '' "$(cat err)"
+expect_eq "files left behind" '' "$(find home scratch -mindepth 1)"
+wait_for no_process 'lttng|ibvtra'

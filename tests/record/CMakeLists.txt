@@ -1,0 +1,18 @@
+if(NOT ENABLE_LTTNG)
+  return()
+endif()
+
+add_executable(scripted scripted.c)
+target_link_libraries(scripted PRIVATE rig mock-kernel)
+
+script_test(usage LABELS asan)
+script_test(command LABELS asan)
+script_test(signals)
+script_test(attach)
+script_test(daemon)
+script_test(loss)
+script_test(ring)
+script_test(ring_state LABELS asan tsan)
+script_test(mpi)
+script_test(relay)
+script_test(service)

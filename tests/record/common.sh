@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# What the tests of record, doctor and demo share.
+# shellcheck source=../lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+need babeltrace2 lttng lttng-sessiond jq
+
+# For a test with many recordings, which would each start and stop one.
+start_daemon() { lttng-sessiond --daemonize --no-kernel; }
+
+# The same conditions under which private-lttng gave this test a machine of its own.
+need_root() { [[ $EUID = 0 && -z ${LTTNG_HOME:-} ]] || skip "needs root and namespaces"; }
+
+# count EVENT TRACE
+count() { babeltrace2 "$2" | grep -c -- ":$1: " || true; }
+
+# For a trace that is still being written.
+has_sends() { (($(count post_send "$1" 2>/dev/null))); }
+
+# values EVENT FIELD TRACE: the field's distinct values, on one line.
+values() {
+	babeltrace2 "$3" | sed -nE "s/.*:$1: .*[{,] $2 = ([^, ]*).*/\1/p" | sort -un | xargs
+}
+
+# start_recorder ARGUMENT...: in the background, as $RECORDER, with its messages in the file log.
+start_recorder() {
+	: >log
+	ibvtrace record "$@" 2>>log &
+	# shellcheck disable=SC2034 # for the caller
+	RECORDER=$!
+	[[ " $* " == *" -- "* ]] || wait_for grep -q 'recording to' log
+}
+
+# expect_exit STATUS PID
+expect_exit() {
+	local status=0
+	wait "$2" 2>/dev/null || status=$?
+	expect_eq "exit status of process $2" "$1" $status
+}
+
+snapshots() { find "$1" -maxdepth 1 -name 'snapshot-*' -printf '%f\n' | sort | cut -d- -f3 | xargs; }
+
+no_session() { ! lttng list 2>/dev/null | grep -q ibvtrace-; }
+
+no_process() { ! pgrep --runstates D,R,S,T "^($1)" >/dev/null; }
+
+# Installs into $TMP/prefix, which any user may read.
+install_product() {
+	local component
+	for component in core trace tools shm; do
+		DESTDIR=$TMP/stage cmake --install "$BUILD" --component $component --prefix /prefix >/dev/null
+	done
+	mv stage/prefix prefix
+	chmod -R a+rX prefix
+}
+
+# as_nobody [VARIABLE=VALUE...] COMMAND...: with the installed product, and the home folder $TMP/home.
+as_nobody() {
+	[ -d "$TMP/home" ] || install -d -o 65534 "$TMP/home"
+	setpriv --reuid 65534 --regid 65534 "${NOBODY_GROUPS:---clear-groups}" \
+		env HOME="$TMP/home" PATH="$TMP/prefix/bin:/usr/bin:/bin" "$@"
+}

@@ -1,0 +1,42 @@
+#!/bin/bash
+# What could not be kept is told of, and counted right.
+# shellcheck source=common.sh
+source "$(dirname "$0")/common.sh"
+start_daemon
+
+# With the consumer stopped, all but the first few packets are lost.
+start_recorder -o small --buffers "$(($(getconf _NPROCESSORS_CONF) * 256))k" -- \
+	scripted mlx5_0 touch=up await=go send=20000 touch=sent await=end sleep=50 send=1
+wait_for test -e up
+need_root
+consumer=$(ps -o pid=,comm= --ppid "$(cat /run/lttng/lttng-sessiond.pid)" | awk '/consumerd/ {print $1}')
+kill -STOP "$consumer"
+touch go
+wait_for test -e sent
+kill -CONT "$consumer"
+touch end
+expect_exit 0 $RECORDER
+lost=$(sed -n 's/^ibvtrace: lost \([0-9]*\) events.*/\1/p' log)
+kept=$(babeltrace2 small 2>/dev/null | grep -cE ':(post_send|post_recv|completion): ')
+((lost > 0)) || fail "no loss was reported: $(cat log)"
+expect_eq "events kept and lost" 80004 $((kept + lost))
+
+mkdir disk
+mount -t tmpfs -o size=1m tmpfs disk
+at_exit "umount -l $TMP/disk"
+start_recorder -o disk/trace -- scripted mlx5_0 send=10 touch=up2 await=go2 send=10 touch=finished
+wait_for test -e up2
+wait_for has_sends disk/trace
+head -c $(($(df --output=avail -B1 disk | tail -n 1) - 200000)) /dev/zero >disk/other
+wait_for grep -q 'disk that holds disk/trace is full' log
+touch go2
+expect_exit 125 $RECORDER
+[ -e finished ] || fail "the command did not finish"
+expect_eq "sends before the disk filled" 10 "$(count post_send disk/trace)"
+
+# It also fills between two looks.
+rm -r disk/*
+expect_status 125 ibvtrace record -o disk/trace -- mock-traffic -n 20000
+expect_eq "the command's output" '20000 messages' "$(cat out)"
+expect_match err 'disk that holds disk/trace is full'
+no_session || fail "a session was left behind"

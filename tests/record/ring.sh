@@ -1,0 +1,60 @@
+#!/bin/bash
+# The flight recorder writes for failures and on request, and for nothing else.
+# shellcheck source=common.sh
+source "$(dirname "$0")/common.sh"
+start_daemon
+RING=$(($(getconf _NPROCESSORS_CONF) * 4))M
+
+# flies STATUS SNAPSHOTS STEP...
+flies() {
+	rm -rf ring
+	expect_status "$1" ibvtrace record -o ring --ring "$RING" -- scripted mlx5_0 send=10 "${@:3}"
+	expect_eq "snapshots after ${*:3}" "$2" "$(snapshots ring)"
+}
+
+# Its own teardown, IBV_EVENT_COMM_EST and SIGTERM are no failures.
+flies 143 '' close close async=4 sleep=200 raise=15
+expect_eq "files written" '' "$(find ring -mindepth 1)"
+expect_match err 'nothing failed'
+
+flies 0 error fail=12
+expect_match err 'IBV_WC_RETRY_EXC_ERR in process [0-9]+: wrote ring/snapshot-001-error-[0-9]'
+expect_eq "errors in the snapshot" 1 "$(count completion_error ring)"
+flies 0 error async=1
+expect_match err IBV_EVENT_QP_FATAL
+flies 0 flush close fail=5
+flies 3 exit exit=3
+flies 139 exit raise=11
+expect_match err 'died of signal 11'
+expect_eq "process_end's status" 11 "$(values process_end status ring)"
+
+# A storm uses up its ration and no more. A request is still served, and is not passed on.
+rm -r ring
+# shellcheck disable=SC2016 # the inner shell expands it
+start_recorder -o ring --ring "$RING" --max-snapshots 2 -- sh -c \
+	'until [ -e calm ]; do scripted mlx5_0 fail=12 fail=12 fail=12; echo >>rounds; done
+	scripted mlx5_0 fail=12 touch=quiet await=end'
+wait_for grep -q snapshot-002 log
+touch calm
+wait_for test -e quiet
+kill -USR1 $RECORDER
+wait_for grep -q snapshot-003 log
+touch end
+expect_exit 0 $RECORDER
+expect_eq "snapshots in a storm" 'error error request' "$(snapshots ring)"
+expect_match log 'more errors? came after the limit'
+
+# Only the recorded processes count, and with --all that is all of them.
+start_recorder -o host --ring "$RING" --all
+host=$RECORDER
+mv log host.log
+start_recorder -o mine --ring "$RING" -- scripted mlx5_0 touch=up await=go
+wait_for test -e up
+LD_PRELOAD=$LOADER scripted mlx5_0 fail=10
+wait_for grep -q 'IBV_WC_REM_ACCESS_ERR.*wrote' host.log
+touch go
+expect_exit 0 $RECORDER
+kill $host
+expect_exit 0 $host
+expect_eq "snapshots for another's error" '' "$(snapshots mine)"
+expect_eq "the host's snapshots" error "$(snapshots host)"

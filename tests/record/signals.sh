@@ -1,0 +1,66 @@
+#!/bin/bash
+# To signals and exit statuses, record is as good as not there.
+# shellcheck source=common.sh
+source "$(dirname "$0")/common.sh"
+need python3
+start_daemon
+
+expect_status 42 ibvtrace record -o status -- scripted mlx5_0 exit=42
+expect_eq "process_end's status" $((42 << 8)) "$(values process_end status status)"
+
+# The command has the descriptors, the input and the signal state that it would have had.
+show='cat; grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd'
+plain=$(echo input | env --ignore-signal=HUP,CHLD bash -c "$show" 7</dev/null)
+recorded=$(echo input | env --ignore-signal=HUP,CHLD ibvtrace record -q -o same -- bash -c "$show" 7</dev/null)
+expect_eq "the command's surroundings" "$plain" "$recorded"
+
+start_recorder -o term -- mock-traffic -n 0 -p 1000 -r ready >sent
+wait_for test -e ready
+kill -TERM $RECORDER
+expect_exit 0 $RECORDER
+expect_eq "sends up to SIGTERM" "$(cut -d' ' -f1 sent)" "$(count post_send term)"
+
+# A killed process is on record, though it is not record's child and could write nothing itself.
+expect_status 0 ibvtrace record -o killed -- sh -c 'scripted mlx5_0 send=3 raise=9 & sleep 0.1
+	until grep -q ") Z" /proc/$!/stat 2>/dev/null || [ ! -e /proc/$! ]; do sleep 0.05; done'
+expect_eq "the killed process" "$(values post_send pid killed)" "$(values process_end process killed)"
+
+# record dies of the command's signal, and one Ctrl-C reaches the command once.
+python3 - <<'PYTHON'
+import os, pty, subprocess
+died = subprocess.run("ibvtrace record -q -o crash -- scripted mlx5_0 raise=11".split())
+assert died.returncode == -11, died
+
+counter = """
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+print("ready", flush=True)
+signal.sigwait([signal.SIGINT])
+raise SystemExit(9 if signal.sigtimedwait([signal.SIGINT], 0.3) else 5)
+"""
+pid, terminal = pty.fork()
+if not pid:
+    os.execvp("ibvtrace", ["ibvtrace", "record", "-q", "-o", "tty", "--", "python3", "-c", counter])
+seen = b""
+while b"ready" not in seen:
+    seen += os.read(terminal, 100)
+os.write(terminal, b"\x03")
+assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 5
+PYTHON
+
+# When the time is up the recording ends, and the command goes on to its own end.
+start_recorder -o timed --duration 0.1 -- sh -c 'until [ -e go ]; do sleep 0.05; done
+	scripted mlx5_0 send=5 exit=3'
+wait_for grep -q 'no process opened' log
+touch go
+expect_exit 3 $RECORDER
+expect_eq "sends after the time" 0 "$(count post_send timed)"
+
+# Even kill -9 leaves a whole trace and no session.
+start_recorder -o orphan -- scripted mlx5_0 send=8 touch=sent8 await=over
+wait_for test -e sent8
+kill -KILL $RECORDER
+expect_exit 137 $RECORDER
+wait_for no_session
+touch over
+expect_eq "sends before the kill" 8 "$(count post_send orphan)"

@@ -1,0 +1,42 @@
+#!/bin/bash
+# Bad arguments are refused by name, before anything is made or run.
+# shellcheck source=common.sh
+source "$(dirname "$0")/common.sh"
+
+refused() {
+	expect_status "$1" ibvtrace record "${@:3}"
+	expect_match err "$2"
+	[[ ! -e ran && ! -e trace ]] || fail "record ${*:3} left something behind"
+}
+
+refused 2 'say what to record' -o trace
+refused 2 'only one of a command' --all -- touch ran
+refused 2 'only one of a command' --all --pid 1
+refused 2 'unknown option --frob' --frob -- touch ran
+refused 2 'needs a value' --ring
+refused 2 "'most' is not control, full or packed" --detail most -- touch ran
+refused 2 '--pid: .*abc' --pid 1,abc
+refused 2 '--pid: no process' --pid ''
+refused 2 '--duration: ' --all --duration -1
+refused 2 '--duration: the least' --all --duration 0
+refused 2 '--ring: .*lots' --ring lots -- touch ran
+refused 2 '--ring: .*more than 0' --ring 0 -- touch ran
+refused 2 '--counters: the least is 10 ms' --counters 1ms -- touch ran
+refused 2 '--routes needs --counters' --routes -- touch ran
+refused 2 '--max-snapshots needs --ring' --max-snapshots 2 -- touch ran
+refused 2 '--shm needs a command' --shm --all
+refused 2 'only one of -o and --url' -o trace --url net://127.0.0.1 -- touch ran
+refused 2 'not of the form net://' --url 127.0.0.1 -- touch ran
+refused 2 'not from 1 to 65535' --url net://127.0.0.1:70000 -- touch ran
+refused 125 'there is no process 4194304' -o trace --pid 4194304
+refused 125 '1 KiB is too little .* give ' -o trace --ring 1k -- touch ran
+refused 125 '/dev/shm has room for' -o trace --buffers 100000G -- touch ran
+
+mkdir earlier
+echo precious >earlier/file
+refused 125 'earlier is not empty' -o earlier -- touch ran
+refused 125 'earlier/file: Not a directory' -o earlier/file -- touch ran
+expect_eq "the earlier file" precious "$(cat earlier/file)"
+
+expect_status 0 ibvtrace record --help
+expect_match out '^Usage: ibvtrace record'
