@@ -97,7 +97,7 @@ static int parse(struct links *links, int argc, char **argv)
 static int sweep(struct links *links, struct error *error)
 {
 	struct channel *channel = channel_open(&links->shared.channel, error);
-	int ret = channel ? topology_discover(&links->now, channel, error) : -1;
+	int ret = channel ? topology_discover(&links->now, channel, SWEEP_BOTH_ENDS, error) : -1;
 
 	channel_close(channel);
 	return ret;

@@ -63,7 +63,8 @@ struct reading *readings_add(struct readings *readings, const struct port *port)
 	reading->is_switch = node->type == NODE_SWITCH;
 	memcpy(reading->description, node->description, sizeof(node->description));
 	reading->link = port->link;
-	reading->gbps = rate_gbps(port->link.rate);
+	reading->link.rate = port_rate(port);
+	reading->gbps = rate_gbps(reading->link.rate);
 	return reading;
 }
 

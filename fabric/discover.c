@@ -12,6 +12,7 @@
 struct sweep {
 	struct topology *topology;
 	struct channel *channel;
+	enum sweep_depth depth;
 };
 
 static answer_fn on_node_info, on_port_info;
@@ -54,6 +55,17 @@ static bool leads_on(const struct topology *topology, const struct port *port)
 	       (port->node == topology->origin && port->number == topology->origin_port);
 }
 
+static void ask_switch_ports(struct sweep *sweep, struct node *node)
+{
+	node_for_each_port(node, port) {
+		if (sweep->depth == SWEEP_ONE_END && port->peer && port->peer->link.state)
+			port->link = port->peer->link;
+		else
+			ask(sweep, &node->path, IB_ATTR_PORT_INFO, port->number, on_port_info,
+			    port);
+	}
+}
+
 static void on_port_info(const struct query *query, enum outcome outcome, uint8_t *data)
 {
 	struct sweep *sweep = query->context;
@@ -68,9 +80,7 @@ static void on_port_info(const struct query *query, enum outcome outcome, uint8_
 			port->cabling = PORT_SILENT;
 	}
 	if (!port->number) {
-		node_for_each_port(port->node, outer)
-			ask(sweep, &query->path, IB_ATTR_PORT_INFO, outer->number, on_port_info,
-			    outer);
+		ask_switch_ports(sweep, port->node);
 		return;
 	}
 	if (port->link.rate.speed == SPEED_QDR_OR_FDR10)
@@ -101,9 +111,10 @@ static void on_node_info(const struct query *query, enum outcome outcome, uint8_
 	}
 }
 
-int topology_discover(struct topology *topology, struct channel *channel, struct error *error)
+int topology_discover(struct topology *topology, struct channel *channel, enum sweep_depth depth,
+		      struct error *error)
 {
-	struct sweep sweep = { topology, channel };
+	struct sweep sweep = { topology, channel, depth };
 
 	ask(&sweep, &(struct path){}, IB_ATTR_NODE_INFO, 0, on_node_info, NULL);
 	if (channel_run(channel, error))

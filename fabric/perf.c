@@ -187,6 +187,9 @@ static void on_counters(const struct query *query, enum outcome outcome, uint8_t
 		store(job, query->tag, reading, data,
 		      outcome == UNSUPPORTED ? COUNTER_UNSUPPORTED : COUNTER_UNREADABLE);
 	}
+	if (data && query->tag == LAYOUT_COUNTERS && job->request & PERF_SPARING &&
+	    has_extended(reading) && layout_traffic_full(data))
+		read_one(job, reading, LAYOUT_EXTENDED);
 	if (outcome == UNANSWERED || outcome == REFUSED)
 		reading->problem = problem_of(outcome);
 	if (!--reading->perf.pending)
@@ -197,6 +200,8 @@ static void read_port(struct job *job, struct reading *reading)
 {
 	bool extended = job->request & PERF_EXTENDED && has_extended(reading);
 
+	if (job->request & PERF_SPARING && !(reading->perf.capabilities & PERF_EXTENDED_ERRORS))
+		extended = false;
 	reading->perf.pending = 0;
 	if (job->request & PERF_COUNTERS) {
 		if (!extended)

@@ -13,6 +13,9 @@ enum perf_request {
 	/* What to do. With both, a port is reset only once all of it has been read. */
 	PERF_READ = 8,
 	PERF_RESET = 16,
+	/* With the first two: ask for the wider forms only if a 32-bit counter of traffic is full.
+	 */
+	PERF_SPARING = 32,
 };
 
 /*

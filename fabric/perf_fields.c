@@ -93,6 +93,14 @@ bool layout_store(enum layout layout, struct reading *reading, uint8_t *data,
 	return ok;
 }
 
+bool layout_traffic_full(uint8_t *data)
+{
+	for (enum MAD_FIELDS field = IB_PC_XMT_BYTES_F; field <= IB_PC_RCV_PKTS_F; field++)
+		if (mad_get_field(data, 0, field) == UINT32_MAX)
+			return true;
+	return false;
+}
+
 void layout_select_all(enum layout layout, uint64_t capabilities, uint8_t *data)
 {
 	/* In each CounterSelect2, these two follow the counters that every port has. */

@@ -30,5 +30,8 @@ uint16_t layout_attribute(enum layout layout);
 bool layout_store(enum layout layout, struct reading *reading, uint8_t *data,
 		  enum counter_state state);
 
+/* Whether an answer to PortCounters has a full counter that has a 64-bit form. */
+bool layout_traffic_full(uint8_t *data);
+
 /* Fills in a Set that clears every counter of the attribute that the port has. */
 void layout_select_all(enum layout layout, uint64_t capabilities, uint8_t *data);

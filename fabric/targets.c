@@ -20,7 +20,7 @@ static int add_node(struct readings *readings, const struct node *node, struct e
 int targets_fabric(struct readings *readings, struct channel *channel, struct error *error)
 {
 	struct topology topology = {};
-	int ret = topology_discover(&topology, channel, error);
+	int ret = topology_discover(&topology, channel, SWEEP_ONE_END, error);
 
 	array_for_each(&topology.nodes, node)
 		ret = ret ?: add_node(readings, *node, error);
@@ -183,7 +183,7 @@ int targets_guid(struct readings *readings, struct channel *channel, uint64_t gu
 {
 	struct topology topology = {};
 	uint16_t lid = lid_from_sa(channel, guid);
-	int ret = lid ? 0 : topology_discover(&topology, channel, error);
+	int ret = lid ? 0 : topology_discover(&topology, channel, SWEEP_ONE_END, error);
 
 	if (!lid && !ret) {
 		lid = lid_in(&topology, guid, port);

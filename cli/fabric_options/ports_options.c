@@ -137,9 +137,14 @@ static unsigned int request_for(const bool *has, bool addressed)
 
 	if (!request && !addressed && !has[OPTION_FABRIC] && !has['r'] && !has['R'])
 		return 0;
-	/* The 32-bit data counters fill up in seconds, so they are no use for watching a fabric. */
-	if (!request && (has[OPTION_FABRIC] || has[OPTION_INTERVAL] || has[OPTION_PROMETHEUS]))
+	/*
+	 * The 32-bit traffic counters can fill up in a second. A series of values must always come
+	 * from the wide ones; a single look at the fabric needs those only where that has happened.
+	 */
+	if (!request && (has[OPTION_INTERVAL] || has[OPTION_PROMETHEUS]))
 		request = PERF_COUNTERS | PERF_EXTENDED;
+	else if (!request && has[OPTION_FABRIC])
+		request = PERF_COUNTERS | PERF_EXTENDED | (has['r'] ? 0 : PERF_SPARING);
 	return (request ?: PERF_COUNTERS) | (has['R'] ? 0 : PERF_READ) |
 	       (has['r'] || has['R'] ? PERF_RESET : 0);
 }

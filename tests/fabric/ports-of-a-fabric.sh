@@ -10,7 +10,7 @@ fattree 2 1 2 | sed -e '/^Hca/s/# "host1 mlx5_0"/# rack "7", C:\\new\\x/' -e '/^
 fabric_up net
 ports() { expect_status "$1" sim ibvtrace ports --fabric "${@:2}"; }
 
-console "PerformanceSet $(leaf 1)[5] PortCounters."{PortXmitWait=123,LinkDownedCounter=255} \
+console "PerformanceSet $(leaf 1)[5] PortCounters."{PortXmitWait=123,LinkDownedCounter=255,PortXmitData=4294967295} \
 	"PerformanceSet $(leaf 1)[5] PortCountersExtended.PortXmitData=5000000000"
 ports 0 --json
 expect_json out '[.complete, (.ports | length)]' '[true,18]'
@@ -19,6 +19,11 @@ expect_json out '.ports[] | select(.name == "leaf1" and .port == 5) |
 	'[123,5000000000,20000000000,["LinkDownedCounter"],"Down"]'
 expect_json out '.ports[-3].name' "$odd"
 expect_json out '.ports[-2].name' null
+# An agent that has every counter in 64 bits is asked once; one that has none leaves them saturated.
+SHIM_CAP2=2 SHIM_LOG=$TMP/mads ports 0 --json
+expect_eq "queries for counters" "18 001d" "$(grep -oP '^class 04 .* attribute \K001.' mads | uniq -c | xargs)"
+SHIM_CAP=1000 ports 0 --json
+expect_json out '[.ports[].saturated[]]' '["LinkDownedCounter","PortXmitData"]'
 ports 0
 expect_match out '^leaf1 +[0-9]+ +5 Down +18.6 GiB +0 B +123  LinkDownedCounter 255 \(saturated\)$'
 expect_match out '^0x0002c90300000031 '
