@@ -110,43 +110,44 @@ static int try_page(struct outfile *page, const char *path, struct error *error)
 {
 	if (outfile_open(page, path, PAGE_MODE, error))
 		return -1;
-	if (page->temporary) {
+	if (page->temporary)
 		outfile_discard(page);
-		page->stream = NULL;
-	}
 	return 0;
 }
 
 static int write_page(const struct report *report, struct outfile *page, const char *path,
 		      struct error *error)
 {
-	int result;
-
 	if (!page->stream && outfile_open(page, path, PAGE_MODE, error))
 		return -1;
 	if (report_write_html(report, page->stream))
 		return error_set(error, "out of memory");
-	result = outfile_commit(page, error);
-	page->stream = NULL;
-	return result;
+	if (ferror(page->stream))
+		return error_errno(error, "cannot write %s", path);
+	return outfile_commit(page, error);
 }
 
 static int write_outputs(const struct report *report, struct request *request, struct outfile *page,
 			 struct error *error)
 {
 	bool empty = !report->stats->read->events;
+	int result = 0;
 
 	/* The page comes first, in case whatever reads standard output stops early. */
 	if (request->html && !empty && write_page(report, page, request->html, error))
 		return -1;
 	request->text.colour = cli_use_colour(stdout);
 	request->text.unicode = locale_is_utf8();
-	if (request->json ? report_write_json(report, stdout) :
-			    !empty && !page_is_output(request) &&
-				    report_write_text(report, stdout, &request->text))
+	if (request->json)
+		result = report_write_json(report, stdout);
+	else if (!empty && !page_is_output(request))
+		result = report_write_text(report, stdout, &request->text);
+	if (result)
 		return error_set(error, "out of memory");
-	fflush(stdout);
-	return 0;
+	if (!fflush(stdout) && !ferror(stdout))
+		return 0;
+	clearerr(stdout);
+	return error_errno(error, "cannot write the output");
 }
 
 static bool matches_nothing(const struct stats *stats)

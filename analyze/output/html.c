@@ -12,7 +12,7 @@ extern const unsigned char page_before_data[], page_after_data[];
 #define MOST_FINDINGS 200
 #define MOST_LINKS 20000
 #define MOST_COUNTERS 500
-#define COUNTERS_PLOTTED 6
+#define COUNTERS_PLOTTED 12
 
 /* The QPs of one process that lead to another. */
 struct link {

@@ -147,6 +147,7 @@ static void put_process(struct json_stream *json, const struct report *report,
 	json_put_if(json, "rank", process->rank >= 0, process->rank);
 	json_put_name(json, "name", process->comm);
 	json_put_uint(json, "process_id", process->index);
+	put_time(json, "ended_ns", report, process->ended);
 	json_put_uint(json, "qps", entry->qps);
 	put_traffic(json, report, &entry->traffic);
 	put_registration(json, &entry->registration,

@@ -25,6 +25,9 @@ static void put_column(struct json_stream *json, const struct series_view *view,
 			known = series_percentile(&sum, column->percent, &value);
 		else
 			memcpy(&value, (char *)&sum + column->offset, sizeof(value));
+		/* Depth is seen only when a send completes. A stalled queue is not an empty one. */
+		if (column->offset == offsetof(struct series_bin, max_depth) && !value)
+			known = false;
 		json_put_if(json, NULL, known, value);
 	}
 	json_close(json);

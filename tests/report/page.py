@@ -81,7 +81,13 @@ def zooms_and_pans(browser):
 def keeps_what_matters_of_a_long_trace(browser):
     assert os.path.getsize("long.html") < 4 << 20
     browser.open("long.html")
-    assert "drawn singly" in browser.texts("#coverage")[0]
+    assert "kept singly" in browser.texts("#coverage")[0]
+    # A sample must not pass for the traffic: from afar there is only shading.
+    assert pixels(browser, "lanes", "write") == 0
+    box = browser.box("#plots")
+    for kind in "mousePressed", "mouseReleased":
+        browser.mouse(kind, box["x"] + 400, box["y"] + 33, button="left", clickCount=2)
+    assert pixels(browser, "lanes", "write") > 1000
     browser.click(".finding button")
     assert point_at(browser, "item.ink === 'error'").startswith("RDMA_WRITE: REM_ACCESS_ERR | node1 pid 71 QP 19")
     browser.click("#slowest tbody tr")

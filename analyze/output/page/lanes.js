@@ -17,6 +17,14 @@ const items = data.items.map(([kind, process, qp, end, duration, name, status, l
     begin: kind === RECV ? end : end - (duration ?? 0), ink: inkOf(kind, names[name], names[status]) }))
   .sort((a, b) => a.begin - b.begin);
 
+// Where only some requests were kept, narrow windows of them would look like bursts of traffic. So a
+// window's requests appear only once it is wide on the screen; failures always do.
+const LEAST_WINDOW_PIXELS = 60;
+const isOpen = ([begin, end]) => xOf(end) - xOf(begin) >= LEAST_WINDOW_PIXELS || end - begin < NARROWEST_NS;
+for (const item of items)
+  if (item.kind <= RECV && !item.status)
+    item.window = data.windows?.find(([begin, end]) => begin <= item.end && item.end <= end);
+
 // Stacks overlapping items. Beyond MOST_LEVELS they share levels, and errors are drawn last.
 function stack(lane) {
   const ends = [];
@@ -32,7 +40,7 @@ function stack(lane) {
 }
 
 function makeLanes() {
-  const groups = new Map([...report.processes].sort(processOrder).map(process =>
+  const groups = new Map(orderedProcesses.map(process =>
     [process.process_id, { head: { process, items: [] }, stages: new Map(), qps: [] }]));
   const qpLanes = new Map(report.qps.map((qp, i) => [qp.qp_id, { qp, items: [], activity: data.activity[i] }]));
   for (const lane of qpLanes.values()) groups.get(lane.qp.process_id)?.qps.push(lane);
@@ -74,26 +82,29 @@ function leadUpTo(time, subject) {
 
 // [x, y, width, height] within the lane, or null when out of view.
 function itemBox(lane, item) {
-  if (item.end < view.begin || item.begin > view.end) return null;
+  if (item.end < view.begin || item.begin > view.end || (item.window && !isOpen(item.window))) return null;
   const x = Math.max(xOf(item.begin), GUTTER), width = Math.min(xOf(item.end), view.width) - x;
   const least = item.ink === "error" ? 4 : 1.5;
   if (item.kind === RECV) return [x - 1, lane.height - RECV_HEIGHT - 3, Math.max(2, least), RECV_HEIGHT];
-  if (item.kind === MARK) return [x - 1, 1, 3, lane.height - 3];
+  if (item.kind === MARK) return [x - 2, lane.height - RECV_HEIGHT - 3, 4, RECV_HEIGHT];
   return [x, 3 + item.level * lane.step, Math.max(width > 4 ? width - 1 : width, least), lane.step - 1];
 }
 
 // The shade that stands for requests which were not kept one by one.
 function drawActivity(pen, lane, top) {
   const { first_ns: first, last_ns: last } = lane.qp, interval = report.series.interval_ns;
-  const shade = (begin, end, alpha) => {
+  const usual = lane.qp.opcodes.reduce((a, b) => b.completed > a.completed ? b : a, { completed: 0 }).opcode;
+  const ink = inkOf(usual === "RECV" ? RECV : SEND, usual);
+  const shade = (begin, end, alpha, tint = ink) => {
     const left = Math.round(clamp(xOf(begin), 0, view.width)), right = Math.round(clamp(xOf(end), 0, view.width));
-    if (right > left) box(pen, "send", left, top + 3, right - left, lane.height - 6, alpha);
+    if (right > left) box(pen, tint, left, top + 3, right - left, lane.height - 6, alpha);
   };
-  if (!lane.activity) return first == null || shade(first, last, 0.08);
-  for (let i = 0; i < lane.activity.length; i++) {
+  if (!lane.activity && first != null) shade(first, last, 0.15);
+  for (let i = 0; i < (lane.activity ?? "").length; i++) {
     const begin = report.series.start_ns + i * interval;
-    if (lane.activity[i] !== "0") shade(begin, begin + interval, 0.05 + lane.activity[i] * 0.02);
+    if (lane.activity[i] !== "0") shade(begin, begin + interval, 0.1 + lane.activity[i] * 0.05);
   }
+  for (const [begin, end] of data.windows.filter(isOpen)) shade(begin, end, 1, "card");
 }
 
 function drawItems(pen, lane, top) {
@@ -112,9 +123,20 @@ function drawItems(pen, lane, top) {
   }
 }
 
+function drawEnd(pen, x, top, height) {
+  box(pen, "card", clamp(x, 0, view.width), top, view.width, height - 1);
+  box(pen, "faint", x, top, 1, height - 1);
+  if (x < view.width - 90) write(pen, "process ended", x + 5, top + 11, 100, "faint");
+}
+
 function drawLabel(pen, lane, top) {
   const { process, qp, stage } = lane;
-  if (process) return write(pen, processLabel(process), 4, top + 11, GUTTER - 12, "text", { bold: true });
+  if (process) {
+    write(pen, processLabel(process), 4, top + 11, GUTTER - 12, "text", { bold: true });
+    const x = pen.measureText(processLabel(process)).width + 10;
+    if (x < GUTTER - 50) write(pen, process.name ?? "", x, top + 11, GUTTER - 8 - x, "faint");
+    return;
+  }
   write(pen, stage ?? `${qp.device} QP ${qp.qp_num} ${qp.type ?? ""}`, 14, top + 11, GUTTER - 22, "text");
   if (qp?.peer) write(pen, "\u2192 " + qpLabel(qp.peer), 14, top + 24, GUTTER - 22, "faint");
 }
@@ -131,6 +153,7 @@ function drawLanes() {
     drawLabel(pen, lane, top);
     clipped(pen, top, lane.height, () => {
       if (lane.qp && data.windows) drawActivity(pen, lane, top);
+      if (lane.process?.ended_ns != null) drawEnd(pen, xOf(lane.process.ended_ns), top, lane.height);
       drawItems(pen, lane, top);
     });
   }
@@ -165,8 +188,11 @@ function drawLegend() {
     call: "control call", stage: "stage", error: "failed", warning: "flushed, or a notice", faint: PENDING };
   $("legend").append(...Object.entries(labels).filter(([ink]) => used.has(ink)).map(([ink, label]) =>
     html("span", {}, html("i", { style: `background: var(--${ink})` }), label)));
-  if (data.omitted.items)
-    $("coverage").textContent = `${asCount(items.length)} of ${asCount(items.length + data.omitted.items)} requests, ` +
-      "calls and stages are drawn singly: those around failures and the slowest sends, at both ends, and at even " +
-      "intervals. Shading shows the other requests, and the plots cover all. For any stretch in full, use --from and --to.";
+  $("coverage").textContent = [
+    data.omitted.qps && `Only the ${asCount(report.qps.length)} QPs most worth a look have a lane.`,
+    data.omitted.items && `${asCount(items.length)} of ${asCount(items.length + data.omitted.items)} requests, ` +
+      "calls and stages are kept singly; the plots cover all. To see others, filter the report with --from, --to or --qp.",
+    data.windows && "Shading shows how busy a QP was. Zoom in, or double-click the strip under the axis, for single " +
+      "requests: they are kept around failures and the slowest sends, at both ends and at intervals.",
+  ].filter(Boolean).join(" ");
 }

@@ -15,3 +15,4 @@ listenToTimeline();
 showTraffic();
 if (moments.some(moment => moment.time < view.begin || moment.time > view.end)) showAll();
 redraw();
+if ($("scroller").scrollHeight > $("scroller").clientHeight) focusLane(report.findings[0] ?? {});

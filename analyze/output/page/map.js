@@ -5,6 +5,19 @@ const MOST_BOXES = 8, MOST_CELLS = 64, BOX_WIDTH = 156, BOX_HEIGHT = 46;
 // Stands for peers that were not recorded, and for the destinations of datagrams.
 const ELSEWHERE = { process_id: -1 };
 
+const links = data.links.map(([from, to, qps, sends, bytes, errors]) => ({ from: processById.get(from),
+  to: processById.get(to) ?? ELSEWHERE, qps, sends, bytes, errors })).filter(link => link.from);
+const peersOf = node => [...new Set(links.flatMap(l => l.from === node ? l.to : l.to === node ? l.from : []))];
+
+// By rank, host and PID; but among a few, each is followed by its peers.
+function orderProcesses() {
+  const sorted = [...report.processes].sort((a, b) => (a.rank ?? 1e9) - (b.rank ?? 1e9) ||
+    a.host.localeCompare(b.host, "en", { numeric: true }) || a.pid - b.pid);
+  if (sorted.length > MOST_BOXES) return sorted;
+  return [...new Set(sorted.flatMap(p => [p, ...sorted.filter(other => peersOf(p).includes(other))]))];
+}
+const orderedProcesses = orderProcesses();
+
 const linkTone = link => link.errors ? "error" : "info";
 const linkTip = (from, to, link) => [`${from} \u2192 ${to}`,
   `${plural(link.qps, "QP")}, ${plural(link.sends, "send")}, ${asBytes(link.bytes)}`,
@@ -14,13 +27,14 @@ const nodeLabel = node => node === ELSEWHERE ? "unknown peers" : processLabel(no
 function mapBox(node, [x, y]) {
   const absent = node === ELSEWHERE;
   const failed = report.findings.some(f => f.severity === "error" && f.process_id === node.process_id);
-  const lines = absent ? ["Unknown peers", "not recorded, or UD"] :
-    [node.host + (node.rank == null ? "" : ` rank ${node.rank}`), `${node.name ?? "pid"} ${node.pid}`];
+  const rank = node.rank == null ? "" : ` rank ${node.rank}`;
+  const lines = absent ? ["Unknown peers", "not recorded, or UD"] : report.hosts.length > 1 ?
+    [node.host + rank, `${node.name ?? "pid"} ${node.pid}`] : [node.name ?? node.host, `pid ${node.pid}${rank}`];
   return svg("g", { class: "node" + (absent ? " absent" : failed ? " error" : ""), transform: `translate(${x} ${y})`,
     ...withTip(() => lines), onclick: () => absent || showSpan(null, null, node) },
   svg("rect", { x: -BOX_WIDTH / 2, y: -BOX_HEIGHT / 2, width: BOX_WIDTH, height: BOX_HEIGHT, rx: 7 }),
   svg("text", { y: -3, "text-anchor": "middle", "font-weight": 700 }, shorten(lines[0], 18)),
-  svg("text", { y: 13, "text-anchor": "middle", class: "faint" }, shorten(lines[1], 24)));
+  svg("text", { y: 13, "text-anchor": "middle", class: "faint" }, shorten(lines[1], 22)));
 }
 
 // Where the line from a box's centre towards a point leaves the box.
@@ -29,7 +43,8 @@ function boxEdge([x, y], [toX, toY]) {
   return [x + (toX - x) * part, y + (toY - y) * part];
 }
 
-function mapArrow(link, a, b, width, labelled, tip) {
+function mapArrow(a, b, link, width, labelled) {
+  const tip = linkTip(nodeLabel(link.from), nodeLabel(link.to), link);
   const loop = a === b, length = Math.hypot(b[0] - a[0], b[1] - a[1]), bend = labelled ? 36 : 14;
   const via = loop ? [a[0], a[1] - 70] : [(a[0] + b[0]) / 2 + (b[1] - a[1]) / length * bend,
     (a[1] + b[1]) / 2 - (b[0] - a[0]) / length * bend];
@@ -44,20 +59,27 @@ function mapArrow(link, a, b, width, labelled, tip) {
       link.sends ? asBytes(link.bytes) : "no sends", link.errors ? ", " + plural(link.errors, "error") : ""));
 }
 
-function mapOfBoxes(nodes, links) {
-  const height = nodes.length > 2 ? 300 : 150, peak = largest(links.map(l => l.bytes)) || 1;
-  const places = new Map(nodes.map((node, i) => {
-    const angle = Math.PI + 2 * Math.PI * i / nodes.length, radius = nodes.length > 1 ? 1 : 0;
-    return [node, [250 + 168 * radius * Math.cos(angle), height / 2 + 14 + (height / 2 - 50) * radius * Math.sin(angle)]];
-  }));
+// Plain pairs stand side by side, with room for labels. Anything else goes round an ellipse.
+function placeBoxes(nodes) {
+  const paired = nodes.every((node, i) => peersOf(node).length === 1 && peersOf(node)[0] === nodes[i ^ 1]);
+  if (paired) return { height: nodes.length * 53, places: nodes.map((_, i) => [82 + 336 * (i & 1), 53 + 106 * (i >> 1)]) };
+  if (nodes.length === 1) return { height: 120, places: [[250, 90]] };
+  return { height: 300, crowded: nodes.length > 2, places: nodes.map((_, i) => {
+    const angle = Math.PI + 2 * Math.PI * i / nodes.length;
+    return [250 + 168 * Math.cos(angle), 164 + 105 * Math.sin(angle)];
+  }) };
+}
+
+function mapOfBoxes(nodes) {
+  const { height, places, crowded } = placeBoxes(nodes), peak = largest(links.map(l => l.bytes)) || 1;
+  const placeOf = node => places[nodes.indexOf(node)];
   return svg("svg", { viewBox: `0 0 500 ${height}` },
-    links.map(l => mapArrow(l, places.get(l.from), places.get(l.to), 1.2 + 2.8 * Math.sqrt(l.bytes / peak),
-      links.length <= 4, linkTip(nodeLabel(l.from), nodeLabel(l.to), l))),
-    nodes.map(node => mapBox(node, places.get(node))));
+    links.map(l => mapArrow(placeOf(l.from), placeOf(l.to), l, 1.2 + 2.8 * Math.sqrt(l.bytes / peak), !crowded)),
+    nodes.map(node => mapBox(node, placeOf(node))));
 }
 
 // Neighbouring processes share a row and a column when there are too many to draw.
-function mapOfCells(nodes, links) {
+function mapOfCells(nodes) {
   const group = Math.ceil(nodes.length / MOST_CELLS), size = Math.ceil(nodes.length / group), step = 300 / size;
   const place = new Map(nodes.map((node, i) => [node, Math.floor(i / group)])), cells = new Map();
   const label = i => nodeLabel(nodes[i * group]) + (group > 1 ? ` and the next ${group - 1}` : "");
@@ -77,16 +99,11 @@ function mapOfCells(nodes, links) {
       { class: "faint", x: 174, y: 24 + (i + 0.5) * step, "text-anchor": "end" }, shorten(nodeLabel(nodes[i * group]), 28))));
 }
 
-const processOrder = (a, b) => (a.rank ?? 1e9) - (b.rank ?? 1e9) ||
-  a.host.localeCompare(b.host, "en", { numeric: true }) || a.pid - b.pid;
-
 function drawMap() {
-  const links = data.links.map(([from, to, qps, sends, bytes, errors]) => ({ from: processById.get(from),
-    to: processById.get(to) ?? ELSEWHERE, qps, sends, bytes, errors })).filter(link => link.from);
-  const nodes = report.processes.filter(p => p.qps).sort(processOrder);
+  const nodes = orderedProcesses.filter(p => p.qps);
   if (links.some(link => link.to === ELSEWHERE)) nodes.push(ELSEWHERE);
   $("map").append(!nodes.length ? html("p", { class: "faint" }, "No queue pairs were recorded.") :
-    (nodes.length > MOST_BOXES ? mapOfCells : mapOfBoxes)(nodes, links));
+    nodes.length > MOST_BOXES ? mapOfCells(nodes) : mapOfBoxes(nodes));
   if (data.omitted.links)
     $("map").append(html("p", { class: "faint" }, `${asCount(data.omitted.links)} quieter QPs are not drawn.`));
 }

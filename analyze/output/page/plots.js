@@ -26,7 +26,8 @@ function counterPlot(counter) {
     const [before, earlier] = counter.points[i];
     return [before, time, (total - earlier) * 1e9 / Math.max(time - before, 1)];
   });
-  return { title: counter.counter, subtitle: portLabel(counter), height: 40, format: v => asShort(v) + "/s",
+  const format = /^Port(Xmit|Rcv)Data$/.test(counter.counter) ? words => asBytes(4 * words) : asShort;
+  return { title: counter.counter, subtitle: portLabel(counter), height: 40, format: v => format(v) + "/s",
     lines: [{ label: "", ink: "other", area: true, square: true, steps: () => steps.filter(s => s[1] >= view.begin && s[0] <= view.end) }] };
 }
 
@@ -42,9 +43,10 @@ function makePlots() {
       seriesLine("max", "call", s.latency_max_ns, largest), seriesLine("p99", "warning", s.latency_p99_ns, largest),
       seriesLine("p50", "send", s.latency_p50_ns, mean)] },
     s.send_depth_max.some(Boolean) && { title: "Send queue depth", height: 40, format: asShort,
-      lines: [seriesLine("deepest QP", "write", s.send_depth_max, largest, true)] }];
+      lines: [seriesLine("most at a completion", "write", s.send_depth_max, largest)] }];
+  const counters = report.port_counters.filter(c => c.points.length && !c.counter.endsWith("Pkts"));
   let top = AXIS_HEIGHT;
-  return [...traffic.filter(Boolean), ...report.port_counters.slice(0, MOST_COUNTER_PLOTS).map(counterPlot)]
+  return [...traffic.filter(Boolean), ...counters.slice(0, MOST_COUNTER_PLOTS).map(counterPlot)]
     .map(plot => ({ ...plot, top: (top += plot.height) - plot.height }));
 }
 const plots = makePlots();

@@ -18,7 +18,7 @@ function drawTiles() {
   const { errors: error, warnings: warning } = data;
   const tile = (title, value, detail, tone = "") =>
     html("div", { class: "tile " + tone }, html("span", {}, title), html("b", {}, value), html("span", {}, detail));
-  const verdict = error ? [plural(error, "error"), plural(warning, "warning"), "error"] :
+  const verdict = error ? [plural(error, "error"), warning ? plural(warning, "warning") : "no warnings", "error"] :
     warning ? [plural(warning, "warning"), "no errors", "warning"] : ["No errors", "no warnings", "good"];
   $("tiles").append(
     tile("Diagnosis", ...verdict),

@@ -51,6 +51,11 @@ function showSpan(begin, end, subject) {
   requestRedraw();
 }
 
+function showNearestWindow(time) {
+  const distance = ([begin, end]) => Math.max(begin - time, time - end);
+  showPadded(...data.windows.reduce((a, b) => distance(b) < distance(a) ? b : a), 0.1);
+}
+
 function showMoment(time, subject) {
   const lead = leadUpTo(time, subject) || (whole.end - whole.begin) / 10;
   showSpan(time - lead, time, subject);
@@ -140,7 +145,11 @@ function listenToPointer(stage) {
     last = view.selection = null;
   };
   stage.onpointerleave = event => showTip(event);
-  stage.ondblclick = event => zoom(1 / 4, timeAt(xIn(event)));
+  stage.ondblclick = event => {
+    const time = timeAt(xIn(event)), onAxis = event.clientY - stage.getBoundingClientRect().top < AXIS_HEIGHT;
+    if (onAxis && data.windows) showNearestWindow(time);
+    else zoom(1 / 4, time);
+  };
   stage.addEventListener("wheel", event => {
     const unit = event.deltaMode ? 30 : 1;
     if (event.ctrlKey || event.metaKey) zoom(Math.exp(clamp(event.deltaY * unit, -60, 60) / 120), timeAt(xIn(event)));
