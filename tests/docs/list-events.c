@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* Prints a line for each event: its name, and then each field as NAME:TYPE. */
+#include <stdio.h>
+
+#include "trace/events/events.h"
+
+#define SCALAR_NAME(type, c_type, array) #type,
+#define ENUM_NAME(type) #type,
+
+int main(void)
+{
+	static const char *const types[] = { EV_SCALARS(SCALAR_NAME) EV_ENUMS(ENUM_NAME) };
+	struct ev_field fields[EV_MAX_FIELDS];
+
+	for (enum ev_type type = 0; type < EV_TYPES; type++) {
+		int count = ev_fields(type, fields);
+
+		printf("%s", ev_infos[type].name);
+		for (int i = 0; i < count; i++)
+			printf(" %s:%s", fields[i].name, types[fields[i].type]);
+		putchar('\n');
+	}
+	return 0;
+}

@@ -1,0 +1,18 @@
+#!/bin/bash
+# Every command has a man page that names each option of its --help, and refuses any other.
+source "$(dirname "$0")/../lib.sh"
+
+commands=$(ibvtrace --help | awk '/^  [a-z]/ { print $1 }')
+[ -n "$commands" ] || fail "ibvtrace --help lists no command"
+for command in $commands; do
+	expect_match "$SOURCE/docs/man/ibvtrace.1.md" "ibvtrace-$command"
+	expect_status 0 ibvtrace "$command" --help
+	for option in $(grep -oE -- ' --[a-z][a-z_-]+' out | sort -u); do
+		[ "$option" = --help ] ||
+			expect_match "$SOURCE/docs/man/ibvtrace-$command.1.md" "$option"
+	done
+	if ibvtrace "$command" --no-such-option 2>err; then fail "$command took --no-such-option"; fi
+	expect_match err "unknown option --no-such-option"
+done
+expect_status 2 ibvtrace $'no\033such'
+expect_match err "unknown command 'no.x1bsuch'"

@@ -1,0 +1,2 @@
+unit_test(packed events)
+unit_test(tables events)
