@@ -195,6 +195,10 @@ static int execute(struct links *links)
 	status = links->diff ? show_changes(links, only) : show_links(links, only);
 	if (!links->save)
 		return status;
+	if (!links->load && topology_cut_off(&links->now)) {
+		cli_message("nothing was saved, as the sweep got no further than this machine");
+		return status;
+	}
 	if (save(links, &error))
 		return cli_fail(EXIT_USAGE, &error);
 	cli_message("saved %zu nodes to %s", links->now.nodes.count, links->save);

@@ -124,6 +124,8 @@ static int check_conflicts(const bool *has)
 		return REFUSE("give -r or -R, not both");
 	if (has[OPTION_INTERVAL] && (has['r'] || has['R']))
 		return REFUSE("--interval needs no reset, and makes none");
+	if (has[OPTION_PROMETHEUS] && has[OPTION_INTERVAL])
+		return REFUSE("Prometheus works out rates itself: run --prometheus from a timer");
 	if (has[OPTION_PROMETHEUS] && has['R'])
 		return REFUSE("-R reads nothing for --prometheus to write");
 	if (!has[OPTION_INTERVAL] && (has[OPTION_COUNT] || has[OPTION_TOP]))

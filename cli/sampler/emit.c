@@ -65,7 +65,7 @@ static void emit_change(const struct watch *watch, const char *device, const cha
 	};
 
 	text_copy(event.kind, sizeof(event.kind), kind);
-	text_copy(event.before, sizeof(event.before), before ?: "");
+	text_copy(event.before, sizeof(event.before), watch->seen_ns ? before : "");
 	text_copy(event.after, sizeof(event.after), after);
 	writer_emit(writer, EV_LINK_CHANGE, device, &event);
 }

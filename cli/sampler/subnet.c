@@ -203,7 +203,7 @@ static void add_cable(struct subnet *subnet, const struct port *near)
 	}
 	if (!is_new)
 		return;
-	/* The tables send packets this way, so the link was Active when they were made. */
+	/* The tables send packets this way, so any other state is news. */
 	cable->watch.link.state = STATE_ACTIVE;
 	emit_link(&cable->watch, device_of(subnet, cable),
 		  near->link.state || !near->peer ? near->link : near->peer->link);

@@ -70,3 +70,6 @@ lose 0
 console "Unlink $(host 0)"
 compare
 expect_json out "[$status, [.changes[].kind]]" '[3,["down","unknown"]]'
+cp snapshot old
+expect_status 3 sim ibvtrace links --save "$TMP/snapshot"
+cmp old snapshot

@@ -29,6 +29,7 @@
 /*
  * Something happened to a cable in the last `interval_ns`. `kind` is down, up, rate or state, as
  * in `ibvtrace links --diff --json`. `before` and `after` are two rates or two port states.
+ * If a route's cable is not Active at the first look, `interval_ns` is 0 and `before` is empty.
  */
 #define EV_LAYOUT_link_change(F, G) \
 	G(cable, cable, "") F(U64, interval_ns) F(U16, lid) F(STRING, kind) F(STRING, before) \
