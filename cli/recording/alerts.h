@@ -15,7 +15,8 @@ enum alert_kind {
 	ALERT_OPENED, /* a device */
 	ALERT_COMPLETION, /* failed, and not by a flush; `value` is the status */
 	ALERT_ASYNC, /* `value` is the event's type */
-	ALERT_QP_FAILED, /* its first error of any kind; `value` is the QP's serial number */
+	ALERT_QP_FAILED, /* its first error, or a flush that was not asked for; `value` is the QP's
+			    serial number */
 	ALERT_QP_CLOSED, /* the program moved it to the error state; the same */
 	ALERT_EXITED, /* the program called exit() */
 	ALERT_DUMPED, /* `value` is the number of objects */

@@ -51,13 +51,21 @@ void flight_want(struct flight *flight, enum flight_cause cause, const char *rea
 		text_copy(flight->reasons[cause], sizeof(flight->reasons[cause]), reason);
 }
 
-static bool is_fatal(enum ibv_event_type type)
+/* Whether something is likely to follow from the error of the last snapshot. */
+static bool is_aftermath(const struct flight *flight, uint64_t time)
+{
+	return time < flight->rations[CAUSE_ERROR].next_at;
+}
+
+static bool is_new_failure(const struct flight *flight, enum ibv_event_type type, uint64_t now)
 {
 	switch (type) {
-	case IBV_EVENT_CQ_ERR:
 	case IBV_EVENT_QP_FATAL:
 	case IBV_EVENT_QP_REQ_ERR:
 	case IBV_EVENT_QP_ACCESS_ERR:
+		/* The responder learns so of what the requester has seen as a completion. */
+		return !is_aftermath(flight, now);
+	case IBV_EVENT_CQ_ERR:
 	case IBV_EVENT_PATH_MIG_ERR:
 	case IBV_EVENT_DEVICE_FATAL:
 	case IBV_EVENT_PORT_ERR:
@@ -111,7 +119,7 @@ void flight_alert(struct flight *flight, const struct alert *alert, uint64_t now
 		want_for_error(flight, alert, EV_FIELD_WC_STATUS, now);
 		break;
 	case ALERT_ASYNC:
-		if (is_fatal(alert->value))
+		if (is_new_failure(flight, alert->value, now))
 			want_for_error(flight, alert, EV_FIELD_EVENT_TYPE, now);
 		break;
 	case ALERT_QP_FAILED:
@@ -170,8 +178,7 @@ static void judge(struct flight *flight, const struct ending *suspect, uint64_t 
 		 suspect->qp ? "requests were flushed in process %d" :
 			       "process %d ended without calling exit()",
 		 suspect->pid);
-	/* Flushes soon after an error are its aftermath. */
-	if (!suspect->qp || suspect->seen_at >= flight->rations[CAUSE_ERROR].next_at)
+	if (!suspect->qp || !is_aftermath(flight, suspect->seen_at))
 		flight_want(flight, suspect->qp ? CAUSE_FLUSH : CAUSE_EXIT, reason, now);
 }
 

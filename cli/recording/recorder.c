@@ -2,6 +2,7 @@
 #include "cli/recording/recorder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -96,10 +97,12 @@ struct recorder *recorder_start(const struct recorder_options *options, struct e
 		return NULL;
 	}
 	fflush(NULL);
-	recorder->socket = sockets[0];
+	/* Were standard error closed, our messages would go to the worker. */
+	recorder->socket = fcntl(sockets[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	close(sockets[0]);
 	recorder->pid = fork();
 	if (!recorder->pid) {
-		close(sockets[0]);
+		close(recorder->socket);
 		become_worker(options, sockets[1]);
 	}
 	if (recorder->pid < 0)

@@ -36,7 +36,7 @@ static int take_signals(struct supervisor *supervisor, struct error *error)
 	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
 		sigaddset(&set, SIGHUP);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &supervisor->old_sigchld);
-	sigprocmask(SIG_BLOCK, &set, &supervisor->old_mask);
+	sigprocmask(SIG_BLOCK, &set, NULL);
 	supervisor->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 	return supervisor->signals < 0 ? error_errno(error, "cannot wait for signals") : 0;
 }
@@ -158,7 +158,13 @@ struct outcome supervise(const struct recorder_options *options, char *const *co
 	struct supervisor supervisor = { .options = options };
 	struct signalfd_siginfo late;
 	struct error error;
+	sigset_t early;
 
+	/* Any other signal may still end a start that hangs. */
+	sigemptyset(&early);
+	if (options->ring)
+		sigaddset(&early, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &early, &supervisor.old_mask);
 	supervisor.recorder = recorder_start(options, &error);
 	if (!supervisor.recorder) {
 		cli_message("%s", error.text);

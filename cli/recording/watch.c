@@ -52,7 +52,9 @@ bool watch_add(struct watch *watch, pid_t pid, pid_t own_pid)
 
 static void add_if_traceable(struct watch *watch, pid_t pid)
 {
-	if (pid > 0 && !find(watch, pid) && process_has_mapped(pid, CORE_LIBRARY) > 0)
+	/* A preloaded core is in any program, but lttng-ust comes only with a device. */
+	if (pid > 0 && !find(watch, pid) && process_has_mapped(pid, CORE_LIBRARY) > 0 &&
+	    process_has_mapped(pid, "/liblttng-ust.so") > 0)
 		watch_add(watch, pid, process_own_pid(pid));
 }
 
@@ -62,6 +64,9 @@ void watch_discover(struct watch *watch, pid_t hint)
 	const struct watched *found;
 	DIR *all;
 
+	/* A member of the tracing group records processes that it may not look into. */
+	if (hint && process_has_mapped(hint, CORE_LIBRARY) < 0)
+		watch_add(watch, hint, process_own_pid(hint));
 	add_if_traceable(watch, hint);
 	found = find(watch, hint);
 	if (found && found->own_pid == hint)

@@ -33,7 +33,8 @@ void watch_free(struct watch *watch);
 /* Returns whether the process is new, and running. */
 bool watch_add(struct watch *watch, pid_t pid, pid_t own_pid);
 
-/* Adds every process on the host that can be traced, or just the one if it is `hint`. */
+/* Adds the traced process that calls itself `hint`. If need be, or with 0, it adds all there are.
+ */
 void watch_discover(struct watch *watch, pid_t hint);
 
 bool watch_has(const struct watch *watch, pid_t own_pid);

@@ -45,6 +45,12 @@ expect_match out 'ibvpack_\*:batch'
 expect_eq sessions theirs "$(lttng list | sed -n 's/^ *[0-9]*) \(\S*\).*/\1/p')"
 expect_eq triggers '' "$(lttng list-triggers)"
 
+# A member of the tracing group uses that daemon too, and the trace is still its own.
+NOBODY_GROUPS=--groups=tracing expect_status 1 as_nobody ibvtrace record --shm -o member \
+	--ring "$(getconf _NPROCESSORS_CONF)M" -- "$workload" faulty
+expect_eq "the snapshot's owner" 65534 "$(find member -printf '%U\n' | sort -u)"
+expect_match err 'IBV_(WC_REM|EVENT_QP)_ACCESS_ERR.*wrote'
+
 # A process that changes user before it opens the device, or moves to another network.
 expect_status 0 env FAULT=memlock prefix/bin/ibvtrace record --shm -o changed -- faults shm0 0 -
 expect_eq "the user recorded" 65534 "$(values state_process uid changed)"

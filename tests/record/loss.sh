@@ -4,20 +4,34 @@
 source "$(dirname "$0")/common.sh"
 start_daemon
 
-# With the consumer stopped, all but the first few packets are lost.
-start_recorder -o small --buffers "$(($(getconf _NPROCESSORS_CONF) * 256))k" -- \
-	scripted mlx5_0 touch=up await=go send=20000 touch=sent await=end sleep=50 send=1
-wait_for test -e up
 need_root
-consumer=$(ps -o pid=,comm= --ppid "$(cat /run/lttng/lttng-sessiond.pid)" | awk '/consumerd/ {print $1}')
-kill -STOP "$consumer"
-touch go
-wait_for test -e sent
-kill -CONT "$consumer"
-touch end
-expect_exit 0 $RECORDER
+
+# With the consumer stopped, all but the first few packets of 80,004 events are lost.
+overflow() {
+	local consumer
+	rm -f up go sent end
+	start_recorder -o "$1" --detail "$1" --buffers "$(($(getconf _NPROCESSORS_CONF) * 256))k" -- \
+		scripted mlx5_0 touch=up await=go send=20000 touch=sent await=end sleep=50 send=1
+	wait_for test -e up
+	consumer=$(pgrep --parent "$(cat /run/lttng/lttng-sessiond.pid)" consumerd)
+	kill -STOP "$consumer"
+	touch go
+	wait_for test -e sent
+	kill -CONT "$consumer"
+	touch end
+	expect_exit 0 $RECORDER
+}
+
+overflow packed
+expect_match log 'lost [0-9]+ batches'
+ibvtrace export --format jsonl -o packed.jsonl packed || true
+ibvtrace report --json packed >packed.json || true
+kept=$(grep -cE '"(post_send|post_recv|completion)"' packed.jsonl)
+expect_json packed.json ".lost_events + $kept" 80004
+
+overflow full
 lost=$(sed -n 's/^ibvtrace: lost \([0-9]*\) events.*/\1/p' log)
-kept=$(babeltrace2 small 2>/dev/null | grep -cE ':(post_send|post_recv|completion): ')
+kept=$(babeltrace2 full 2>/dev/null | grep -cE ':(post_send|post_recv|completion): ')
 ((lost > 0)) || fail "no loss was reported: $(cat log)"
 expect_eq "events kept and lost" 80004 $((kept + lost))
 

@@ -66,6 +66,7 @@ static void an_error_and_its_aftermath_make_one_snapshot(void **state)
 	flight_process_ended(&flight, 71, W_EXITCODE(1, 0), now);
 	pass(200 * MS);
 	alert(ALERT_QP_FAILED, 2);
+	alert(ALERT_ASYNC, IBV_EVENT_QP_ACCESS_ERR);
 	pass(MINUTE);
 	assert_int_equal(last_snapshot_at, MINUTE + 25 * MS);
 	assert_int_equal(snapshots[CAUSE_ERROR], 1);
