@@ -37,6 +37,9 @@ done
 console "PerformanceSet $(leaf 1)"[{3,1}]" PortCounters.SymbolErrorCounter=250"
 next_sample
 console "Unlink $(leaf 1)[3]"
+# On shm0 nothing is lost with that link, so the peer's silence is staged.
+next_sample
+next_sample
 kill -KILL $server
 wait $recorder && fail "the program outlived its peer"
 expect_eq "Sets" "" "$(grep 'method 02' mads || true)"
