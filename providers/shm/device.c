@@ -130,6 +130,8 @@ static struct verbs_context *shm_alloc_context(struct ibv_device *ibv, int cmd_f
 		ret = errno;
 		goto err_events;
 	}
+	/* Programs may duplicate it. A command sent to it fails. */
+	context->verbs.context.cmd_fd = shm_port_open_folder();
 	verbs_set_ops(&context->verbs, op_table);
 	return &context->verbs;
 

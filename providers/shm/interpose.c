@@ -37,11 +37,28 @@ EXPORT struct ibv_device **ibv_get_device_list(int *count)
 	return longer;
 }
 
-/* It searches the list of devices, and expects a sysfs entry of each. */
+/* A context of shm0 has the port's folder for its `cmd_fd`. */
+static bool is_our_cmd_fd(int fd)
+{
+	int folder = shm_port_open_folder();
+	struct stat ours, theirs;
+	bool same;
+
+	if (folder < 0)
+		return false;
+	same = !fstat(folder, &ours) && !fstat(fd, &theirs) && ours.st_dev == theirs.st_dev &&
+	       ours.st_ino == theirs.st_ino;
+	close(folder);
+	return same;
+}
+
 EXPORT struct ibv_context *ibv_import_device(int cmd_fd)
 {
 	struct ibv_context *context;
 
+	if (is_our_cmd_fd(cmd_fd))
+		return null_with(EOPNOTSUPP);
+	/* It searches the list of devices, and expects a sysfs entry of each. */
 	importing = true;
 	context = NEXT(ibv_import_device, "IBVERBS_1.10")(cmd_fd);
 	importing = false;

@@ -61,6 +61,12 @@ static inline void lane_free(struct lane_writer *lane, uint32_t position)
 	store_relaxed(&lane->freed, position);
 }
 
+/* Whether the reader has consumed more than we have freed. It needs no lock. */
+static inline bool lane_has_news(struct lane_writer *lane)
+{
+	return load_relaxed(&lane->wire->consumed) != load_relaxed(&lane->freed);
+}
+
 static inline struct packet *lane_slot(struct wire_lane *wire, uint32_t position)
 {
 	return &wire->slots[position % LANE_SLOTS];

@@ -53,7 +53,7 @@ static bool take_count(struct link *link, uint32_t consumed)
 static enum progress take_requests(struct link *link)
 {
 	enum progress progress = PROGRESS_NONE;
-	uint32_t bytes = 0, packets = 0;
+	uint32_t bytes = 0, packets = 0, responses = link->responses_out.head;
 	struct packet *packet;
 
 	while ((packet = lane_peek(&link->requests_in))) {
@@ -72,9 +72,9 @@ static enum progress take_requests(struct link *link)
 		progress = PROGRESS_SOME;
 	}
 	/* A long read may have filled the lane without being done. */
-	if (!progress && packets && link->served)
+	if (!progress && link->responses_out.head != responses)
 		progress = PROGRESS_SOME;
-	if (packets)
+	if (progress)
 		node_notify(link->peer, false);
 	return progress;
 }
@@ -126,18 +126,23 @@ static bool time_to_look(struct link *link)
 	return false;
 }
 
+static bool is_starved(struct link *link)
+{
+	return unlikely(load_relaxed(&link->ours->starved)) && !lane_has_news(&link->responses_out);
+}
+
 bool engine_has_work(struct engine *engine, bool thorough)
 {
 	uint32_t count = load_acquire(&engine->active_count);
 
 	for (uint32_t i = 0; i < count; i++) {
 		struct link *link = load_acquire(&engine->active[i]);
-		struct lane_writer *out = &link->requests_out;
 
-		if (lane_peek(&link->requests_in) || lane_peek(&link->responses_in))
+		if ((lane_peek(&link->requests_in) && !is_starved(link)) ||
+		    lane_peek(&link->responses_in))
 			return true;
 		if (load_relaxed(&link->expecting) && (thorough || time_to_look(link)) &&
-		    load_relaxed(&out->wire->consumed) != load_relaxed(&out->freed))
+		    lane_has_news(&link->requests_out))
 			return true;
 	}
 	return false;
