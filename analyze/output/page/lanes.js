@@ -12,23 +12,28 @@ function inkOf(kind, name, status) {
   return /^SEND/.test(name) ? "send" : /WRITE/.test(name) ? "write" : /READ/.test(name) ? "read" : "other";
 }
 
+// The requests come in the order in which they ended.
 const items = data.items.map(([kind, process, qp, end, duration, name, status, length, wrId]) =>
-  ({ kind, process, qp, end, duration, length, wrId, name: names[name], status: names[status], level: 0,
-    begin: kind === RECV ? end : end - (duration ?? 0), ink: inkOf(kind, names[name], names[status]) }))
-  .sort((a, b) => a.begin - b.begin);
+  ({ kind, process, qp, end, duration, length, wrId, name: names[name], status: names[status], level: 0, window: null,
+    begin: kind === RECV ? end : end - (duration ?? 0), ink: inkOf(kind, names[name], names[status]) }));
 
 // Where only some requests were kept, narrow windows of them would look like bursts of traffic. So a
 // window's requests appear only once it is wide on the screen; failures always do.
 const LEAST_WINDOW_PIXELS = 60;
 const isOpen = ([begin, end]) => xOf(end) - xOf(begin) >= LEAST_WINDOW_PIXELS || end - begin < NARROWEST_NS;
-for (const item of items)
-  if (item.kind <= RECV && !item.status)
-    item.window = data.windows?.find(([begin, end]) => begin <= item.end && item.end <= end);
+function findWindows(windows) {
+  let next = 0;
+  for (const item of items.filter(i => i.kind <= RECV && !i.status)) {
+    while (next < windows.length - 1 && windows[next][1] < item.end) next++;
+    item.window = windows[next];
+  }
+}
+if (data.windows) findWindows(data.windows);
 
 // Stacks overlapping items. Beyond MOST_LEVELS they share levels, and errors are drawn last.
 function stack(lane) {
   const ends = [];
-  for (const item of lane.items) {
+  for (const item of lane.items.sort((a, b) => a.begin - b.begin)) {
     if (item.kind === RECV || item.kind === MARK) continue;
     item.level = ends.findIndex(end => end <= item.begin);
     if (item.level < 0) item.level = ends.length < MOST_LEVELS ? ends.length : ends.indexOf(Math.min(...ends));
