@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* One live session, and what its QPs and processes did in the latest interval. Not thread safe. */
+#pragma once
+
+#include "analyze/model/model.h"
+#include "analyze/reader/reader.h"
+#include "util/array.h"
+
+enum figure {
+	FIGURE_SENDS, /* these four are per second */
+	FIGURE_RECVS,
+	FIGURE_SENT_BYTES,
+	FIGURE_RECEIVED_BYTES,
+	FIGURE_P50, /* ns */
+	FIGURE_P99,
+	FIGURE_DEPTH, /* sends outstanding */
+	FIGURE_ERRORS, /* since the view began */
+	FIGURES
+};
+
+#define FIGURE_UNKNOWN (-1.0)
+
+/* A process or one of its QPs. It holds no pointer into the model. */
+struct row {
+	const char *host; /* the feed's */
+	uint32_t pid;
+	uint32_t qp_num;
+	uint32_t order; /* of appearance */
+	size_t qp_count; /* a process's QPs are the rows that follow it */
+	char name[EV_STRING_SIZE]; /* the command or the device */
+	const char *type; /* of a QP; may be NULL */
+	const char *failure; /* the status of its first failed completion, or NULL */
+	bool ended;
+	double figures[FIGURES];
+};
+
+typedef ARRAY(struct row) rows_t;
+
+struct feed;
+
+/* Returns NULL on failure. */
+struct feed *feed_open(const char *url, uint64_t interval_ns, struct error *error);
+void feed_close(struct feed *feed);
+
+const char *feed_url(const struct feed *feed);
+const struct reader *feed_reader(const struct feed *feed);
+
+/* Takes in what has arrived. Returns what reader_poll() does. */
+int feed_poll(struct feed *feed, struct error *error);
+
+/* Renewed whenever an interval of the session's own time has arrived whole. */
+const rows_t *feed_rows(const struct feed *feed);

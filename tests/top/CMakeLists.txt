@@ -1,0 +1,4 @@
+if(ENABLE_LTTNG)
+  script_test(terminal)
+  script_test(relay LABELS asan)
+endif()
