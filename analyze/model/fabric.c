@@ -83,7 +83,8 @@ static struct fabric_port *add_cable(struct fabric *fabric, const struct event *
 static void add_spell(struct trouble *trouble, int64_t end, uint64_t interval)
 {
 	struct spell *spells = trouble->spells;
-	int64_t begin = end > 0 && interval < (uint64_t)end ? end - (int64_t)interval : 0;
+	int64_t begin =
+		end > 0 && interval && interval < (uint64_t)end ? end - (int64_t)interval : 0;
 
 	if (trouble->spell_count &&
 	    begin - spells[trouble->spell_count - 1].end <= (end - begin) / 2) {
@@ -112,6 +113,9 @@ static struct trouble *add_trouble(struct fabric_port *port, enum trouble_kind k
 	trouble->kind = kind;
 	text_copy(trouble->what, sizeof(trouble->what), what);
 	trouble->amount += rise.delta;
+	trouble->seen = rise.time;
+	if (!trouble->first_seen)
+		trouble->first_seen = rise.time;
 	add_spell(trouble, rise.time, rise.interval);
 	return trouble;
 }
@@ -165,6 +169,24 @@ static bool add_counter(struct fabric *fabric, const struct event *event)
 	return true;
 }
 
+/* It stays down until it is seen to be active again. */
+static bool go_down(struct fabric_port *port, struct rise rise)
+{
+	struct trouble *trouble = add_trouble(port, TROUBLE_LINK_DOWN, "", rise);
+
+	if (trouble)
+		trouble->spells[trouble->spell_count - 1].end = INT64_MAX;
+	return trouble;
+}
+
+static void come_up(const struct fabric_port *port, int64_t time)
+{
+	if (port)
+		array_for_each(&port->troubles, trouble)
+			if (trouble->spells[trouble->spell_count - 1].end == INT64_MAX)
+				trouble->spells[trouble->spell_count - 1].end = time;
+}
+
 static bool add_change(struct fabric *fabric, const struct event *event)
 {
 	const struct ev_link_change *e = &event->as.link_change;
@@ -176,13 +198,15 @@ static bool add_change(struct fabric *fabric, const struct event *event)
 		return false;
 	note_local(port, event);
 	snprintf(what, sizeof(what), "%s to %s", e->before, e->after);
-	if (!strcmp(e->kind, "down"))
-		return add_trouble(port, TROUBLE_LINK_DOWN, "", rise);
 	if (!strcmp(e->kind, "rate"))
 		return add_trouble(port, TROUBLE_LINK_RATE, what, rise);
 	/* A port that has left Active has been down, if only between two samples. */
-	if (!strcmp(e->kind, "state") && !strcmp(e->before, "Active"))
-		return add_trouble(port, TROUBLE_LINK_DOWN, "", rise);
+	if (!strcmp(e->kind, "down") || !strcmp(e->before, "Active"))
+		return go_down(port, rise);
+	if (!strcmp(e->after, "Active")) {
+		come_up(port, event->time);
+		come_up(fabric_peer(fabric, port), event->time);
+	}
 	return true;
 }
 

@@ -24,10 +24,12 @@ struct trouble {
 	uint64_t amount;
 	uint64_t traffic; /* of TROUBLE_WAIT: the data words sent meanwhile */
 	bool saturated;
+	int64_t first_seen;
+	int64_t seen; /* last */
 	/* When it happened. The two oldest spells merge when there are too many. */
 	struct spell {
 		int64_t begin;
-		int64_t end;
+		int64_t end; /* INT64_MAX while a link is down */
 	} spells[TROUBLE_SPELLS];
 	uint32_t spell_count;
 };

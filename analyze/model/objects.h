@@ -15,7 +15,7 @@ struct model_host {
 	bool records[EV_TYPES]; /* which events its recording had enabled */
 	int64_t clock_offset; /* what was added to its times */
 	int64_t clock_error; /* how far they may still be from other hosts'; -1 if not known */
-	int64_t last_time; /* of its latest event */
+	int64_t last_time; /* of its latest event, or the end of its recording if that is known */
 };
 
 struct model_process {

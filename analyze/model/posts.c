@@ -115,9 +115,10 @@ void posts_send(struct device *device, const struct event *event)
 		qp->unsignalled = 0;
 		if (qp->send_cq)
 			expect_completion(qp->send_cq, event->time);
-	} else if (unlikely(++qp->unsignalled > qp->pub.info.cap.max_send_wr) &&
-		   qp->pub.described) {
-		note_unsignalled(qp, request);
+	} else {
+		qp->skips_signals = true;
+		if (unlikely(++qp->unsignalled > qp->pub.info.cap.max_send_wr) && qp->pub.described)
+			note_unsignalled(qp, request);
 	}
 
 	if (opcode_needs_receive(e->opcode))

@@ -82,6 +82,25 @@ static void end(struct qp *qp, int64_t time)
 	qp->device->model->generation++;
 }
 
+/* The QP's greatest depth shows how crowded its CQ was before the two were known to belong. */
+static void recall_crowd(struct qp *qp)
+{
+	const struct model_counts *sends = &qp->pub.sends;
+	struct cq *cq = qp->send_cq;
+
+	if (!cq || cq->info.cqe <= 0 || sends->max_depth <= (uint32_t)cq->info.cqe ||
+	    (qp->skips_signals && !qp->signal_all))
+		return;
+	if (sends->max_depth > cq->most_due)
+		cq->most_due = sends->max_depth;
+	if (qp->sq.requests.count && !cq->crowded) {
+		cq->crowded = request_at(&qp->sq.requests, 0)->posted;
+		cq->crowd = sends->max_depth;
+		cq->drained = sends->max_depth - sends->depth;
+		cq->last_completion = qp->sq.last_completion;
+	}
+}
+
 /* Requests that were seen before the description are put right. */
 static void describe(struct qp *qp, const struct ev_qp *info)
 {
@@ -103,6 +122,7 @@ static void describe(struct qp *qp, const struct ev_qp *info)
 		if (qp->send_cq && request->send_flags & IBV_SEND_SIGNALED)
 			qp->send_cq->due++;
 	}
+	recall_crowd(qp);
 	if (qp->datagram && recvs->bytes >= recvs->completed * GRH_SIZE)
 		recvs->bytes -= recvs->completed * GRH_SIZE;
 	qp->srq = info->srq ? shared_queue_of(qp->device, info->srq, 0) : NULL;

@@ -228,6 +228,7 @@ struct qp {
 	bool datagram;
 	bool destroyed; /* or reset: it ended by a call of its own */
 	bool signals; /* a signalled send was seen */
+	bool skips_signals; /* an unsignalled one was */
 	bool many_targets; /* of its datagrams */
 	int64_t entered[IBV_QPS_UNKNOWN]; /* when the call began; 0 if that was not recorded */
 

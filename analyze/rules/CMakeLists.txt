@@ -13,7 +13,3 @@ endforeach()
 add_library(analyze_rules STATIC analysis.c diagnosis.c evidence.c findings.c phrases.c ${checks})
 target_link_libraries(analyze_rules PUBLIC analyze_model)
 set_source_files_properties(diagnosis.c PROPERTIES COMPILE_DEFINITIONS "RULE_TABLES=${tables}")
-
-# The fabric library has functions of these names too.
-target_compile_definitions(analyze_reader PRIVATE channel_open=reader_channel_open
-  channel_close=reader_channel_close)

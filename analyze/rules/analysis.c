@@ -58,6 +58,13 @@ static int analyse(struct analysis *analysis, struct reader *reader,
 	status = reader_run(reader, READER_ALL, &visitor, error);
 	if (status)
 		return status < 0 ? -1 : error_set(error, "out of memory");
+	for (uint32_t i = 0; i < reader_host_count(reader); i++) {
+		struct model_host *host = model_host(pass.model, i, reader_host_name(reader, i));
+
+		/* A program that hangs makes no event to show for how long. */
+		if (reader_host_end(reader, i) > host->last_time)
+			host->last_time = reader_host_end(reader, i);
+	}
 	if (model_finish(pass.model, error))
 		return -1;
 	return diagnose(pass.model, &analysis->findings, error);

@@ -8,30 +8,52 @@
 #define MARKS_MIN 100
 #define MARKS_SHARE 100
 
-/* Every time, for a port that is looked at by itself. */
-static const struct spell always = { 0, INT64_MAX };
+/* When a trouble must have been, and the fabric that it is in. */
+struct period {
+	const struct model *model;
+	int64_t begin;
+	int64_t end;
+	int64_t worked; /* the connection did, so what was seen before is not the cause */
+};
 
 static bool went_down(const struct fabric_port *port)
 {
-	array_for_each(&port->troubles, trouble)
-		if (trouble->kind == TROUBLE_LINK_DOWN)
-			return true;
+	if (port)
+		array_for_each(&port->troubles, trouble)
+			if (trouble->kind == TROUBLE_LINK_DOWN)
+				return true;
 	return false;
 }
 
-static bool is_congestion(const struct fabric_port *port, const struct trouble *trouble)
+/* On shm, waiting is ordinary back-pressure, and a discard is a packet for a QP that is not there.
+ */
+static bool is_shm(const struct model *model, const struct fabric_port *port)
+{
+	if (port->device)
+		array_for_each(&model->sources, source)
+			if (*source && (*source)->process->pub.host->index == port->host_index &&
+			    !strcmp((*source)->pub.name, port->device))
+				return !strcmp((*source)->pub.provider, "shm");
+	return false;
+}
+
+static bool is_congestion(const struct fabric *fabric, const struct fabric_port *port,
+			  const struct trouble *trouble)
 {
 	/* A port also discards what it cannot send while its link is down. */
-	return trouble->kind == TROUBLE_WAIT || trouble->kind == TROUBLE_MARKS ||
-	       (trouble->kind == TROUBLE_DISCARDS && !went_down(port));
+	if (trouble->kind == TROUBLE_DISCARDS)
+		return !went_down(port) && !went_down(fabric_peer(fabric, port));
+	return trouble->kind == TROUBLE_WAIT || trouble->kind == TROUBLE_MARKS;
 }
 
 static bool counts(const struct fabric_port *port, const struct trouble *trouble, bool congestion,
-		   struct spell when)
+		   struct period when)
 {
-	if (is_congestion(port, trouble) != congestion ||
-	    (trouble->kind == TROUBLE_MARKS &&
-	     (trouble->amount < MARKS_MIN || trouble->amount < port->packets / MARKS_SHARE)))
+	if (is_congestion(&when.model->fabric, port, trouble) != congestion ||
+	    trouble->seen < when.worked || (congestion && is_shm(when.model, port)))
+		return false;
+	if (trouble->kind == TROUBLE_MARKS &&
+	    (trouble->amount < MARKS_MIN || trouble->amount < port->packets / MARKS_SHARE))
 		return false;
 	for (uint32_t i = 0; i < trouble->spell_count; i++)
 		if (trouble->spells[i].begin <= when.end && trouble->spells[i].end >= when.begin)
@@ -41,7 +63,7 @@ static bool counts(const struct fabric_port *port, const struct trouble *trouble
 
 /* The gravest of the port's troubles of one sort, or NULL. */
 static const struct trouble *worst_of(const struct fabric_port *port, bool congestion,
-				      struct spell when)
+				      struct period when)
 {
 	const struct trouble *worst = NULL;
 
@@ -73,22 +95,22 @@ static struct phrase phrase_cable(const struct fabric_port *port)
 		      phrase_end(cable->peer_name, cable->peer_port, cable->peer_guid).text);
 }
 
-static struct phrase headline(const struct fabric_port *port, const struct trouble *trouble)
+static struct phrase headline(const struct fabric_port *port, const struct trouble *trouble,
+			      bool congestion)
 {
 	switch (trouble->kind) {
 	case TROUBLE_LINK_DOWN:
 		return phrase("link down: %s", phrase_cable(port).text);
 	case TROUBLE_LINK_RATE:
 		return phrase("link rate changed: %s", phrase_cable(port).text);
-	case TROUBLE_ERRORS:
-		return phrase("errors at %s", phrase_port(port).text);
 	default:
-		return phrase("congestion at %s", phrase_port(port).text);
+		return phrase("%s at %s", congestion ? "congestion" : "errors",
+			      phrase_port(port).text);
 	}
 }
 
 static void say_troubles(struct diagnosis *d, const struct fabric_port *port, bool congestion,
-			 struct spell when)
+			 struct period when)
 {
 	struct phrase name = phrase_port(port);
 
@@ -131,7 +153,7 @@ static bool carries(const struct fabric *fabric, const struct fabric_port *port,
 }
 
 static void tell_port(struct diagnosis *d, const struct fabric *fabric,
-		      const struct fabric_port *port, bool congestion, struct spell when)
+		      const struct fabric_port *port, bool congestion, struct period when)
 {
 	const struct fabric_port *other = fabric_peer(fabric, port);
 
@@ -156,16 +178,14 @@ static bool is_told(struct diagnosis *d, const struct fabric *fabric,
 }
 
 /* The time in which the request went unanswered. */
-static struct spell silence_of(const struct incident *incident)
+static struct period silence_of(const struct incident *incident)
 {
 	int64_t began = incident_began(incident), budget = retry_budget(incident->qp);
 
 	if (!incident->suspects.count)
 		began -= 4 * budget;
-	/* A link that went down before the post may still be down. */
-	if (incident->last_success && incident->last_success < began)
-		began = incident->last_success;
-	return (struct spell){ began, incident->event.time };
+	return (struct period){ incident->device->model, began, incident->event.time,
+				incident->last_success };
 }
 
 static bool presume(struct diagnosis *d, const struct incident *incident, bool congestion)
@@ -173,7 +193,7 @@ static bool presume(struct diagnosis *d, const struct incident *incident, bool c
 	const struct fabric *fabric = &incident->device->model->fabric;
 	const struct fabric_port *culprit = NULL;
 	const struct trouble *worst = NULL;
-	struct spell when;
+	struct period when;
 
 	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR))
 		return false;
@@ -190,7 +210,7 @@ static bool presume(struct diagnosis *d, const struct incident *incident, bool c
 	if (!culprit)
 		return false;
 	finding_of_qp(d, SEVERITY_ERROR, incident->qp, incident->event.time, "%s",
-		      headline(culprit, worst).text);
+		      headline(culprit, worst, congestion).text);
 	finding_say(d, "That is on this connection's path, and meanwhile its retries ran out.");
 	tell_port(d, fabric, culprit, congestion, when);
 	if (worst->kind != TROUBLE_LINK_DOWN)
@@ -226,6 +246,7 @@ static void say_users(struct diagnosis *d, const struct model *model,
 
 static void survey(struct diagnosis *d, const struct model *model, bool congestion)
 {
+	const struct period always = { model, 0, INT64_MAX };
 	const struct fabric *fabric = &model->fabric;
 
 	array_for_each(&fabric->ports, slot) {
@@ -239,7 +260,7 @@ static void survey(struct diagnosis *d, const struct model *model, bool congesti
 		    (!congestion && other && other->kind < worst->kind))
 			continue;
 		finding_of_host(d, SEVERITY_WARNING, sampler_of(model, port), NULL,
-				worst->spells[0].begin, "%s", headline(port, worst).text);
+				worst->first_seen, "%s", headline(port, worst, congestion).text);
 		tell_port(d, fabric, port, congestion, always);
 		say_users(d, model, port);
 		diagnosis_remember(d, port);

@@ -86,8 +86,13 @@ static bool meet_at_sender(struct meeting *m, const struct incident *incident)
 			       .sure = incident->sure && incident->suspects.count == 1 };
 	m->length_known = m->suspect;
 	m->length = m->suspect ? m->suspect->request.length : 0;
-	/* If the receiver saw its own error, the finding is made there. */
-	return m->suspect && !(peer && peer->failure);
+	if (!peer || !peer->failure)
+		return m->suspect;
+	/* The receiver saw its own error. Where that tells both sizes, the finding is made there.
+	 */
+	m->receive = NULL;
+	return m->suspect && is_short_status(incident_status(peer->failure)) &&
+	       !receive_of(peer->failure);
 }
 
 static bool meet(struct meeting *m, const struct incident *incident)
