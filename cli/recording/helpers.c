@@ -75,6 +75,19 @@ bool helpers_process_ended(struct helpers *helpers, pid_t own_pid, int status)
 	return send(helpers->witness_socket, &end, sizeof(end), MSG_NOSIGNAL) == sizeof(end);
 }
 
+void helpers_flush_metadata(struct session *session)
+{
+	struct helpers brief = {};
+	struct error ignored;
+	pid_t pid;
+
+	start_witness(&brief, session, &ignored);
+	pid = brief.witness;
+	helpers_stop(&brief);
+	if (pid > 0)
+		session_untrack(session, pid);
+}
+
 void helpers_stop(struct helpers *helpers)
 {
 	if (helpers->witness_socket)

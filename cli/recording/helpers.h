@@ -18,5 +18,12 @@ int helpers_start(struct helpers *helpers, struct session *session, struct error
 /* Records process_end. Returns whether the witness has taken it. */
 bool helpers_process_ended(struct helpers *helpers, pid_t own_pid, int status);
 
+/*
+ * No event can be read without the metadata, which LTTng writes only when a program of the same
+ * user ends or the session stops. So this runs one. A timer on the metadata channel would do the
+ * same, but with it a full disk deadlocks the daemons of lttng-tools 2.13.
+ */
+void helpers_flush_metadata(struct session *session);
+
 /* Returns once they have written their last events. */
 void helpers_stop(struct helpers *helpers);

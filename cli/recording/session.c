@@ -75,59 +75,46 @@ int session_create(struct session *session, struct error *error)
 	return error_set(error, "out of memory");
 }
 
-static bool is_streamed_to_disk(const struct session *session)
+static int add_channel(struct session *session, enum channel which, struct error *error)
 {
-	return !session->options->ring && !session->url;
-}
-
-static struct lttng_channel *new_channel(const struct session *session, const char *name,
-					 const struct buffer *buffer)
-{
+	const struct buffer *buffer = &session->plan[which];
 	struct lttng_channel *channel = lttng_channel_create(&session->handle->domain);
+	int code;
 
 	if (!channel)
-		return NULL;
-	text_copy(channel->name, sizeof(channel->name), name);
+		return error_set(error, "out of memory");
+	text_copy(channel->name, sizeof(channel->name), channel_names[which]);
 	channel->enabled = 1;
 	channel->attr.overwrite = session->options->ring;
 	channel->attr.subbuf_size = buffer->packet_bytes;
 	channel->attr.num_subbuf = buffer->packets;
 	channel->attr.read_timer_interval = buffer->read_timer_us;
-	lttng_channel_set_monitor_timer_interval(channel, 0);
-	return channel;
-}
-
-static int add_and_free(struct session *session, struct lttng_channel *channel, struct error *error)
-{
-	int code = channel ? lttng_enable_channel(session->handle, channel) : -LTTNG_ERR_NOMEM;
-
-	lttng_channel_destroy(channel);
-	return check(code, "set up the recording", error);
-}
-
-static int add_channel(struct session *session, enum channel which, struct error *error)
-{
-	struct lttng_channel *channel =
-		new_channel(session, channel_names[which], &session->plan[which]);
-
-	if (channel && is_streamed_to_disk(session))
+	if (session_fills_disk(session))
 		channel->attr.switch_timer_interval = FLUSH_US;
-	if (channel && session->options->own_relay) {
+	if (session->options->own_relay) {
 		channel->attr.tracefile_size = LIVE_FILE_BYTES;
 		channel->attr.tracefile_count = LIVE_FILES;
 	}
-	return add_and_free(session, channel, error);
+	lttng_channel_set_monitor_timer_interval(channel, 0);
+	code = lttng_enable_channel(session->handle, channel);
+	lttng_channel_destroy(channel);
+	if (!check(code, "set up the recording", error))
+		return 0;
+	return session->url ? error_wrap(error, "%s", session->url) : -1;
 }
 
-/* Left alone, LTTng writes it when the session stops, and no event can be read without it. */
-static int flush_metadata_often(struct session *session, struct error *error)
+/* A ring would first call its relay daemon when the snapshot is due, so another session tries it.
+ */
+static int try_relay(const struct session *ring, struct error *error)
 {
-	const struct buffer buffer = { .packet_bytes = sysconf(_SC_PAGESIZE), .packets = 2 };
-	struct lttng_channel *channel = new_channel(session, "metadata", &buffer);
+	struct session trial = { .options = &(struct recorder_options){}, .url = ring->url };
+	int ret;
 
-	if (channel)
-		channel->attr.switch_timer_interval = FLUSH_US / 5;
-	return add_and_free(session, channel, error);
+	snprintf(trial.name, sizeof(trial.name), "%.100s-trial", ring->name);
+	trial.plan[CHANNEL_CONTROL] = ring->plan[CHANNEL_CONTROL];
+	ret = session_create(&trial, error) ?: add_channel(&trial, CHANNEL_CONTROL, error);
+	session_destroy(&trial);
+	return ret;
 }
 
 /*
@@ -201,11 +188,11 @@ int session_start(struct session *session, struct error *error)
 {
 	const struct recorder_options *options = session->options;
 
+	if (options->ring && session->url && try_relay(session, error))
+		return -1;
 	for (enum channel channel = 0; channel < CHANNELS; channel++)
 		if (session->plan[channel].packets && add_channel(session, channel, error))
-			return session->url ? error_wrap(error, "%s", session->url) : -1;
-	if (is_streamed_to_disk(session) && flush_metadata_often(session, error))
-		return -1;
+			return -1;
 	for (enum ev_type type = 0; type < EV_TYPES; type++)
 		if (enable_event(session, type, error))
 			return -1;

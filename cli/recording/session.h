@@ -21,6 +21,11 @@ struct session {
 	struct lttng_process_attr_tracker_handle *tracker; /* NULL if all is recorded */
 };
 
+static inline bool session_fills_disk(const struct session *session)
+{
+	return !session->options->ring && !session->url;
+}
+
 /* An LTTng pattern for one event of every provider. */
 struct event_pattern {
 	char text[64];

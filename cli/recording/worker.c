@@ -32,6 +32,10 @@ struct worker {
 	size_t ended_count;
 	size_t ends_unseen; /* written by the witness, with no alert yet */
 
+	/* The metadata is written a second after a process has come, and then ever more rarely. */
+	uint64_t metadata_at, metadata_gap;
+	size_t metadata_processes;
+
 	bool failed;
 	struct error error;
 };
@@ -129,7 +133,7 @@ static void serve(struct worker *worker, uint64_t until)
 		{ recording->alerts ? alerts_fd(recording->alerts) : -1, POLLIN },
 		{ recording->watch.fd, POLLIN },
 	};
-	bool fills_disk = recording->session.folder && !recording->options->ring;
+	bool fills_disk = session_fills_disk(&recording->session);
 	uint64_t wait = fills_disk || recording->watch.must_poll ? POLL_PERIOD : NS_PER_S;
 	uint64_t now = clock_now_ns();
 
@@ -184,6 +188,26 @@ static uint64_t fly(struct worker *worker, bool ending)
 	return FLIGHT_NEVER;
 }
 
+static void keep_readable(struct worker *worker)
+{
+	struct recording *recording = &worker->recording;
+
+	if (!session_fills_disk(&recording->session) || !recording->watch.count ||
+	    worker->finishing)
+		return;
+	if (worker->metadata_processes != recording->watch.ever &&
+	    worker->metadata_gap != NS_PER_S) {
+		worker->metadata_at = clock_now_ns();
+		worker->metadata_gap = NS_PER_S;
+	}
+	worker->metadata_processes = recording->watch.ever;
+	if (clock_now_ns() < worker->metadata_at + worker->metadata_gap)
+		return;
+	helpers_flush_metadata(&recording->session);
+	worker->metadata_at = clock_now_ns();
+	worker->metadata_gap *= 2;
+}
+
 static bool is_recording(const struct worker *worker)
 {
 	if (worker->summary.disk_was_full && !worker->recording.options->ring)
@@ -210,6 +234,7 @@ static void serve_while(struct worker *worker, bool (*condition)(const struct wo
 	while (!worker->failed && (!condition || condition(worker)) && clock_now_ns() < deadline) {
 		uint64_t due = fly(worker, false);
 
+		keep_readable(worker);
 		serve(worker, MIN(due, deadline));
 	}
 }

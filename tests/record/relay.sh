@@ -50,6 +50,8 @@ expect_status 0 on node2 ibvtrace record --ring "$(getconf _NPROCESSORS_CONF)M" 
 expect_eq "errors in the snapshot" 1 \
 	"$(count completion_error "$(find traces -name 'snapshot-001-error-*')")"
 
-expect_status 125 on node2 ibvtrace record --url net://192.0.2.9:1 -- touch ran
-expect_match err 'net://192.0.2.9:1.*relay'
+for mode in --buffers --ring; do
+	expect_status 125 on node2 ibvtrace record $mode 64M --url net://192.0.2.9:1 -- touch ran
+	expect_match err 'net://192.0.2.9:1.*relay'
+done
 [ ! -e ran ] || fail "the command ran with nowhere to send its trace"
