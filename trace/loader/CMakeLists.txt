@@ -1,7 +1,10 @@
+add_library(register_driver OBJECT register_driver.c)
+target_link_libraries(register_driver PUBLIC ibvtrace-core ${CMAKE_DL_LIBS})
+
 add_library(trace SHARED loader.c)
-target_link_libraries(trace PRIVATE ibvtrace-core ${CMAKE_DL_LIBS})
+target_link_libraries(trace PRIVATE register_driver)
 set_target_properties(trace PROPERTIES INSTALL_RPATH "$ORIGIN/../ibverbs-trace")
-verbs_plugin(trace "${CMAKE_CURRENT_SOURCE_DIR}/loader.map" core)
+verbs_plugin(trace "${CMAKE_CURRENT_SOURCE_DIR}/loader.map" trace)
 
 set(DRIVER_DIR /etc/libibverbs.d CACHE STRING
   "Where libibverbs reads its driver files; empty to install none")
