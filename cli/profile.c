@@ -133,11 +133,11 @@ static void warn(const struct arguments *arguments, const struct summary *summar
 		cli_message("nothing was injected: no process got as far as %s", arguments->inject);
 }
 
-static int print_profile(const struct arguments *arguments, int sheet_fd, FILE *out,
-			 struct error *error)
+static int print_profile(const struct arguments *arguments, int sheet_fd,
+			 const struct child_end *end, FILE *out, struct error *error)
 {
 	struct summary summary;
-	int ret = summary_read(&summary, sheet_fd, error);
+	int ret = summary_read(&summary, sheet_fd, end, error);
 
 	if (!ret) {
 		warn(arguments, &summary);
@@ -152,12 +152,13 @@ static int print_profile(const struct arguments *arguments, int sheet_fd, FILE *
 
 static int run_profile(int argc, char **argv)
 {
-	struct arguments arguments = { .output = "-" };
+	struct arguments arguments = { .output = "-", .command = argv };
 	int status = parse_arguments(&arguments, argc, argv);
 	struct sheet_file sheet;
 	struct outfile out;
 	struct error error;
-	bool started = false, failed;
+	struct child_end end = {};
+	bool failed;
 
 	if (status >= 0)
 		return status;
@@ -169,12 +170,11 @@ static int run_profile(int argc, char **argv)
 	}
 	failed = set_environment(&arguments, sheet.path, &error);
 	if (!failed)
-		status = child_run(arguments.command, arguments.json && out.stream == stdout,
-				   &started);
+		status = child_run(arguments.command, arguments.json && out.stream == stdout, &end);
 	/* Before anything is printed, since a closed pipe ends us there. */
 	unlink(sheet.path);
-	if (started)
-		failed = print_profile(&arguments, sheet.fd, out.stream, &error) ||
+	if (end.pid)
+		failed = print_profile(&arguments, sheet.fd, &end, out.stream, &error) ||
 			 outfile_commit(&out, &error);
 	outfile_discard(&out);
 	close(sheet.fd);
@@ -186,25 +186,26 @@ static int run_profile(int argc, char **argv)
 const struct command command_profile = {
 	.name = "profile",
 	.summary = "Count and time a command's verbs calls and stages",
-	.usage = "Usage: ibvtrace profile [OPTION]... -- COMMAND...\n"
-		 "\n"
-		 "Runs COMMAND, and prints the count and times of each verbs call and stage, for each\n"
-		 "of its processes and summed. It needs no LTTng.\n"
-		 "\n"
-		 "  -o, --output FILE    write the profile to FILE, not to standard output\n"
-		 "      --json           write JSON; without -o, the command's own output then goes\n"
-		 "                       to standard error\n"
-		 "      --shm            give the command the software device shm0\n"
-		 "      --stages LIST    time only these stages: names or shell patterns between\n"
-		 "                       commas, or none. Built in are poll_idle, poll_ready,\n"
-		 "                       post_send, post_recv, completion_to_post, post_to_completion\n"
-		 "      --inject FAULT   in each process, fail the Nth call of a verb (CALL:N[=ERRNO]),\n"
-		 "                       or give the Nth completion a status (completion:N[=STATUS])\n"
-		 "  -h, --help           show this help\n"
-		 "\n"
-		 "Examples:\n"
-		 "  ibvtrace profile --shm -- ibv_devinfo\n"
-		 "  ibvtrace profile --json -o profile.json --stages 'post_*' -- ./server\n"
-		 "  ibvtrace profile --inject ibv_post_send:100=ENOMEM -- ./server\n",
+	.usage =
+		"Usage: ibvtrace profile [OPTION]... -- COMMAND...\n"
+		"\n"
+		"Runs COMMAND, and prints the count and times of each verbs call and stage, for each\n"
+		"of its processes and summed. It needs no LTTng.\n"
+		"\n"
+		"  -o, --output FILE    write the profile to FILE, not to standard output\n"
+		"      --json           write JSON; without -o, the command's own output then goes\n"
+		"                       to standard error\n"
+		"      --shm            give the command the software device shm0\n"
+		"      --stages LIST    time only these stages: names or shell patterns between\n"
+		"                       commas, or none. Built in are poll_idle, poll_ready,\n"
+		"                       post_send, post_recv, completion_to_post, post_to_completion\n"
+		"      --inject FAULT   in each process, fail the Nth call of a verb (CALL:N[=ERRNO]),\n"
+		"                       or give the Nth completion a status (completion:N[=STATUS])\n"
+		"  -h, --help           show this help\n"
+		"\n"
+		"Examples:\n"
+		"  ibvtrace profile --shm -- ibv_devinfo\n"
+		"  ibvtrace profile --json -o profile.json --stages 'post_*' -- ./server\n"
+		"  ibvtrace profile --inject ibv_post_send:100=ENOMEM -- ./server\n",
 	.run = run_profile,
 };

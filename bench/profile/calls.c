@@ -2,7 +2,7 @@
 /*
  * profile-bench [COUNT]: prints "NAME NANOSECONDS" for one call of each kind, on the stock
  * libmlx5 over the mock kernel. Each is the best of many short rounds, which a busy machine leaves
- * alone. With COUNT it makes that many calls of each kind instead, and prints its memory in KiB.
+ * alone. With COUNT it repeats each kind that often instead, and prints its memory in KiB.
  */
 #include <string.h>
 #include <sys/param.h>
@@ -13,12 +13,14 @@
 #include "tests/mock/rig.h"
 #include "util/clock.h"
 
-#define ROUNDS 3000
+#define ROUNDS 2000
 #define BATCH 256
 
 static struct rig rig;
 static struct ibv_cq *cq;
 static struct ibv_qp *qp;
+static struct ibv_cq *extended_cq;
+static struct ibv_qp *extended_qp;
 
 static void clock_pairs(void)
 {
@@ -78,6 +80,34 @@ static void deliver(void)
 		MUST(mock_receive(qp, 64, 0));
 }
 
+static void wr_batches(void)
+{
+	struct ibv_qp_ex *builder = ibv_qp_to_qp_ex(extended_qp);
+
+	for (int i = 0; i < BATCH; i++) {
+		ibv_wr_start(builder);
+		builder->wr_flags = IBV_SEND_SIGNALED;
+		ibv_wr_rdma_write(builder, 0, 0);
+		ibv_wr_set_sge(builder, rig.mr->lkey, (uintptr_t)rig.buffer, 64);
+		MUST(!ibv_wr_complete(builder));
+	}
+}
+
+static void run_extended(void)
+{
+	MUST(mock_run(extended_qp) == BATCH);
+}
+
+static void extended_polls(void)
+{
+	struct ibv_cq_ex *polled = (struct ibv_cq_ex *)extended_cq;
+
+	for (int i = 0; i < BATCH; i++) {
+		MUST(!ibv_start_poll(polled, &(struct ibv_poll_cq_attr){}));
+		ibv_end_poll(polled);
+	}
+}
+
 static void own_stages(void)
 {
 	static struct ibvtrace_stage stage = IBVTRACE_STAGE_INIT("stage");
@@ -90,13 +120,21 @@ static void own_stages(void)
 static struct {
 	const char *name;
 	void (*run)(void);
+	int calls; /* for each of the batch */
 	uint64_t best;
 } steps[] = {
-	{ "two_clocks", clock_pairs },	  { "poll_idle", idle_polls },
-	{ "post_send", post_sends },	  { NULL, run_adapter },
-	{ "poll_send", ready_polls },	  { "post_recv", post_receives },
-	{ NULL, deliver },		  { "poll_recv", ready_polls },
-	{ "own_stage", own_stages },
+	{ "two_clocks", clock_pairs, 1 },
+	{ "poll_idle", idle_polls, 1 },
+	{ "post_send", post_sends, 1 },
+	{ NULL, run_adapter },
+	{ "poll_send", ready_polls, 1 },
+	{ "post_recv", post_receives, 1 },
+	{ NULL, deliver },
+	{ "poll_recv", ready_polls, 1 },
+	{ "wr_call", wr_batches, 4 },
+	{ NULL, run_extended },
+	{ "poll_ex", extended_polls, 2 },
+	{ "own_stage", own_stages, 1 },
 };
 
 static void run_round(void)
@@ -132,12 +170,16 @@ int main(int argc, char **argv)
 	cq = rig_cq(&rig, 2 * BATCH, -1);
 	qp = rig_qp(&rig, IBV_QPT_RC, cq, BATCH, 0);
 	rig_connect(&rig, qp, qp->qp_num);
+	extended_cq = rig_cq(&rig, 2 * BATCH, 0);
+	extended_qp = rig_qp(&rig, IBV_QPT_RC, extended_cq, BATCH, IBV_QP_EX_WITH_RDMA_WRITE);
+	rig_connect(&rig, extended_qp, extended_qp->qp_num);
 	while (rounds--)
 		run_round();
 	if (argc > 1)
 		print_memory();
 	for (size_t i = 0; argc == 1 && i < ARRAY_SIZE(steps); i++)
 		if (steps[i].name)
-			printf("%s %.2f\n", steps[i].name, (double)steps[i].best / BATCH);
+			printf("%s %.2f\n", steps[i].name,
+			       (double)steps[i].best / BATCH / steps[i].calls);
 	return 0;
 }

@@ -20,7 +20,7 @@ awk '
 		clocks = best["bare", "two_clocks"]
 		printf "two clock_gettime calls: %.1f ns\n\n", clocks
 		printf "%-10s %9s %18s %30s\n", "", "bare", "added, all stages", "without stages between calls"
-		count = split("poll_idle poll_send poll_recv post_send post_recv own_stage", names)
+		count = split("poll_idle poll_send poll_recv post_send post_recv wr_call poll_ex own_stage", names)
 		for (i = 1; i <= count; i++) {
 			all = added("all", names[i])
 			calls = added("calls", names[i])
@@ -36,9 +36,9 @@ awk '
 	}' figures || status=1
 
 few=$(profiled -- profile-bench 10000)
-many=$(profiled -- profile-bench 10000000)
+many=$(profiled -- profile-bench 5000000)
 # Address space layout moves the figure by a few pages from run to run.
 verdict=met
 ((many - few <= 64)) || verdict=MISSED status=1
-echo "memory: $few KiB after 60 thousand samples, $many KiB after 60 million; target no growth: $verdict"
+echo "memory: $few KiB after 120 thousand samples, $many KiB after 60 million; target no growth: $verdict"
 exit $status

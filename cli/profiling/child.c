@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "util/clock.h"
 
 #define SIGNALLED_BASE 128
 
@@ -27,9 +28,11 @@ static int wait_for_child(pid_t child, const sigset_t *signals)
 	return WIFSIGNALED(status) ? SIGNALLED_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-int child_run(char **command, bool output_to_stderr, bool *started)
+int child_run(char **command, bool output_to_stderr, struct child_end *end)
 {
-	static const int watched[] = { SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 };
+	static const int watched[] = {
+		SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2
+	};
 	/* With SIGCHLD ignored there would be no status to wait for. */
 	sighandler_t on_child = signal(SIGCHLD, SIG_DFL);
 	sigset_t signals, old_mask;
@@ -41,7 +44,7 @@ int child_run(char **command, bool output_to_stderr, bool *started)
 	for (size_t i = 0; i < ARRAY_SIZE(watched); i++)
 		sigaddset(&signals, watched[i]);
 	sigprocmask(SIG_BLOCK, &signals, &old_mask);
-	*started = false;
+	*end = (struct child_end){};
 	if (pipe2(failure, O_CLOEXEC) || (child = fork()) < 0) {
 		cli_message("cannot start %s: %s", command[0], strerror(errno));
 		return EXIT_OUR_FAILURE;
@@ -56,7 +59,9 @@ int child_run(char **command, bool output_to_stderr, bool *started)
 		_exit(write(failure[1], "", 1) == 1 ? status : EXIT_OUR_FAILURE);
 	}
 	close(failure[1]);
-	*started = read(failure[0], &byte, 1) != 1;
+	end->pid = read(failure[0], &byte, 1) == 1 ? 0 : child;
 	close(failure[0]);
-	return wait_for_child(child, &signals);
+	status = wait_for_child(child, &signals);
+	end->ns = clock_now_ns();
+	return status;
 }

@@ -3,10 +3,15 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
+
+struct child_end {
+	uint32_t pid; /* 0 if the command did not run; the cause has then been reported */
+	uint64_t ns; /* by the monotonic clock */
+};
 
 /*
  * Returns the status as a shell gives it. Signals that ask us to stop are passed on to the command
- * and stay blocked afterwards, so that the profile is still printed. `started` says whether the
- * command ran at all; if it did not, the cause has been reported.
+ * and stay blocked afterwards, so that the profile is still printed.
  */
-int child_run(char **command, bool output_to_stderr, bool *started);
+int child_run(char **command, bool output_to_stderr, struct child_end *end);

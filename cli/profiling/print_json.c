@@ -59,8 +59,9 @@ static json_object *process_json(const struct profile *process)
 	add_count(object, "pid", process->pid);
 	json_object_object_add(object, "command", json_object_new_string(process->command));
 	json_object_object_add(object, "exited", json_object_new_boolean(process->exited));
-	json_object_object_add(object, "timer",
-			       json_object_new_string(process->on_counter ? "counter" : "monotonic"));
+	json_object_object_add(
+		object, "timer",
+		json_object_new_string(process->on_counter ? "counter" : "monotonic"));
 	add_decimal(object, "timer_cost_ns", process->timer_cost_ns, 1);
 	add_count(object, "clock_cost_ns", process->clock_cost_ns);
 	return add_profile(object, process);
@@ -77,8 +78,10 @@ int summary_print_json(const struct summary *summary, FILE *out, struct error *e
 	for (size_t i = 0; i < summary->count; i++)
 		json_object_array_add(processes, process_json(&summary->processes[i]));
 	json_object_object_add(root, "processes", processes);
-	json_object_object_add(root, "total", add_profile(json_object_new_object(), &summary->total));
-	text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+	json_object_object_add(root, "total",
+			       add_profile(json_object_new_object(), &summary->total));
+	text = json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY |
+							    JSON_C_TO_STRING_SPACED |
 							    JSON_C_TO_STRING_NOSLASHESCAPE);
 	if (text)
 		fprintf(out, "%s\n", text);

@@ -86,8 +86,10 @@ static void print_process(FILE *out, const struct table_style *style, const stru
 	fprintf(out, "Process %u: ", process->pid);
 	text_write(out, process->command, TEXT_TERMINAL);
 	fprintf(out, "\nWall time: %s%s\n", format_ns(process->wall_ns).text,
-		process->exited ? "" : " until its last sample (it did not end by exit)");
-	fprintf(out, "Timer: %s; its cost is subtracted: %.1f ns a sample, %" PRIu64 " ns a control call\n",
+		process->exited || process->is_command ? "" : ", up to its last sample");
+	fprintf(out,
+		"Timer: %s; its cost is subtracted: %.1f ns a sample, %" PRIu64
+		" ns a control call\n",
 		process->on_counter ? "the CPU's counter" : "the monotonic clock",
 		process->timer_cost_ns, process->clock_cost_ns);
 	print_tables(out, style, process);

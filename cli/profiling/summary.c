@@ -25,6 +25,7 @@ struct image {
 
 struct reader {
 	struct summary *summary;
+	const struct child_end *end;
 	struct image *images; /* by number */
 	size_t image_count;
 	void *by_process; /* a tsearch() tree of each process's first image */
@@ -106,10 +107,14 @@ static int read_image(struct reader *reader, struct sheet_image *block)
 	process->pid = block->pid;
 	process->exited = block->exit_ticks;
 	process->on_counter = block->on_counter;
-	process->timer_cost_ns = block->timer_cost_ns >= 0 ? MIN(block->timer_cost_ns, NS_PER_S) : 0;
+	process->timer_cost_ns =
+		block->timer_cost_ns >= 0 ? MIN(block->timer_cost_ns, NS_PER_S) : 0;
 	process->clock_cost_ns = block->clock_cost_ns;
 	process->injected += block->injected;
+	process->is_command = block->pid == reader->end->pid && reader->end->ns > block->start_ns;
 	extend_wall_time(reader, image, block->exit_ticks);
+	if (process->is_command)
+		process->wall_ns = reader->end->ns - image->process_start_ns;
 	for (int stage = STAGE_NONE + 1; stage < STAGE_END; stage++)
 		if (block->stages & 1U << stage &&
 		    !figure_named(&process->stages, stage_names[stage]))
@@ -261,9 +266,10 @@ static void keep(void *image)
 {
 }
 
-int summary_read(struct summary *summary, int sheet_fd, struct error *error)
+int summary_read(struct summary *summary, int sheet_fd, const struct child_end *end,
+		 struct error *error)
 {
-	struct reader reader = { summary };
+	struct reader reader = { summary, end };
 	struct sheet_header header = {};
 	struct stat status;
 	uint64_t chunks;

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "cli/profiling/child.h"
 #include "trace/profile/common/sheet.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -20,7 +21,8 @@ typedef ARRAY(struct figure) figure_list;
 struct profile {
 	uint32_t pid;
 	char *command; /* the last that used verbs or stages; valid UTF-8 */
-	bool exited; /* by exit(); if not, its wall time ends with its last sample */
+	bool exited; /* by exit() */
+	bool is_command; /* if neither, its wall time ends with its last sample */
 	bool on_counter;
 	double timer_cost_ns;
 	uint64_t clock_cost_ns; /* subtracted instead from the calls that the core times */
@@ -38,7 +40,8 @@ struct summary {
 };
 
 /* Returns 0 or -1. Free the summary either way. Processes may still be writing to the sheet. */
-int summary_read(struct summary *summary, int sheet_fd, struct error *error);
+int summary_read(struct summary *summary, int sheet_fd, const struct child_end *end,
+		 struct error *error);
 void summary_free(struct summary *summary);
 
 void summary_print_text(const struct summary *summary, FILE *out);

@@ -22,9 +22,13 @@ expect_json out .processes '[]'
 expect_match err '^ibvtrace: saw no verbs call'
 IBVTRACE=0 profile -- mock-traffic
 expect_match err 'because IBVTRACE=0'
-# shellcheck disable=SC2016
-expect_status 137 ibvtrace profile --json -o p.json -- sh -c 'mock-traffic -n 2; kill -KILL $$'
-expect_counts p.json calls ibv_post_send=2
+expect_status 137 ibvtrace profile --json -o p.json -- profile-mock-lives hang
+expect_json p.json '.processes[0] | [.calls.ibv_post_send.count, .exited, .wall_ns > 2e8]' '[2,false,true]'
+
+# Every member that a release has had stays.
+members() { jq -r '[paths | map(strings) | join(".")] | unique[]' "$1"; }
+profile -- mock-traffic
+expect_eq "members that are gone" "" "$(comm -23 <(members "$TESTS/profile/sample.json") <(members p.json))"
 
 echo old >kept
 expect_status 127 ibvtrace profile -o kept -- no-such-program

@@ -15,8 +15,8 @@ expect_json p.json '.processes[0].calls == .total.calls' true
 expect_json p.json '[.total.calls[] | .min_ns <= .p50_ns and .p50_ns <= .p99_ns and
 	.p99_ns <= .max_ns and .max_ns <= .total_ns and
 	(.mean_ns - .total_ns / .count | fabs) <= 0.5] | all' true
-expect_json p.json '.total | .calls.ibv_post_send as $call |
-	($call.wall_percent - 100 * $call.total_ns / .wall_ns | fabs) < 0.001' true
+expect_json p.json '.total | .calls.ibv_post_send + {wall_ns} |
+	(.wall_percent - 100 * .total_ns / .wall_ns | fabs) < 0.001' true
 expect_json p.json '.total.stages.poll_idle | [.count, .p50_ns]' '[0,null]'
 
 for device in mlx5 efa; do
@@ -63,8 +63,10 @@ profile -- sh -c 'mock-traffic -n 3 & mock-traffic -n 4; wait'
 expect_json p.json '[.processes[].calls.ibv_post_send.count] | sort' '[3,4]'
 
 # libibverbs comes late and privately, with a plug-in.
-cat >adapterless <<-'END'
-	LD_PRELOAD=$LD_PRELOAD:$MOCK exec profile-plugin-host "$BUILD/tests/lib/libprofile-plugin.so" -d none
-END
-expect_status 1 ibvtrace profile --json -o p.json -- sh adapterless
-expect_counts p.json calls ibv_get_device_list=1
+plugin=(profile-plugin-host "$BUILD/tests/lib/libprofile-plugin.so" -n 9)
+LD_PRELOAD=$MOCK profile -- "${plugin[@]}"
+expect_counts p.json calls ibv_get_device_list=1 ibv_open_device=1 ibv_post_send=9
+
+# The profiler itself comes with a plug-in.
+LD_PRELOAD=$MOCK expect_status 0 profile-plugin-host "$BUILD/tests/lib/libprofile-linked-plugin.so" -n 9
+expect_match err '^ibv_post_send +: +9 '

@@ -92,5 +92,6 @@ expect_eq "with close() profiled" 1 "$(counts_of x close.txt)"
 
 # Nobody reads standard error any more.
 mkfifo pipe
-exec 3<>pipe 4>pipe 3<&-
+exec 3<>pipe
+exec 4>pipe 3<&-
 profile-intervals named x 2>&4

@@ -104,7 +104,11 @@ static void dumps(void)
 int main(int argc, char **argv)
 {
 	static const struct scene scenes[] = {
-		{ "named", named }, { "updates", updates }, { "threads", threads }, { "dumps", dumps }, {},
+		{ "named", named },
+		{ "updates", updates },
+		{ "threads", threads },
+		{ "dumps", dumps },
+		{},
 	};
 
 	names = argv + 2;

@@ -26,6 +26,8 @@ expect_length() {
 		p.json >/dev/null || fail "$1 is not $2 ns: $(jq -c ".total.stages[\"$1\"]" p.json)"
 }
 
+listening_or_gone() { listening "$1" || ! kill -0 "$2" 2>/dev/null; }
+
 # both_ends NAME PROFILE_OPTION PROGRAM...: a stock server and its client on this host, profiled
 # into NAME-server.json and NAME-client.json.
 both_ends() {
@@ -35,7 +37,8 @@ both_ends() {
 	ibvtrace profile --json -o "$name-server.json" "$option" -- "$@" -p "$port" >server.log 2>&1 &
 	server=$!
 	at_exit "kill $server 2>/dev/null"
-	wait_for listening "$port"
+	wait_for listening_or_gone "$port" "$server"
+	listening "$port" || fail "$name: the server ended: $(cat server.log)"
 	expect_status 0 ibvtrace profile --json -o "$name-client.json" "$option" -- "$@" -p "$port" \
 		127.0.0.1
 	wait "$server" || fail "$name: the server failed: $(cat server.log)"
@@ -48,7 +51,7 @@ run_stock() {
 	both_ends rc "$1" ibv_rc_pingpong "${pingpong[@]}" -e
 	both_ends wr "$1" ibv_rc_pingpong "${pingpong[@]}" -e -N
 	both_ends ud "$1" ibv_ud_pingpong "${pingpong[@]}" -e
-	both_ends write "$1" ib_write_bw "${perftest[@]}" -t 20 -Q 10 -l 5 --use_old_post_send
+	both_ends write "$1" ib_write_bw "${perftest[@]}" -t 20 -Q 5 -l 10 --use_old_post_send
 	both_ends read "$1" ib_read_lat "${perftest[@]}"
 	expect_status 0 ibvtrace profile --json -o threads.json "$1" -- loop-traffic -d "$2" -t 3 -n 50
 	expect_status 0 ibvtrace profile --json -o forks.json "$1" -- profile-lives forks "$2"
@@ -72,8 +75,8 @@ check_stock() {
 	expect_counts ud-client.json calls ibv_post_send=40 ibv_create_ah=1
 	expect_counts wr-client.json calls ibv_post_send=0 ibv_wr_start=40 ibv_wr_send=40 \
 		ibv_wr_set_sge=40 ibv_wr_complete=40 ibv_create_qp_ex=1
-	expect_counts write-client.json calls ibv_post_send=12
-	expect_counts write-client.json stages post_to_completion=6
+	expect_counts write-client.json calls ibv_post_send=6
+	expect_counts write-client.json stages post_to_completion=12
 	expect_counts write-server.json stages post_send=0
 	expect_counts read-client.json stages post_send=60 poll_ready=60 post_to_completion=60
 	expect_counts threads.json stages post_send=150 post_recv=150 poll_ready=300 \

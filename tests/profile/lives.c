@@ -74,6 +74,13 @@ static void forks(void)
 	send_messages(5);
 }
 
+static void hang_until_killed(void)
+{
+	open_and_send(2);
+	usleep(200000);
+	raise(SIGKILL);
+}
+
 static void before_exec(void)
 {
 	open_and_send(7);
@@ -98,7 +105,8 @@ static void many_threads(void)
 
 	open_pair();
 	for (int i = 0; i < 500; i++)
-		MUST(!pthread_create(&thread, NULL, send_three, NULL) && !pthread_join(thread, NULL));
+		MUST(!pthread_create(&thread, NULL, send_three, NULL) &&
+		     !pthread_join(thread, NULL));
 }
 
 /* As a daemon does, before it has counted anything of its own. */
@@ -148,6 +156,7 @@ int main(int argc, char **argv)
 {
 	static const struct scene scenes[] = {
 		{ "forks", forks },
+		{ "hang", hang_until_killed },
 		{ "exec", before_exec },
 		{ "after-exec", after_exec },
 		{ "many-threads", many_threads },

@@ -23,6 +23,7 @@ LDFLAGS="-L$with_ibprof/lib -Wl,--rpath,$with_ibprof/lib"
 AC_PROG_CC
 AC_CHECK_HEADER([ibprof_api.h], [], [AC_MSG_ERROR([no header])], [ ])
 AC_CHECK_LIB([ibprof], [ibprof_interval_start], [], [AC_MSG_ERROR([no library])])
+AC_OUTPUT
 END
 autoconf
 strict=(-Wall -Wextra -pedantic -Werror)

@@ -48,7 +48,7 @@ expect_eq messages "ibvtrace: no stage matched 'outter'" "$(cat err)"
 
 # With the timer's cost taken off, an empty stage reads as less than that cost.
 profile -- profile-own empty
-[ -n "$SANITIZE" ] || expect_json p.json '.processes[0] | .stages.inner.min_ns < .timer_cost_ns' true
+[ -n "$SANITIZE" ] || expect_json p.json '.processes[0] | .stages.inner.p50_ns < .timer_cost_ns' true
 
 profile -- profile-own across-threads
 expect_counts p.json stages outer=400 straddling=1 inner=400000

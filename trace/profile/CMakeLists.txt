@@ -14,7 +14,9 @@ add_library(ibprof SHARED calls_control.c calls_named.c calls_poll.c calls_post.
   inject.c own.c profiler.c qps.c store.c timer.c ibprof/api.c ibprof/deliver.c ibprof/layout.c
   ibprof/settings.c ibprof/table.c)
 guest_library(ibprof "${CMAKE_CURRENT_SOURCE_DIR}/libibprof.map")
-target_compile_options(ibprof PRIVATE -fno-plt)
+if(NOT SANITIZE)
+  target_compile_options(ibprof PRIVATE -O2 -fno-plt)
+endif()
 target_link_libraries(ibprof PRIVATE profile_common ibvtrace-stage ibvtrace-core Threads::Threads
   INTERFACE profile_headers)
 target_link_options(ibprof PRIVATE LINKER:--exclude-libs,ALL)

@@ -13,7 +13,7 @@ int calls_enter_control(int op, struct ibv_context *context)
 
 void calls_leave_control(int op, uint64_t duration_ns, int ret)
 {
-	struct thread *thread = current_thread;
+	struct thread *thread = pthread_getspecific(thread_key);
 	int row = ROW_FIRST_CONTROL + op;
 
 	if (thread && thread->depth && !--thread->depth && row_infos[row].call)

@@ -67,15 +67,15 @@ static ALWAYS_INLINE void end_call(const struct named_call *call, int row, bool 
 #define VERSIONED(name, version) __asm__(".symver named_" #name ", ibv_" #name "@" version);
 #endif
 
-#define DECLARE(name, version, type, parameters)                                     \
-	static __typeof__(&ibv_##name) next_##name(void)                             \
-	{                                                                            \
-		static _Atomic(void *) next;                                         \
-                                                                                     \
-		if (unlikely(!LOAD(next)))                                           \
-			STORE(next, find_next("ibv_" #name, "IBVERBS_" version));    \
-		return (__typeof__(&ibv_##name))LOAD(next);                          \
-	}                                                                            \
+#define DECLARE(name, version, type, parameters)                                  \
+	static __typeof__(&ibv_##name) next_##name(void)                          \
+	{                                                                         \
+		static _Atomic(void *) next;                                      \
+                                                                                  \
+		if (unlikely(!LOAD(next)))                                        \
+			STORE(next, find_next("ibv_" #name, "IBVERBS_" version)); \
+		return (__typeof__(&ibv_##name))LOAD(next);                       \
+	}                                                                         \
 	VERSIONED(name, "IBVERBS_" version) EXPORT type named_##name parameters
 
 /* How a call fails: what it returns for an errno, and how to tell from `ret`. */
@@ -89,21 +89,21 @@ static ALWAYS_INLINE void end_call(const struct named_call *call, int row, bool 
 #define NEVER_FAILED false
 
 /* A weak reference can bring a program here although no libibverbs is loaded. */
-#define CALL(name, version, type, failure, parameters, arguments)                             \
-	DECLARE(name, version, type, parameters)                                              \
-	{                                                                                     \
-		__typeof__(&ibv_##name) next = next_##name();                                 \
-		struct named_call call;                                                       \
-		type ret;                                                                     \
-                                                                                              \
-		if (unlikely(!next)) {                                                        \
-			errno = ENOSYS;                                                       \
-			return failure##_FOR(ENOSYS);                                         \
-		}                                                                             \
-		call = begin_call(ROW_NAMED(name));                                           \
+#define CALL(name, version, type, failure, parameters, arguments)                              \
+	DECLARE(name, version, type, parameters)                                               \
+	{                                                                                      \
+		__typeof__(&ibv_##name) next = next_##name();                                  \
+		struct named_call call;                                                        \
+		type ret;                                                                      \
+                                                                                               \
+		if (unlikely(!next)) {                                                         \
+			errno = ENOSYS;                                                        \
+			return failure##_FOR(ENOSYS);                                          \
+		}                                                                              \
+		call = begin_call(ROW_NAMED(name));                                            \
 		ret = unlikely(call.injected) ? failure##_FOR(call.injected) : next arguments; \
-		end_call(&call, ROW_NAMED(name), failure##_FAILED);                           \
-		return ret;                                                                   \
+		end_call(&call, ROW_NAMED(name), failure##_FAILED);                            \
+		return ret;                                                                    \
 	}
 
 #define VOID_CALL(name, version, parameters, arguments)               \

@@ -43,11 +43,15 @@ static int poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc, poll_cq_fn r
 	if (likely(!ret))
 		ret = real(cq, count, wc);
 	end = timer_now();
-	count_call(thread, ret > 0 ? ROW_POLL_CQ_READY : ROW_DATA(poll_cq), start, end, ret < 0);
-
+	if (ret <= 0) {
+		count_call(thread, ROW_DATA(poll_cq), start, end, ret);
+		return ret;
+	}
+	/* The poll is counted after these, whose locks would otherwise wait for that arithmetic. */
 	for (int i = 0; i < ret && FOLLOWING_QPS; i++)
 		note_completion(thread, qps_find_number(cq->context, wc[i].qp_num), wc[i].status,
 				wc[i].opcode, wc[i].wr_id, end);
+	count_call(thread, ROW_POLL_CQ_READY, start, end, false);
 	for (int i = 0; i < ret && unlikely(injecting); i++)
 		wc[i].status = inject_completion(
 			wc[i].status, (struct victim){ cq->context, wc[i].qp_num, wc[i].wr_id });
@@ -87,8 +91,8 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr, start
 		count_call(thread, ROW_DATA(start_poll), start, end, ret != ENOENT);
 		return ret;
 	}
-	thread->poll_batch_ns = count_call(thread, ROW_START_POLL_READY, start, end, false);
 	note_current(thread, cq, end);
+	thread->poll_batch_ns = count_call(thread, ROW_START_POLL_READY, start, end, false);
 	return 0;
 }
 
@@ -105,10 +109,10 @@ static int next_poll(struct ibv_cq_ex *cq, next_poll_fn real)
 	if (likely(!ret))
 		ret = real(cq);
 	end = timer_now();
-	thread->poll_batch_ns +=
-		count_call(thread, ROW_DATA(next_poll), start, end, ret && ret != ENOENT);
 	if (!ret)
 		note_current(thread, cq, end);
+	thread->poll_batch_ns +=
+		count_call(thread, ROW_DATA(next_poll), start, end, ret && ret != ENOENT);
 	return ret;
 }
 

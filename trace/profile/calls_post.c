@@ -86,24 +86,24 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_
 	return ret;
 }
 
-#define POST_RECV(name, type, qp_num)                                                        \
+#define POST_RECV(name, type, qp_num)                                                         \
 	static int name(struct type *queue, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad, \
-			name##_fn real)                                                      \
-	{                                                                                    \
-		struct thread *thread = figures_thread();                                    \
-		uint64_t start;                                                              \
-		int ret;                                                                     \
-                                                                                             \
-		if (unlikely(!thread))                                                       \
-			return real(queue, wr, bad);                                         \
-		ret = INJECTED(ROW_DATA(name), queue->context, qp_num, wr ? wr->wr_id : 0);  \
-		start = timer_now();                                                         \
-		if (likely(!ret))                                                            \
-			ret = real(queue, wr, bad);                                          \
-		else if (bad)                                                                \
-			*bad = wr;                                                           \
-		count_call(thread, ROW_DATA(name), start, timer_now(), ret);                 \
-		return ret;                                                                  \
+			name##_fn real)                                                       \
+	{                                                                                     \
+		struct thread *thread = figures_thread();                                     \
+		uint64_t start;                                                               \
+		int ret;                                                                      \
+                                                                                              \
+		if (unlikely(!thread))                                                        \
+			return real(queue, wr, bad);                                          \
+		ret = INJECTED(ROW_DATA(name), queue->context, qp_num, wr ? wr->wr_id : 0);   \
+		start = timer_now();                                                          \
+		if (likely(!ret))                                                             \
+			ret = real(queue, wr, bad);                                           \
+		else if (bad)                                                                 \
+			*bad = wr;                                                            \
+		count_call(thread, ROW_DATA(name), start, timer_now(), ret);                  \
+		return ret;                                                                   \
 	}
 
 POST_RECV(post_recv, ibv_qp, queue->qp_num)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "trace/profile/figures.h"
 
-#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -10,11 +9,9 @@
 #include "trace/profile/own.h"
 #include "trace/profile/store.h"
 
-__thread struct thread *current_thread;
+pthread_key_t thread_key;
 
 static _Atomic(struct thread *) threads;
-static pthread_key_t exit_key;
-static bool has_exit_key;
 static uint64_t warm_up_samples;
 
 static struct {
@@ -25,17 +22,16 @@ static struct {
 
 static void retire_thread(void *thread)
 {
-	current_thread = NULL;
 	if (!guard_enter())
 		return;
 	((struct thread *)thread)->in_use = false;
 	guard_leave();
 }
 
-void figures_start(uint64_t warm_up)
+bool figures_start(uint64_t warm_up)
 {
 	warm_up_samples = warm_up;
-	has_exit_key = !pthread_key_create(&exit_key, retire_thread);
+	return !pthread_key_create(&thread_key, retire_thread);
 }
 
 struct thread *figures_threads(void)
@@ -51,8 +47,8 @@ static struct thread *vacant_thread(void)
 	for (thread = figures_threads(); thread; thread = thread->next)
 		if (!thread->in_use)
 			return thread;
-	thread = mmap(NULL, sizeof(*thread), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-		      0);
+	thread = mmap(NULL, sizeof(*thread), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+		      -1, 0);
 	if (thread == MAP_FAILED)
 		return NULL;
 	thread->next = figures_threads();
@@ -69,15 +65,14 @@ COLD struct thread *figures_new_thread(void)
 	if (!timer.scale)
 		timer_calibrate();
 	thread = vacant_thread();
+	if (thread && pthread_setspecific(thread_key, thread))
+		thread = NULL;
 	if (thread) {
 		thread->in_use = true;
 		thread->depth = 0;
 		thread->received = NULL;
 		memset(thread->interval_used, 0, sizeof(thread->interval_used));
-		if (has_exit_key)
-			pthread_setspecific(exit_key, thread);
 	}
-	current_thread = thread;
 	guard_leave();
 	return thread;
 }
@@ -111,7 +106,7 @@ void figures_forked(void)
 	for (struct thread *thread = figures_threads(); thread; thread = thread->next) {
 		memset(thread->rows, 0, sizeof(thread->rows));
 		thread->received = NULL;
-		thread->in_use = thread == current_thread;
+		thread->in_use = thread == pthread_getspecific(thread_key);
 	}
 	if (figures_threads())
 		memset(history, 0, sizeof(history));

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "trace/profile/common/rows.h"
 #include "trace/profile/common/sheet.h"
 #include "trace/profile/timer.h"
@@ -28,10 +30,17 @@ struct thread {
 	bool in_use;
 };
 
-extern __thread struct thread *current_thread;
+/*
+ * Not __thread: this library may come in by dlopen(), which rules out initial-exec TLS, and the
+ * general kind is slow for good once any library with TLS has been opened.
+ */
+extern pthread_key_t thread_key;
 
-/* The first `warm_up` samples of each call or own stage are counted but not timed. */
-void figures_start(uint64_t warm_up);
+/*
+ * Returns false if the process has no thread key left; nothing else here may then be called. The
+ * first `warm_up` samples of each call or own stage are counted but not timed.
+ */
+bool figures_start(uint64_t warm_up);
 void figures_forked(void);
 
 struct thread *figures_new_thread(void);
@@ -40,7 +49,7 @@ void figures_add_first(struct thread *thread, int id, uint64_t ns, uint64_t now,
 /* NULL when this call cannot be profiled. Once it has returned a thread, the timer is ready. */
 static ALWAYS_INLINE struct thread *figures_thread(void)
 {
-	struct thread *thread = current_thread;
+	struct thread *thread = pthread_getspecific(thread_key);
 
 	return likely(thread) ? thread : figures_new_thread();
 }

@@ -149,6 +149,6 @@ void own_start(const char *list)
 {
 	static const struct timekeeper keeper = { begin_stage, end_stage };
 
-	chosen_list = list;
+	chosen_list = list ? strdup(list) : NULL;
 	ibvt_stage_attach(&keeper);
 }

@@ -7,7 +7,7 @@
 /* In place of a row, for what is not chosen or does not fit. */
 #define OWN_IGNORED 1
 
-/* Takes on the timing of stages. `list` is for stage_is_chosen(), and must last. */
+/* Takes on the timing of stages. `list` is for stage_is_chosen(). */
 void own_start(const char *list);
 
 /* The row of an interval, or OWN_IGNORED. It goes by its number until `name` is not NULL. */

@@ -77,7 +77,7 @@ static void choose_stages(bool built_in)
 
 	for (int stage = STAGE_NONE + 1; built_in && stage < STAGE_END; stage++)
 		chosen_stages |= stage_is_chosen(list, stage_names[stage]) << stage;
-	own_start(list ? strdup(list) : NULL);
+	own_start(list);
 }
 
 static int start(void)
@@ -94,7 +94,10 @@ static int start(void)
 	}
 	ibprof_settings_read();
 	timer_choose();
-	figures_start(sheet ? 0 : ibprof_settings.warm_up);
+	if (!figures_start(sheet ? 0 : ibprof_settings.warm_up)) {
+		guard_complain("this process is not profiled: it has no thread key left");
+		return 0;
+	}
 	choose_stages(sheet);
 	store_begin_image(chosen_stages);
 	guard_watch_forks(begin_child);

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "trace/profile/timer.h"
@@ -41,12 +42,23 @@ static void *map(size_t size, int flags, int fd, off_t offset)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+/* Past libvma's replacements, whose locks another thread may hold while it waits for ours. */
+static int plain_open(const char *path, int flags)
+{
+	return syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_LARGEFILE);
+}
+
+static void plain_close(int fd)
+{
+	syscall(SYS_close, fd);
+}
+
 static int open_sheet(struct stat *status)
 {
-	int fd = open(sheet.path, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	int fd = plain_open(sheet.path, O_RDWR | O_NOCTTY | O_NONBLOCK);
 
 	if (fd >= 0 && fstat(fd, status)) {
-		close(fd);
+		plain_close(fd);
 		return -1;
 	}
 	return fd;
@@ -67,7 +79,7 @@ int store_join(const char *path, struct error *error)
 		error_set(error, "%s is not from ibvtrace profile " IBVTRACE_VERSION, path);
 	else if (!(sheet.header = map(sizeof(header), MAP_SHARED, fd, 0)))
 		error_errno(error, "cannot map %s", path);
-	close(fd);
+	plain_close(fd);
 	return sheet.header ? 0 : -1;
 }
 
@@ -108,7 +120,7 @@ static void *take_shared_chunk(void)
 		if (!ret)
 			chunk = map(SHEET_CHUNK, MAP_SHARED | MAP_POPULATE, fd, offset);
 	}
-	close(fd);
+	plain_close(fd);
 	return chunk;
 }
 
@@ -128,11 +140,11 @@ static union sheet_block *take_block(void)
 
 static size_t read_start(const char *path, char *text, size_t size)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+	int fd = plain_open(path, O_RDONLY);
+	ssize_t length = fd < 0 ? 0 : syscall(SYS_read, fd, text, size - 1);
 
 	if (fd >= 0)
-		close(fd);
+		plain_close(fd);
 	length = length < 0 ? 0 : length;
 	text[length] = '\0';
 	return length;
@@ -178,7 +190,7 @@ static struct sheet_image *image_block(void)
 	new->start_ns = image.start_ns;
 	new->start_ticks = image.start_ticks;
 	new->ns_per_tick = (double)timer.scale / (1 << TIMER_SHIFT);
-	new->timer_cost_ns = new->ns_per_tick * (double)timer.cost;
+	new->timer_cost_ns = new->ns_per_tick *(double)timer.cost;
 	new->clock_cost_ns = timer.clock_cost_ns;
 	new->on_counter = timer.on_counter;
 	new->stages = image.stages;

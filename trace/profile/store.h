@@ -23,5 +23,5 @@ void store_note_exit(void);
 /* The monotonic clock when this image began. */
 uint64_t store_start_ns(void);
 
-/* The process's command line, cut to fit, with spaces between the words. */
+/* The command line, cut to fit, with spaces between the words. It needs no guard. */
 void store_read_command(char *text, size_t size);

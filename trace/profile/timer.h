@@ -33,5 +33,7 @@ static ALWAYS_INLINE uint64_t timer_span(uint64_t start, uint64_t end)
 	int64_t net = end - start - timer.cost;
 	uint64_t ticks = net > 0 ? net : 0;
 
-	return ticks / one * timer.scale + (ticks % one * timer.scale + one / 2) / one;
+	if (unlikely(net > INT32_MAX))
+		return ticks / one * timer.scale + ticks % one * timer.scale / one;
+	return (ticks * timer.scale + one / 2) / one;
 }

@@ -13,10 +13,10 @@
 static void faults_are_read_as_people_type_them(void **state)
 {
 	const struct fault expected[] = {
-		{ ROW_DATA(post_send), 3, ENOMEM },
-		{ ROW_CONTROL(reg_mr), 16, EIO },
-		{ ROW_DATA(poll_cq), 1, 22 },
-		{ FAULT_COMPLETION, 9, IBV_WC_RNR_RETRY_EXC_ERR },
+		{ 3, ROW_DATA(post_send), ENOMEM },
+		{ 16, ROW_CONTROL(reg_mr), EIO },
+		{ 1, ROW_DATA(poll_cq), 22 },
+		{ 9, FAULT_COMPLETION, IBV_WC_RNR_RETRY_EXC_ERR },
 	};
 	struct faults faults = {};
 	struct error error;

@@ -66,7 +66,7 @@ static void read_sheet(struct summary *summary, off_t size)
 
 	assert_int_equal(write(fd, &sheet, sizeof(sheet)), sizeof(sheet));
 	assert_int_equal(ftruncate(fd, size), 0);
-	assert_int_equal(summary_read(summary, fd, &error), 0);
+	assert_int_equal(summary_read(summary, fd, &(struct child_end){}, &error), 0);
 	close(fd);
 }
 

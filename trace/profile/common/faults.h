@@ -13,8 +13,8 @@
 #define FAULT_COMPLETION ROW_FIRST_OWN
 
 struct fault {
-	int target;
 	uint64_t nth; /* from 1 */
+	int target;
 	int value; /* an errno, or a completion's status */
 };
 

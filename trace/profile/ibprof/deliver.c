@@ -92,8 +92,11 @@ static int write_file(const struct dump *dump, const char *text, size_t size)
 
 	if (ret)
 		guard_complain("cannot write IBPROF_DUMP_FILE %s: %s", path ?: "", strerror(errno));
-	if (fd >= 0)
+	/* Unlocked by hand, as a fork() in another thread may have copied the descriptor. */
+	if (fd >= 0) {
+		flock(fd, LOCK_UN);
 		close(fd);
+	}
 	free(path);
 	return ret;
 }

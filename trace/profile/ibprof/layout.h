@@ -30,6 +30,7 @@ struct dump {
 	uint64_t wall_ns; /* since the process began */
 	uint64_t period_ns; /* since the last dump */
 	struct dump_module modules[2];
+	struct dump_line lines[ROW_COUNT]; /* of both */
 };
 
 void layout_plain(FILE *out, const struct dump *dump);

@@ -73,7 +73,8 @@ static int parse_modes(const char *text, uint64_t *verbs_mode, struct error *err
 		snprintf(word, sizeof(word), "%.*s", length, text);
 		module = strsep(&value, "=");
 		if (!value || !is_module(module))
-			return error_set(error, "'%.*s' is not of the form USE_IBV=1", length, text);
+			return error_set(error, "'%.*s' is not of the form USE_IBV=1", length,
+					 text);
 		if (parse_number(value, IBPROF_OFF, IBPROF_VERBOSE, &mode, error))
 			return error_wrap(error, "%s", module);
 		if (!strcasecmp(module, "USE_IBV"))
@@ -81,7 +82,8 @@ static int parse_modes(const char *text, uint64_t *verbs_mode, struct error *err
 		text += length;
 	}
 	if (*verbs_mode == IBPROF_VERBOSE)
-		return error_set(error, "there is no verbose mode; 'ibvtrace record' logs each call");
+		return error_set(error,
+				 "there is no verbose mode; 'ibvtrace record' logs each call");
 	return 0;
 }
 
@@ -119,8 +121,9 @@ static void read_dump_file(void)
 	}
 	for (const char *at = text; (at = strchr(at, '%')); at += 2) {
 		if (!at[1] || !strchr("JHT%", at[1])) {
-			guard_complain("ignoring IBPROF_DUMP_FILE: '%.2s' is not %%J, %%H, %%T or %%%%",
-				       at);
+			guard_complain(
+				"ignoring IBPROF_DUMP_FILE: '%.2s' is not %%J, %%H, %%T or %%%%",
+				at);
 			return;
 		}
 	}

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "trace/profile/ibprof/table.h"
 
+#include <errno.h>
 #include <locale.h>
+#include <pthread.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,12 +63,12 @@ static bool is_numbered(int row)
 	return false;
 }
 
-static void take_figures(struct dump *dump, struct dump_line *lines)
+static void take_figures(struct dump *dump)
 {
 	struct dump_module *verbs = &dump->modules[0], *user = &dump->modules[1];
 
 	*verbs = (struct dump_module){ "libibverbs", ibprof_settings.mode == IBPROF_INJECT,
-				       .lines = lines };
+				       .lines = dump->lines };
 	for (size_t i = 0; i < ARRAY_SIZE(numbered_calls); i++)
 		add_call(verbs, row_infos[numbered_calls[i]].call);
 	for (int row = 0; row < ROW_FIRST_OWN; row++)
@@ -74,7 +76,7 @@ static void take_figures(struct dump *dump, struct dump_line *lines)
 		    !is_numbered(row))
 			add_call(verbs, row_infos[row].call);
 
-	*user = (struct dump_module){ "user", .lines = lines + verbs->count };
+	*user = (struct dump_module){ "user", .lines = dump->lines + verbs->count };
 	for (int row = ROW_FIRST_OWN; row < ROW_FIRST_OWN + own_count(); row++) {
 		struct dump_line line = { own_name(row) };
 
@@ -94,10 +96,13 @@ static long number_from(const char *const *names, long otherwise)
 
 static void describe_process(struct dump *dump)
 {
-	static const char *const jobs[] = { "PBS_JOBID", "LOADL_STEP_ID", "SLURM_JOBID",
-					    "SLURM_JOB_ID", "JOB_ID", "LSB_JOBID", NULL };
-	static const char *const ranks[] = { "OMPI_COMM_WORLD_RANK", "SLURM_PROCID", "LS_JOBPID",
-					     "PMIX_RANK", "PMI_RANK", NULL };
+	static const char *const jobs[] = { "PBS_JOBID",   "LOADL_STEP_ID",
+					    "SLURM_JOBID", "SLURM_JOB_ID",
+					    "JOB_ID",	   "LSB_JOBID",
+					    NULL };
+	static const char *const ranks[] = {
+		"OMPI_COMM_WORLD_RANK", "SLURM_PROCID", "LS_JOBPID", "PMIX_RANK", "PMI_RANK", NULL
+	};
 	time_t started = time(NULL) - (time_t)(dump->wall_ns / NS_PER_S);
 	struct passwd entry, *user = NULL;
 	char strings[1024];
@@ -136,24 +141,35 @@ static void print(const struct dump *dump)
 		freelocale(plain);
 }
 
+static void take_times(struct dump *dump)
+{
+	static uint64_t last_dump_ns;
+	uint64_t now = clock_now_ns();
+
+	dump->wall_ns = now - store_start_ns();
+	dump->period_ns = now - MAX(store_start_ns(), last_dump_ns);
+	last_dump_ns = now;
+}
+
+/* Printing may block or load libraries, so it is done outside the guard. */
 void ibprof_table_dump(void)
 {
-	static struct dump_line lines[ROW_COUNT];
-	static struct dump dump;
-	static uint64_t last_dump_ns;
-	uint64_t now;
+	int saved_errno = errno, cancel_state;
+	struct dump *dump = NULL;
 
-	if (!figures_threads() || !guard_enter())
-		return;
-	dump = (struct dump){};
-	take_figures(&dump, lines);
-	now = clock_now_ns();
-	dump.wall_ns = now - store_start_ns();
-	dump.period_ns = now - MAX(store_start_ns(), last_dump_ns);
-	last_dump_ns = now;
-	if (dump.modules[0].count || dump.modules[1].count) {
-		describe_process(&dump);
-		print(&dump);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	if (figures_threads())
+		dump = calloc(1, sizeof(*dump));
+	if (dump && guard_enter()) {
+		take_figures(dump);
+		take_times(dump);
+		guard_leave();
 	}
-	guard_leave();
+	if (dump && dump->modules[0].count + dump->modules[1].count) {
+		describe_process(dump);
+		print(dump);
+	}
+	free(dump);
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved_errno;
 }

@@ -56,11 +56,16 @@ uint64_t ibvtrace_stage_begin_wanted(struct ibvtrace_stage *stage)
 void ibvtrace_stage_end_wanted(struct ibvtrace_stage *stage, uint64_t begun)
 {
 	const struct timekeeper *keeper = atomic_load_explicit(&timekeeper, memory_order_acquire);
+	uint64_t ns;
 
 	if (begun & OUR_TOKEN)
-		ibvt_stage_record(stage->name, clock_now_ns() - (begun & ~OUR_TOKEN));
+		ns = clock_now_ns() - (begun & ~OUR_TOKEN);
 	else if (keeper)
-		ibvt_stage_record(stage->name, keeper->end(stage, begun));
+		ns = keeper->end(stage, begun);
+	else
+		return;
+	if (recording())
+		ibvt_stage_record(stage->name, ns);
 }
 
 EXPORT void ibvt_stage_attach(const struct timekeeper *keeper)

@@ -83,7 +83,8 @@ static __inline__ void ibvtrace_stage_stop(struct ibvtrace_stage *stage)
 {
 	IBVTRACE_STAGE_IF(__atomic_load_n(&stage->started, __ATOMIC_RELAXED))
 	{
-		ibvtrace_stage_end(stage, __atomic_exchange_n(&stage->started, 0, __ATOMIC_RELAXED));
+		ibvtrace_stage_end(stage,
+				   __atomic_exchange_n(&stage->started, 0, __ATOMIC_RELAXED));
 	}
 }
 
