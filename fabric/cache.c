@@ -117,10 +117,11 @@ static int read_port(struct cache *cache, const uint8_t *record, struct error *e
 		topology_port(cache->topology, little(record + PORT_NODE, 8), record[PORT_NUMBER]);
 	struct map_key peer_key =
 		MAP_KEY(little(record + PORT_PEER_GUID, 8), record[PORT_PEER_NUMBER]);
+	struct node *owner = map_get(&cache->nodes_by_port, MAP_KEY(guid, record[PORT_NUMBER]));
 	struct node *peer = map_get(&cache->nodes_by_port, peer_key);
 
-	if (!port || port->node != map_get(&cache->nodes_by_port, MAP_KEY(guid, port->number)) ||
-	    record[PORT_HAS_PEER] > 1 || (record[PORT_HAS_PEER] && !peer))
+	if (!port || !owner || port->node != owner || record[PORT_HAS_PEER] > 1 ||
+	    (record[PORT_HAS_PEER] && !peer))
 		return error_set(error,
 				 "the port at byte %td names a node or port that is not there",
 				 (char *)record - cache->input->data);

@@ -10,7 +10,6 @@ struct fields {
 	int bits;
 	uint64_t needs; /* without these capabilities they are unsupported */
 	uint64_t part; /* and without these they are left out, as perfquery leaves them out */
-	bool narrow; /* not in LAYOUT_ERRORS */
 };
 
 static const struct fields counters[] = {
@@ -21,7 +20,7 @@ static const struct fields counters[] = {
 	{ IB_PC_ERR_LOCALINTEG_F, IB_PC_ERR_EXCESS_OVR_F, 4 },
 	{ IB_PC_QP1_DROP_F, IB_PC_QP1_DROP_F, 16, PERF_QP1_DROPPED },
 	{ IB_PC_VL15_DROPPED_F, IB_PC_VL15_DROPPED_F, 16 },
-	{ IB_PC_XMT_BYTES_F, IB_PC_RCV_PKTS_F, 32, .narrow = true },
+	{ IB_PC_XMT_BYTES_F, IB_PC_RCV_PKTS_F, 32 },
 	{ IB_PC_XMT_WAIT_F, IB_PC_XMT_WAIT_F, 32, PERF_XMIT_WAIT },
 	{},
 };
@@ -75,7 +74,8 @@ bool layout_store(enum layout layout, struct reading *reading, uint8_t *data,
 	bool ok = true;
 
 	for (const struct fields *run = layouts[layout].fields; run->bits; run++) {
-		if (run->part & lacking || (run->narrow && layout == LAYOUT_ERRORS))
+		if (run->part & lacking ||
+		    (layout == LAYOUT_ERRORS && run->first == IB_PC_XMT_BYTES_F))
 			continue;
 		for (enum MAD_FIELDS field = run->first; field <= run->last; field++) {
 			const char *name = mad_field_name(field);

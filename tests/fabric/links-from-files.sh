@@ -19,6 +19,12 @@ expect_eq "the cache as a snapshot" "$(jq -c .nodes snapshot.json)" "$(jq -c .no
 links 0 --load-cache snapshot.json --json
 cmp out snapshot.json
 
+# Two changes that the simulator cannot make.
+sed 's/0x0002c90300000031/0xabc/; 2s/Polling/Disabled/' snapshot.json >changed
+links 1 --load-cache changed --diff ibnetdiscover.cache --json
+expect_json out '.changes[].summary' '"leaf0" port 4, which has no link, was disabled.
+0x0002c90300000030 port 1 went from port GUID 0x0002c90300000031 to 0x0000000000000abc.'
+
 links 0 --load-cache ibnetdiscover.txt --node-name-map names -D 0,1,3
 expect_eq "the node's line" 'Switch: 0x0002c90200002000 core "A", rack #3:' "$(head -n 1 out)"
 links 0 --load-cache snapshot.json --node-name-map names --json -S 0002:c903:0000:0021
@@ -41,10 +47,10 @@ for state in snapshot.json ibnetdiscover.txt; do
 	links 0 --load-cache $state --node-name-map names --json
 	mv out clean
 	for way in crlf cr bom blank upper utf16 unended; do
-		saved_as $state $way >state
+		saved_as $state $way >variant
 		saved_as names $way >map
-		! cmp -s state $state || fail "$way changed nothing"
-		links 0 --load-cache state --node-name-map map --json
+		! cmp -s variant $state || fail "$way changed nothing"
+		links 0 --load-cache variant --node-name-map map --json
 		cmp clean out || fail "$state reads differently with $way"
 	done
 done

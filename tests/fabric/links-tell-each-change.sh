@@ -7,6 +7,7 @@
 fattree 3 2 2 --uplinks 2 >net
 fabric_up net
 baseline() {
+	rm -f cache
 	expect_status 0 sim ibvtrace links --save "$TMP/snapshot"
 	sim ibnetdiscover --cache "$TMP/cache" >text 2>/dev/null
 }
@@ -36,7 +37,7 @@ changes() {
 
 # Every line of iblinkinfo's about a port that has or had a cable is among ours.
 covers_iblinkinfo() {
-	sim iblinkinfo --diff "$TMP/cache" "$@" 2>/dev/null | plain | grep -E '^[<>] .*LinkUp' | sort -u >theirs
+	sim iblinkinfo --diff "$TMP/cache" 2>/dev/null | plain | grep -E '^[<>] .*LinkUp' | sort -u >theirs
 	[ -s theirs ] || fail "iblinkinfo found nothing"
 	expect_eq "lines that only iblinkinfo has" "" "$(plain <ours | sort -u | comm -23 theirs -)"
 }
@@ -98,6 +99,18 @@ console "Baselid $(host 4)[1] 99"
 changes "ports lid renamed" '"spine1" went from 8 ports to 12.' --diffcheck LID,nodedesc
 expect_match ours '^lid: "host4 mlx5_0" port 1 went from LID [0-9]+ to LID 99\.$'
 expect_match ours '^renamed: Node 0x0002c90300000060 was renamed from "host5 mlx5_0" to "gpu5 mlx5_0"\.$'
+
+# An adapter with both ports in one subnet is one node, seen from either or from a switch.
+sed -e "/^Hca.*host0/{s/\t1/\t2/; a [2]\t$(leaf 1)[7]\t# \"leaf1\" lid 0 4xEDR" -e '}' \
+	-e "/^Switch.*leaf1/a [7]\t$(host 0)[2]\t# \"host0\" lid 0 4xEDR" net >dual
+fabric_up dual
+baseline
+expect_json snapshot '.nodes[] | select(.name == "host0 mlx5_0") | [.ports[].peer.port]' '[1,7]'
+for state in cache text; do
+	SIM_HOST=S-0002c90200002001 expect_status 0 sim ibvtrace links --diff "$TMP/$state" --diffcheck port,state,lid,rate
+done
+recable "Unlink $(host 0)[2]"
+changes down 'The cable between "leaf1" port 7 and "host0 mlx5_0" port 2 is down.'
 
 # A cache cannot tell FDR10 from QDR, which must not look like a change.
 { echo devid=0xc738 && fattree 1 1 1 --rate 4xFDR10; } >fdr10

@@ -13,7 +13,7 @@ compare() {
 }
 lose() {
 	local node commands=()
-	for node in $(grep -oE '"[SH]-\w+"' net | sort -u); do commands+=("Error $node $1"); done
+	while read -r node; do commands+=("Error $node $1"); done < <(grep -oE '"[SH]-\w+"' net | sort -u)
 	console "${commands[@]}"
 }
 
@@ -64,6 +64,10 @@ for attribute in 21 16; do
 	compare
 	expect_json out "[$status, (.changes | map(.kind) | unique)]" '[3,["unknown"]]'
 done
+console "Error $(leaf 2) 0" "Error $(host 3) 100 21"
+sim ibnetdiscover --cache "$TMP/cache" >/dev/null 2>&1
+expect_status 3 ibvtrace links --json --load-cache cache --diff snapshot
+expect_json out '[.changes[].kind]' '["unknown"]'
 lose 0
 
 # With our own cable out, the rest is not gone.
