@@ -7,6 +7,9 @@
 /* Fixes `begin` and `end`, once the reader knows the trace's first time. */
 void stats_start(struct stats *stats);
 
+/* Moves a run of requests of one size into the histogram, and begins the next. */
+void stats_end_run(struct stats *stats, struct stats_opcode *opcode, uint32_t next_size);
+
 /* These find or make an entry. They return NULL if it is not selected, or when out of memory. */
 struct stats_qp *stats_obtain_qp(struct stats *stats, const struct model_qp *qp);
 struct stats_process *stats_obtain_process(struct stats *stats,

@@ -8,6 +8,8 @@
 
 static void add_bin(struct series_bin *sum, const struct series_bin *bin)
 {
+	uint32_t highest = histogram_bucket(bin->max_latency) >> SERIES_COARSENING;
+
 	sum->sends += bin->sends;
 	sum->send_bytes += bin->send_bytes;
 	sum->recvs += bin->recvs;
@@ -15,7 +17,7 @@ static void add_bin(struct series_bin *sum, const struct series_bin *bin)
 	sum->errors += bin->errors;
 	sum->max_depth = MAX(sum->max_depth, bin->max_depth);
 	sum->max_latency = MAX(sum->max_latency, bin->max_latency);
-	for (int i = 0; i < SERIES_BUCKETS; i++)
+	for (uint32_t i = 0; i < SERIES_BUCKETS && i <= highest; i++)
 		sum->latencies[i] =
 			MIN((uint64_t)sum->latencies[i] + bin->latencies[i], UINT32_MAX);
 }

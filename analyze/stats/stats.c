@@ -13,6 +13,7 @@ struct stats *stats_create(const struct filter *filter, const struct reader_tota
 		return NULL;
 	stats->filter = filter;
 	stats->read = read;
+	stats->plain = !with_timeline && !filter_by_time(filter);
 	if (with_timeline && !(stats->timeline = timeline_create(&stats->series))) {
 		free(stats);
 		return NULL;
@@ -124,6 +125,24 @@ struct stats_process *stats_obtain_process(struct stats *stats, const struct mod
 	return *slot;
 }
 
+void stats_end_run(struct stats *stats, struct stats_opcode *opcode, uint32_t next_size)
+{
+	struct histogram *sizes = &opcode->sizes;
+	uint64_t size = opcode->run_size, length = opcode->run_length;
+
+	opcode->run_size = next_size;
+	opcode->run_length = 0;
+	if (!length)
+		return;
+	if (histogram_add(sizes, size)) {
+		stats->out_of_memory = true;
+		return;
+	}
+	sizes->buckets[histogram_bucket(size) - sizes->first] += length - 1;
+	sizes->count += length - 1;
+	sizes->sum += size * (length - 1);
+}
+
 static NOINLINE void add_slow(struct stats *stats, const struct model_retired *retired)
 {
 	size_t i = stats->slow_count < STATS_SLOWEST ? stats->slow_count++ : STATS_SLOWEST - 1;
@@ -163,62 +182,87 @@ static NOINLINE void count_in_stretch(struct stats *stats, struct stats_qp *entr
 		check(stats, histogram_add(&entry->own_latency, retired->latency));
 }
 
-static ALWAYS_INLINE void add_success(struct stats *stats, struct stats_qp *entry,
+static ALWAYS_INLINE void add_latency(struct stats *stats, struct series_bin *bin,
+				      struct stats_opcode *opcode,
 				      const struct model_retired *retired)
 {
-	struct series_bin *bin = series_bin_at(&stats->series, retired->time);
-	bool send = retired->queue == EV_QUEUE_SEND, timed = send && retired->latency >= 0;
-	unsigned int slot = opcode_slot(retired);
+	int64_t latency = retired->latency;
 
-	if (unlikely(!entry->traffic.first))
-		entry->traffic.first = send && retired->request->posted ?
-					       MAX(retired->request->posted, stats->begin) :
-					       retired->time;
-	entry->traffic.last = retired->time;
-	entry->opcodes[slot].completed++;
-	entry->opcodes[slot].bytes += retired->bytes;
-	check(stats, histogram_add(&stats->opcodes[slot].sizes, retired->bytes));
-	if (!send) {
-		bin->recvs++;
-		bin->recv_bytes += retired->bytes;
-		return;
-	}
-	bin->sends++;
-	bin->send_bytes += retired->bytes;
-	/* A queue is deepest just before a request leaves it. */
-	if (retired->request->id)
-		bin->max_depth = MAX(bin->max_depth, retired->qp->sends.depth + 1);
-	if (!timed)
-		return;
-	series_add_latency(bin, retired->latency);
-	check(stats, histogram_add(&stats->opcodes[slot].latency, retired->latency));
-	if (unlikely(stats->slow_count < STATS_SLOWEST ||
-		     retired->latency > stats->slowest[STATS_SLOWEST - 1].latency))
+	series_add_latency(bin, latency);
+	check(stats, histogram_add(&opcode->latency, latency));
+	if (unlikely(latency > stats->slowest[STATS_SLOWEST - 1].latency ||
+		     stats->slow_count < STATS_SLOWEST))
 		add_slow(stats, retired);
 }
 
-static void on_retired(void *data, const struct model_retired *retired)
+/* This runs for nearly every request of a trace. */
+static ALWAYS_INLINE void add_success(struct stats *stats, struct stats_qp *entry,
+				      const struct model_retired *retired)
 {
-	struct stats *stats = data;
+	int64_t time = retired->time;
+	uint32_t bytes = retired->bytes;
+	unsigned int slot = opcode_slot(retired);
+	struct stats_opcode *opcode = &stats->opcodes[slot];
+	struct series_bin *bin = series_bin_at(&stats->series, time);
+
+	if (unlikely(!entry->traffic.first))
+		entry->traffic.first = slot != OPCODE_RECV && retired_is_timed(retired) ?
+					       MAX(retired->request->posted, stats->begin) :
+					       time;
+	entry->traffic.last = time;
+	entry->opcodes[slot].completed++;
+	entry->opcodes[slot].bytes += bytes;
+	if (unlikely(bytes != opcode->run_size))
+		stats_end_run(stats, opcode, bytes);
+	opcode->run_length++;
+	if (slot == OPCODE_RECV) {
+		bin->recvs++;
+		bin->recv_bytes += bytes;
+		return;
+	}
+	bin->sends++;
+	bin->send_bytes += bytes;
+	/* A queue is deepest just before a request leaves it. */
+	if (retired->request->id)
+		bin->max_depth = MAX(bin->max_depth, retired->qp->sends.depth + 1);
+	if (retired->latency >= 0)
+		add_latency(stats, bin, opcode, retired);
+}
+
+static NOINLINE void add_retired(struct stats *stats, const struct model_retired *retired)
+{
 	struct stats_qp *entry;
 
-	if (unlikely(!retired->qp || retired->outcome == MODEL_RETRACTED))
+	if (!retired->qp || retired->outcome == MODEL_RETRACTED)
 		return;
 	entry = stats_obtain_qp(stats, retired->qp);
 	if (!entry)
 		return;
-	if (unlikely(filter_by_time(stats->filter)))
+	if (filter_by_time(stats->filter))
 		count_in_stretch(stats, entry, retired);
 	if (!selects_time(stats, retired->time))
 		return;
-	if (likely(retired->outcome != MODEL_ABANDONED)) {
-		if (likely(retired->status == IBV_WC_SUCCESS))
+	if (retired->outcome != MODEL_ABANDONED) {
+		if (retired->status == IBV_WC_SUCCESS)
 			add_success(stats, entry, retired);
 		else if (retired->status != IBV_WC_WR_FLUSH_ERR)
 			series_bin_at(&stats->series, retired->time)->errors++;
 	}
 	if (stats->timeline)
 		check(stats, timeline_add_request(stats->timeline, retired));
+}
+
+static void on_retired(void *data, const struct model_retired *retired)
+{
+	struct stats *stats = data;
+	const struct model_qp *qp = retired->qp;
+
+	if (likely(stats->plain && qp && qp->index < stats->qps.count &&
+		   stats->qps.items[qp->index] && retired->status == IBV_WC_SUCCESS &&
+		   (retired->outcome == MODEL_COMPLETED || retired->outcome == MODEL_IMPLIED)))
+		add_success(stats, stats->qps.items[qp->index], retired);
+	else
+		add_retired(stats, retired);
 }
 
 static struct stats_timed *add_timed(struct stats *stats, bool stage, const char *name,

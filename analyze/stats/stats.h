@@ -62,6 +62,8 @@ struct stats_process {
 struct stats_opcode {
 	struct histogram sizes;
 	struct histogram latency;
+	uint64_t run_length; /* the latest ones, of one size, which are not in `sizes` yet */
+	uint32_t run_size;
 };
 
 /* A control call or a stage. */
@@ -85,6 +87,7 @@ struct stats {
 	int64_t begin; /* the times that the filter selects */
 	int64_t end;
 	bool started;
+	bool plain; /* no timeline and no filter by time */
 	bool out_of_memory;
 
 	/* By the model's index, with holes, until stats_finish() leaves only the selected ones. */

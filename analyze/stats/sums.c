@@ -111,6 +111,8 @@ static int compare_timed(const void *left, const void *right)
 int stats_finish(struct stats *stats, const struct model *model, struct error *error)
 {
 	stats_start(stats);
+	for (int slot = 0; slot < OPCODE_SLOTS; slot++)
+		stats_end_run(stats, &stats->opcodes[slot], 0);
 	sum_qps(stats, model);
 	sum_processes(stats, model);
 	if (stats->calls.count)

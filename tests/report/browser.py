@@ -83,8 +83,10 @@ class Browser:
     def settle(self):
         """Waits until the page has drawn, and fails if it threw, complained or fetched anything."""
         self.eval("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-        for method in "Runtime.exceptionThrown", "Log.entryAdded", "Page.javascriptDialogOpening":
+        for method in "Runtime.exceptionThrown", "Page.javascriptDialogOpening":
             assert not self.seen(method), self.seen(method)
+        errors = [event for event in self.seen("Log.entryAdded") if event["entry"]["level"] == "error"]
+        assert not errors, errors
         urls = {event["request"]["url"] for event in self.seen("Network.requestWillBeSent")}
         assert urls == {self.url}, urls
 

@@ -179,11 +179,12 @@ function laneTip(x, canvasY) {
   if (!lane) return null;
   if (x < GUTTER) return lane.process ? [processLabel(lane.process), lane.process.name] :
     lane.qp ? [qpLabel(lane.qp), lane.qp.peer && "peer " + qpLabel(lane.qp.peer)] : [lane.stage];
-  const item = lane.items.findLast(candidate => {
+  const within = slack => lane.items.findLast(candidate => {
     const place = itemBox(lane, candidate);
-    return place && x >= place[0] - 2 && x <= place[0] + place[2] + 2 &&
+    return place && x >= place[0] - slack && x <= place[0] + place[2] + slack &&
       y - lane.top >= place[1] && y - lane.top <= place[1] + place[3];
   });
+  const item = within(0) ?? within(3);
   return item && itemTip(item);
 }
 
