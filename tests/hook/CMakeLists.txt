@@ -1,0 +1,44 @@
+if(NOT ENABLE_LTTNG)
+  return()
+endif()
+
+add_library(steps STATIC steps.c)
+target_link_libraries(steps PUBLIC rig mock-kernel ${CMAKE_DL_LIBS})
+
+add_executable(every-call calls/builders.c calls/direct.c calls/main.c calls/memory.c calls/posts.c
+  calls/queues.c)
+target_link_libraries(every-call PRIVATE steps)
+
+foreach(program arming hazards slots)
+  add_executable(${program} ${program}.c)
+  target_link_libraries(${program} PRIVATE steps)
+endforeach()
+target_link_options(slots PRIVATE LINKER:--no-as-needed)
+
+# Programs that load their provider themselves, so that libibverbs never reads trace.driver.
+foreach(provider mlx5 rxe)
+  find_file(${provider}_LIBRARY lib${provider}${PROVIDER_SUFFIX} REQUIRED NO_DEFAULT_PATH
+    PATHS "${IBVERBS_LIBDIR}/libibverbs")
+  add_executable(${provider}-traffic ../mock/traffic.c)
+  target_link_options(${provider}-traffic PRIVATE LINKER:--no-as-needed)
+  target_link_libraries(${provider}-traffic PRIVATE rig "${${provider}_LIBRARY}")
+endforeach()
+target_compile_definitions(mlx5-traffic PRIVATE MOCK)
+target_link_libraries(mlx5-traffic PRIVATE mock-kernel)
+
+add_executable(dlopen-traffic dlopen-traffic.c ../mock/pair.c ../mock/rig.c)
+target_link_libraries(dlopen-traffic PRIVATE verbs_headers ${CMAKE_DL_LIBS})
+foreach(verb get_device_list free_device_list get_device_name open_device query_port query_gid
+    alloc_pd reg_mr reg_mr_iova2 create_cq create_qp modify_qp create_ah qp_to_qp_ex)
+  target_link_options(dlopen-traffic PRIVATE LINKER:--wrap=ibv_${verb})
+endforeach()
+
+script_test(arming LABELS asan)
+script_test(daemon-trouble)
+script_test(events LABELS asan TIMEOUT 400)
+script_test(harm LABELS asan TIMEOUT 400)
+script_test(loading)
+script_test(many-recordings LABELS asan tsan TIMEOUT 400)
+script_test(packed LABELS asan tsan)
+script_test(upstream LABELS asan)
+script_test(exports)

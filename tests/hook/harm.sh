@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# Programs that fork, close descriptors, block signals or exit in mid-poll behave as they do
+# untraced, and their traces are right.
+source "$(dirname "$0")/hook.sh"
+
+# survives STATUS SCENARIO: untraced, idle, and recorded at both levels into SCENARIO-LEVEL.
+survives() {
+	local level
+	expect_status "$1" timeout 120 hazards "$2"
+	LD_PRELOAD=$LOADER expect_status "$1" hazards "$2"
+	expect_eq "$2's messages when idle" "" "$(cat err)"
+	for level in full packed; do
+		rm -rf "$2-$level"
+		expect_status "$1" ibvtrace record -q --detail $level -o "$2-$level" -- hazards "$2"
+		expect_eq "$2's messages when recorded" "" "$(grep -v '^ibvtrace' err)"
+		cp out "$2-$level.out"
+	done
+}
+
+sends_by_pid() {
+	ibvtrace report --json "$1" >report.json
+	jq -cr "[.qps[] | select(.pid == $2) | .sends.completed] | add" report.json
+}
+
+start_daemon
+
+survives 0 fork
+for level in full packed; do
+	read -r parent child <fork-$level.out
+	expect_eq "the parent's sends, $level" 11 "$(sends_by_pid fork-$level "$parent")"
+	expect_eq "the child's sends, $level" 7 "$(sends_by_pid fork-$level "$child")"
+done
+survives 0 fork-among-threads
+survives 0 fork-init
+expect_eq "sends" 5 "$(count fork-init-full :post_send:)"
+survives 0 close-descriptors
+survives 0 blocked-signal
+
+for _ in 1 2 3; do survives 7 exit-while-polling; done

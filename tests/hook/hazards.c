@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * Things that programs do and that a tracer can get wrong, over the mock kernel.
+ *
+ *	hazards SCENARIO
+ *
+ * Each checks its own results, and prints what harm.sh needs to check the trace.
+ */
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tests/hook/steps.h"
+#include "tests/mock/adapter.h"
+#include "tests/mock/pair.h"
+
+#define THREADS 3
+
+static struct rig rig;
+static atomic_int running;
+static atomic_bool stopping;
+
+static void open_pair(struct pair *pair, int variant)
+{
+	pair_open(pair, &rig, &(struct pair_style){ variant & 1, variant & 2, 64, mock_run });
+}
+
+static void send_messages(struct pair *pair, int count)
+{
+	while (count--)
+		pair_message(pair);
+}
+
+static void use_a_pair(int variant, int messages)
+{
+	struct pair pair;
+
+	open_pair(&pair, variant);
+	send_messages(&pair, messages);
+	pair_close(&pair);
+}
+
+/* Queues come and go too, so that arming meets objects that are being made and freed. */
+static void *churn(void *argument)
+{
+	int variant = running++;
+
+	while (!stopping) {
+		use_a_pair(variant++, 50);
+		usleep(500);
+	}
+	return NULL;
+}
+
+static void *poll_forever(void *argument)
+{
+	struct pair pair;
+
+	open_pair(&pair, (intptr_t)argument);
+	pair_message(&pair);
+	running++;
+	for (;;)
+		pair_message(&pair);
+	return NULL;
+}
+
+static void start_threads(pthread_t *threads, void *(*function)(void *))
+{
+	for (intptr_t i = 0; i < THREADS; i++)
+		MUST(!pthread_create(&threads[i], NULL, function, (void *)(i + 1)));
+	while (running < THREADS)
+		usleep(1000);
+}
+
+/* Works in several threads, and answers each empty line of input. Any other input ends it. */
+static void work_until_told(void)
+{
+	pthread_t threads[THREADS];
+
+	start_threads(threads, churn);
+	puts("running");
+	fflush(stdout);
+	while (getchar() == '\n') {
+		use_a_pair(0, 1000);
+		puts("alive");
+		fflush(stdout);
+	}
+	stopping = true;
+	for (int i = 0; i < THREADS; i++)
+		MUST(!pthread_join(threads[i], NULL));
+}
+
+static void exit_while_polling(void)
+{
+	pthread_t threads[THREADS];
+
+	start_threads(threads, poll_forever);
+	exit(7);
+}
+
+static void wait_child(pid_t child)
+{
+	int status;
+
+	MUST(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+}
+
+/* The parent sends 5 messages before and 6 after; a child, 7 on a device that it opens itself. */
+static void fork_and_go_on(void)
+{
+	struct pair pair;
+	pid_t child;
+
+	open_pair(&pair, 0);
+	send_messages(&pair, 5);
+	child = fork();
+	if (!child) {
+		rig_open(&rig, NULL);
+		use_a_pair(3, 7);
+		exit(0);
+	}
+	wait_child(child);
+	send_messages(&pair, 6);
+	pair_close(&pair);
+	printf("%d %d\n", getpid(), child);
+}
+
+/* Other threads hold the tracer's locks at any moment, and no child may inherit one. */
+static void fork_among_threads(void)
+{
+	pthread_t threads[THREADS];
+	struct pair pair;
+
+	open_pair(&pair, 3);
+	start_threads(threads, churn);
+	for (int i = 0; i < 20; i++) {
+		pid_t child = fork();
+
+		if (!child) {
+			alarm(60);
+			send_messages(&pair, 200);
+			MUST(!ibv_dealloc_pd(ibv_alloc_pd(rig.context)));
+			_exit(0);
+		}
+		wait_child(child);
+	}
+	stopping = true;
+	for (int i = 0; i < THREADS; i++)
+		MUST(!pthread_join(threads[i], NULL));
+	pair_close(&pair);
+}
+
+/* ibv_fork_init() fails if any memory was registered before it, even by a tracer's probing. */
+static void fork_init(void)
+{
+	struct ibv_device **list = ibv_get_device_list(NULL);
+	struct ibv_context *context = ibv_open_device(list[0]);
+
+	MUST(context && !ibv_dealloc_pd(ibv_alloc_pd(context)));
+	MUST(ibv_is_fork_initialized() == IBV_FORK_DISABLED);
+	MUST(!ibv_fork_init());
+	MUST(!ibv_close_device(context));
+	ibv_free_device_list(list);
+	rig_open(&rig, NULL);
+	use_a_pair(0, 5);
+}
+
+/* As a daemon does. The new files get the numbers that LTTng had, and must stay empty. */
+static void close_descriptors(void)
+{
+	struct stat status;
+	struct pair pair;
+	int files[200];
+
+	open_pair(&pair, 0);
+	send_messages(&pair, 10);
+	for (int fd = 3; fd < 1024; fd++)
+		close(fd);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		files[i] = open(text("file%zu", i), O_RDWR | O_CREAT | O_TRUNC, 0600);
+		MUST(files[i] >= 0);
+	}
+	send_messages(&pair, 100000);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+		MUST(!fstat(files[i], &status) && S_ISREG(status.st_mode) && !status.st_size);
+}
+
+/* A program that blocks a signal in all of its threads must be the one to get it. */
+static void blocked_signal(void)
+{
+	sigset_t set;
+	int signal;
+
+	use_a_pair(0, 5);
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR1);
+	MUST(!pthread_sigmask(SIG_BLOCK, &set, NULL));
+	MUST(!kill(getpid(), SIGUSR1));
+	use_a_pair(0, 5000);
+	MUST(!sigwait(&set, &signal) && signal == SIGUSR1);
+}
+
+static void *send_three(void *argument)
+{
+	send_messages(argument, 3);
+	return NULL;
+}
+
+/* Far fewer records than fill a batch, and then no call that could flush them. */
+static void flush_without_help(bool in_thread)
+{
+	pthread_t thread;
+	struct pair pair;
+
+	open_pair(&pair, 0);
+	if (in_thread)
+		MUST(!pthread_create(&thread, NULL, send_three, &pair) &&
+		     !pthread_join(thread, NULL));
+	else
+		send_three(&pair);
+	shell("wait_for has_packed_records 12");
+	raise(SIGKILL);
+}
+
+static void thread_exits(void)
+{
+	flush_without_help(true);
+}
+
+static void thread_blocks(void)
+{
+	flush_without_help(false);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} scenarios[] = {
+		{ "threads", work_until_told },	      { "exit-while-polling", exit_while_polling },
+		{ "fork", fork_and_go_on },	      { "fork-among-threads", fork_among_threads },
+		{ "fork-init", fork_init },	      { "close-descriptors", close_descriptors },
+		{ "blocked-signal", blocked_signal }, { "thread-exits", thread_exits },
+		{ "thread-blocks", thread_blocks },
+	};
+
+	MUST(argc == 2);
+	for (size_t i = 0; i < ARRAY_SIZE(scenarios); i++) {
+		if (strcmp(argv[1], scenarios[i].name) != 0)
+			continue;
+		if (scenarios[i].run != fork_init)
+			rig_open(&rig, NULL);
+		scenarios[i].run();
+		return 0;
+	}
+	return 2;
+}
