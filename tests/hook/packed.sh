@@ -12,7 +12,7 @@ data_events() {
 
 has_packed_records() {
 	snapshot_has flush . &&
-		(($(values "$TMP/flush" batch count | sed 's/ /+/g; s/^/0/') == $1))
+		(($(values "$TMP/flush" batch count | sed 's/ /+/g; s/^$/0/') == $1))
 }
 export -f has_packed_records values
 
