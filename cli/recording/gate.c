@@ -120,10 +120,11 @@ static bool is_token(const struct gate *gate, const char *token)
 	return !difference;
 }
 
-void gate_serve(struct gate *gate, void (*admit)(void *argument, pid_t pid, pid_t own_pid),
+bool gate_serve(struct gate *gate, void (*admit)(void *argument, pid_t pid, pid_t own_pid),
 		void *argument)
 {
 	struct epoll_event event;
+	bool in_time = true;
 
 	/* A bounded number, so that the caller's other work goes on. */
 	for (int i = 0; i < 64 && epoll_wait(gate->epoll, &event, 1, 0) == 1; i++) {
@@ -142,10 +143,11 @@ void gate_serve(struct gate *gate, void (*admit)(void *argument, pid_t pid, pid_
 		if (recv(fd, &hello, sizeof(hello), 0) == sizeof(hello) && peer.pid &&
 		    is_token(gate, hello.token)) {
 			admit(argument, peer.pid, (pid_t)hello.pid);
-			send(fd, "", 1, MSG_NOSIGNAL);
+			in_time &= send(fd, "", 1, MSG_NOSIGNAL) == 1;
 		}
 		drop(gate, event.data.u32);
 	}
+	return in_time;
 }
 
 void gate_close(struct gate *gate)

@@ -2,6 +2,7 @@
 /* The recorder's end of trace/core/recorder_protocol.h. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "util/error.h"
@@ -18,9 +19,10 @@ int gate_fd(const struct gate *gate);
 
 /*
  * Calls `admit` for each process that has shown the token, and then lets it go on. `pid` is the
- * kernel's word for who it is, and `own_pid` what it calls itself. Never blocks.
+ * kernel's word for who it is, and `own_pid` what it calls itself. Never blocks. Returns false if
+ * one had stopped waiting.
  */
-void gate_serve(struct gate *gate, void (*admit)(void *argument, pid_t pid, pid_t own_pid),
+bool gate_serve(struct gate *gate, void (*admit)(void *argument, pid_t pid, pid_t own_pid),
 		void *argument);
 
 /* Takes NULL too. */

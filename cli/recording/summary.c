@@ -91,6 +91,9 @@ static void tell_of_result(const struct summary *summary, const struct recording
 int summary_end(const struct summary *summary, const struct recording *recording,
 		struct error *error)
 {
+	if (summary->was_late)
+		cli_message(
+			"a process did not wait until LTTng was ready, so its first events are missing");
 	if (!recording->options->own_relay)
 		tell_of_loss(&summary->loss, recording->options->detail);
 	if (summary->disk_was_full ||

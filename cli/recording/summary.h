@@ -9,6 +9,7 @@ struct summary {
 	unsigned int snapshots, failed_snapshots;
 	uint64_t refused_snapshots;
 	size_t failed_processes;
+	bool was_late; /* for a process that asked to be recorded */
 	bool disk_was_full;
 	bool warned_of_dump;
 };

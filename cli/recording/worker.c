@@ -141,7 +141,7 @@ static void serve(struct worker *worker, uint64_t until)
 	if (fds[0].revents)
 		take_request(worker);
 	if (fds[1].revents)
-		gate_serve(recording->gate, admit, worker);
+		worker->summary.was_late |= !gate_serve(recording->gate, admit, worker);
 	if (fds[2].revents)
 		take_alerts(worker, fds[2].revents & POLLHUP);
 	take_ended(worker);

@@ -72,7 +72,10 @@ static void only_the_token_admits_and_a_silent_caller_holds_no_one_up(void **sta
 	assert_int_equal(admitted, getpid());
 	assert_int_equal(admitted_as, 1);
 
+	/* One that gives up is admitted all the same, and the recorder learns of it. */
+	assert_int_equal(send(silent, &hello, sizeof(hello), 0), sizeof(hello));
 	close(silent);
+	assert_false(gate_serve(gate, admit, NULL));
 	gate_close(gate);
 	assert_int_equal(access(gate_path(), F_OK), -1);
 }
