@@ -75,6 +75,9 @@ static void write_heading(const struct text_writer *writer)
 		write_count(out, read->lost, "event was", "events were");
 		fputs(" lost, so counts are lower bounds.\n", out);
 	}
+	if (stats->qps.count && !stats->total.sends.bytes_known)
+		fputs("The trace lacks the posts or the completions; \"-\" marks what is unknown.\n",
+		      out);
 	write_clocks(writer);
 }
 

@@ -101,12 +101,13 @@ void text_write_qps(struct text_writer *writer)
 	struct columns table = { .titles = { "<HOST", "PID", "RANK", "<DEVICE", "QP", "<TYPE",
 					     "<PEER", TRAFFIC_TITLES } };
 	size_t count = writer->stats->qps.count, rows = text_rows(writer, count, USUAL_QPS);
+	bool ranked = rows < count || writer->report->by_severity[SEVERITY_ERROR];
 
 	if (!rows)
 		return;
 	for (size_t i = 0; i < rows; i++) {
 		const struct stats_qp *entry =
-			rows < count ? writer->report->ranked_qps[i] : writer->stats->qps.items[i];
+			ranked ? writer->report->ranked_qps[i] : writer->stats->qps.items[i];
 		const char *type = model_qp_type_name(entry->qp);
 
 		add_process(writer, &table, entry->qp->process);

@@ -71,6 +71,12 @@ scenario small posts --without completion
 ibvtrace report --json posts >r.json
 expect_json r.json "$sender | .sends | [.posted, .completed, .bytes, .max_depth]" '[100,null,null,null]'
 
+scenario odd odd
+ibvtrace report --json odd >r.json
+expect_json r.json '[.lost_events, (.qps[] | select(.qp_num == 40) | .peer, .sends.posted, .sends.completed)]' \
+	'[7,null,1,0]'
+expect_match <(ibvtrace report odd) '^7 events were lost'
+
 # Thousands of QPs fit on a screen, with the one that failed first.
 scenario wide wide
 ibvtrace report wide >text

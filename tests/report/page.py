@@ -109,6 +109,16 @@ def copes_with_thousands_of_qps(browser):
 def shows_what_is_unknown_as_unknown(browser):
     browser.open("control.html")
     assert browser.texts(".tile b")[2:] == ["–"] * 4
+    assert browser.texts("#map .edge text") == ["2 QPs", "2 QPs"]
+
+    browser.open("odd.html")
+    assert browser.texts(".note") == ["7 events lost: counts are lower bounds."]
+    assert (len(browser.texts("#map .node")), len(browser.texts("#map .absent"))) == (6, 1)
+    browser.click("#zoom-all")
+    assert "SEND: outstanding" in point_at(browser, "item.qp != null && item.status === PENDING")
+
+    browser.open("ports.html")
+    assert browser.eval("plots.map(plot => plot.title)") == ["PortXmitWait"]
 
 
 def keeps_names_as_text(browser):

@@ -45,3 +45,11 @@ END
 python3 "$TESTS/report/scenarios.py" small | jq -c '.pid = 71' | mktrace same
 ibvtrace export --format perfetto -o whole.json same
 expect_json whole.json '[.traceEvents[] | select(.ph == "X").pid] | unique | length' 2
+
+# A real program has an arrow for each message too.
+ibvtrace record -q --shm -o real -- faults shm0 0 healthy >/dev/null
+ibvtrace export --format perfetto -o whole.json real
+received=$(ibvtrace report --json real | jq .totals.recvs.completed)
+((received > 0)) || fail "nothing was received"
+expect_json whole.json '.traceEvents | map(select(.cat == "message")) | group_by(.id) |
+	[length, (map(map(.ph) | sort) | unique)]' "[$received,[[\"f\",\"s\"]]]"

@@ -126,7 +126,19 @@ def long(writes=80_000):
     failing.fail(MS + 0x8321 * 10 * US)
 
 
+def odd():
+    """A ring of five, a loopback connection, a peer that is not recorded, and lost events."""
+    processes = [Process("node1", 70 + i) for i in range(5)]
+    for i, process in enumerate(processes):
+        pair(process, processes[i - 1], 10 + i, 20 + i).send(MS, 1, 0, US)
+    pair(processes[0], processes[0], 30, 31).write(2 * MS, 1, 8, US)
+    pair(processes[1], Process("elsewhere", 1, lid=9), 40, 41).post(3 * MS, 1, "SEND", 8)
+    events[:] = [event for event in events if event["host"] == "node1"]
+    processes[2].emit(4 * MS, "gap", duration_ns=MS, count=7)
+    processes[2].emit(6 * MS, "process_exit", dev="")
+
+
 if __name__ == "__main__":
-    {"small": small, "hostile": hostile, "wide": wide, "long": long}[sys.argv[1]]()
+    {"small": small, "hostile": hostile, "wide": wide, "long": long, "odd": odd}[sys.argv[1]]()
     events.sort(key=lambda event: event["elapsed_ns"])
     sys.stdout.writelines(json.dumps(event) + "\n" for event in events)

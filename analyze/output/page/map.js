@@ -19,9 +19,11 @@ function orderProcesses() {
 const orderedProcesses = orderProcesses();
 
 const linkTone = link => link.errors ? "error" : "info";
-const linkTip = (from, to, link) => [`${from} \u2192 ${to}`,
-  `${plural(link.qps, "QP")}, ${plural(link.sends, "send")}, ${asBytes(link.bytes)}`,
-  link.errors && plural(link.errors, "error")];
+const sendsKnown = report.totals.sends.bytes != null;
+const linkLabel = link => [!sendsKnown ? plural(link.qps, "QP") : link.sends ? asBytes(link.bytes) : "no sends",
+  link.errors && plural(link.errors, "error")].filter(Boolean).join(", ");
+const linkTip = (from, to, link) => [`${from} \u2192 ${to}`, linkLabel(link),
+  sendsKnown && `${plural(link.sends, "send")} on ${plural(link.qps, "QP")}`];
 const nodeLabel = node => node === ELSEWHERE ? "unknown peers" : processLabel(node);
 
 function mapBox(node, [x, y]) {
@@ -56,7 +58,7 @@ function mapArrow(a, b, link, width, labelled) {
     svg("path", { d: `M${start}Q${via} ${neck}`, "stroke-width": width, "stroke-dasharray": link.sends ? null : "3 4" }),
     svg("polygon", { points: "0,0 -11,-5.5 -11,5.5", transform: `translate(${end}) rotate(${angle * 180 / Math.PI})` }),
     labelled && svg("text", { x: middle(0), y: middle(1) + (via[1] > (a[1] + b[1]) / 2 ? 17 : -8), "text-anchor": "middle" },
-      link.sends ? asBytes(link.bytes) : "no sends", link.errors ? ", " + plural(link.errors, "error") : ""));
+      linkLabel(link)));
 }
 
 // Plain pairs stand side by side, with room for labels. Anything else goes round an ellipse.

@@ -9,6 +9,8 @@ function drawHeader() {
     asTime(report.duration_ns), plural(report.events, "event")].filter(Boolean).join("  \u00b7  ");
   const notes = [...report.problems];
   if (report.lost_events) notes.push(`${plural(report.lost_events, "event")} lost: counts are lower bounds.`);
+  if (report.totals.qps && report.totals.sends.bytes == null)
+    notes.push("The trace lacks the posts or the completions; a dash marks what is unknown.");
   if (report.filter) notes.push(`Filtered by ${report.filter}.`);
   $("notes").append(...notes.map(note => html("p", { class: "note" }, note)));
 }
