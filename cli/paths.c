@@ -15,6 +15,7 @@ char *paths_find(const char *name, struct error *error)
 	static const char *const folders[] = {
 		BIN_TO_LIBDIR "/libibverbs",
 		BIN_TO_LIBDIR "/ibverbs-trace",
+		BIN_TO_LIBDIR,
 		"../lib",
 	};
 	char self[PATH_MAX], path[2 * PATH_MAX];

@@ -6,7 +6,8 @@
 
 /*
  * Returns the absolute path, which the caller frees, of a file that is built into lib/ and
- * installed into PROVIDER_DIR or PRIVATE_DIR; or NULL, with an error that says where it looked.
+ * installed into PROVIDER_DIR, PRIVATE_DIR or the folder above them; or NULL, with an error that
+ * says where it looked.
  */
 char *paths_find(const char *name, struct error *error);
 

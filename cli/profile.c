@@ -13,8 +13,8 @@
 #include "trace/profile/common/faults.h"
 #include "util/outfile.h"
 
-/* The prefix lies beside our private folder, in a build tree as when installed. */
-#define PROFILER "../ibprof/lib/libibprof.so.0"
+#define LOADER "libtrace" PROVIDER_SUFFIX
+#define PROFILER "libibprof.so.0"
 
 extern const struct command command_profile;
 
@@ -78,12 +78,22 @@ static int parse_arguments(struct arguments *arguments, int argc, char **argv)
 	return optind < argc ? -1 : cli_usage_error(&command_profile, "no command to profile");
 }
 
+/* With the loader, which comes with the trace libraries, a recording can see the command too. */
+static int preload_loader(struct error *error)
+{
+	char *installed = paths_find(LOADER, error);
+	int ret = installed ? paths_preload(LOADER, error) : 0;
+
+	free(installed);
+	return ret;
+}
+
 /* The profiler comes first in LD_PRELOAD, so that it sees the calls that libshm answers. */
 static int set_environment(const struct arguments *arguments, const char *sheet,
 			   struct error *error)
 {
 	if ((arguments->shm && paths_preload("libshm" PROVIDER_SUFFIX, error)) ||
-	    paths_preload("libtrace" PROVIDER_SUFFIX, error) || paths_preload(PROFILER, error))
+	    preload_loader(error) || paths_preload(PROFILER, error))
 		return -1;
 	if (setenv(SHEET_VARIABLE, sheet, 1) ||
 	    (arguments->stages && setenv(STAGES_VARIABLE, arguments->stages, 1)) ||

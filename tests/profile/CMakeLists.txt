@@ -18,6 +18,7 @@ foreach(plugin profile-plugin profile-linked-plugin)
   target_link_libraries(${plugin} PRIVATE rig mock-kernel)
   set_target_properties(${plugin} PROPERTIES C_VISIBILITY_PRESET default)
 endforeach()
+target_link_libraries(profile-plugin PRIVATE -Wl,--no-as-needed mlx5)
 target_link_libraries(profile-linked-plugin PRIVATE -Wl,--no-as-needed ibprof)
 
 script_test(counts LABELS asan tsan)

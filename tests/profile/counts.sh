@@ -62,10 +62,12 @@ profile -- sh -c 'profile-mock-lives many-threads && du -k "$IBVTRACE_PROFILE" |
 profile -- sh -c 'mock-traffic -n 3 & mock-traffic -n 4; wait'
 expect_json p.json '[.processes[].calls.ibv_post_send.count] | sort' '[3,4]'
 
-# libibverbs comes late and privately, with a plug-in.
+# libibverbs and the provider come late and privately, with a plug-in.
 plugin=(profile-plugin-host "$BUILD/tests/lib/libprofile-plugin.so" -n 9)
 LD_PRELOAD=$MOCK profile -- "${plugin[@]}"
 expect_counts p.json calls ibv_get_device_list=1 ibv_open_device=1 ibv_post_send=9
+LD_PRELOAD=$IBPROF:$MOCK expect_status 0 "${plugin[@]}"
+expect_match err '^ibv_post_send +: +9 '
 
 # The profiler itself comes with a plug-in.
 LD_PRELOAD=$MOCK expect_status 0 profile-plugin-host "$BUILD/tests/lib/libprofile-linked-plugin.so" -n 9

@@ -51,7 +51,7 @@ check_tree() {
 
 check_tree ibvtrace "$BUILD/lib" "$BUILD/ibprof"
 
-for component in core tools profile devel; do
+for component in core tools shm profile devel; do
 	cmake --install "$BUILD" --prefix "$TMP/first" --component $component >/dev/null
 done
 mv first moved
@@ -60,7 +60,7 @@ check_tree "$TMP/moved/bin/ibvtrace" "$libdir" "$libdir/ibprof"
 ! ldd interval stages | grep -F "$BUILD" || fail "an installed library uses the build tree"
 
 # Each of libvma's twelve timers.
-expect_status 0 ibvtrace profile --shm --json --stages 'rx-*,tx-*,receive*' -- ./stages
+expect_status 0 moved/bin/ibvtrace profile --shm --json --stages 'rx-*,tx-*,receive*' -- ./stages
 expect_json out '[.total.stages[] | select(.count >= 999)] | length' 12
 expect_status 0 ibvtrace run --shm -- ./stages
 
@@ -84,5 +84,5 @@ echo 'void *ibv_get_device_list(int *); int main(void) { return !ibv_get_device_
 expect_status 1 cc verbs.c -L"$libdir" -libprof
 exports() { nm -D --defined-only --with-symbol-versions "$1" | awk '$2 != "A" { print $3 }'; }
 expect_eq "other exports of libibprof" "" \
-	"$(exports "$IBPROF" | grep -vE '^(ibprof_\w+@@IBPROF_1|ibv_\w+@IBVERBS_1\.[0-9]+)$' || true)"
+	"$(exports "$IBPROF" | grep -vE '^(ibprof_\w+@@IBPROF_1|ibv_\w+@IBVERBS_1\.[0-9]+|verbs_register_driver_[0-9]+)$' || true)"
 expect_eq "exports of the stage library" 5 "$(exports "$libdir/libibvtrace-stage.so" | wc -l)"

@@ -17,21 +17,13 @@ guest_library(ibprof "${CMAKE_CURRENT_SOURCE_DIR}/libibprof.map")
 if(NOT SANITIZE)
   target_compile_options(ibprof PRIVATE -O2 -fno-plt)
 endif()
-target_link_libraries(ibprof PRIVATE profile_common ibvtrace-stage ibvtrace-core Threads::Threads
+target_link_libraries(ibprof PRIVATE profile_common register_driver ibvtrace-stage Threads::Threads
   INTERFACE profile_headers)
 target_link_options(ibprof PRIVATE LINKER:--exclude-libs,ALL)
-# Nothing here calls the loader, which catches the providers that a program opens for itself.
-target_link_libraries(ibprof PRIVATE -Wl,--push-state,--no-as-needed "$<TARGET_FILE:trace>"
-  -Wl,--pop-state)
-add_dependencies(ibprof trace)
 
 # $ORIGIN is the folder in which the library was found: its own, or the prefix's, two below that.
-set(run_path "")
-foreach(origin "$ORIGIN" "$ORIGIN/../..")
-  list(APPEND run_path "${origin}" "${origin}/ibverbs-trace" "${origin}/libibverbs")
-endforeach()
-set_target_properties(ibprof PROPERTIES SOVERSION 0 INSTALL_RPATH "${run_path}"
-  BUILD_RPATH "$ORIGIN;$ORIGIN/../../lib")
+set_target_properties(ibprof PROPERTIES SOVERSION 0 BUILD_RPATH "$ORIGIN;$ORIGIN/../../lib"
+  INSTALL_RPATH "$ORIGIN;$ORIGIN/ibverbs-trace;$ORIGIN/../..;$ORIGIN/../../ibverbs-trace")
 install(TARGETS ibprof LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT profile)
 
 # make_prefix(FOLDER UP): what --with-ibprof=FOLDER expects. UP leads from its lib/ to the library.
@@ -45,4 +37,4 @@ endfunction()
 make_prefix("${PROJECT_BINARY_DIR}/ibprof" ../../lib)
 make_prefix("${CMAKE_CURRENT_BINARY_DIR}/installed/ibprof" ../..)
 install(DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/installed/ibprof"
-  DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT profile)
+  DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT devel)
