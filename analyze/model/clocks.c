@@ -32,6 +32,7 @@ struct bound {
 	uint32_t from;
 	uint32_t to;
 	int64_t least;
+	int64_t presumed; /* the same, counting also what programs nearly always do */
 };
 
 struct placing {
@@ -80,8 +81,8 @@ static void on_retired(void *data, const struct model_retired *retired)
 }
 
 /* What `first` did at `earlier` came before what `second` did at `later`, each by its own clock. */
-static void before(struct estimate *estimate, const struct qp *first, int64_t earlier,
-		   const struct qp *second, int64_t later)
+static void add_bound(struct estimate *estimate, const struct qp *first, int64_t earlier,
+		      const struct qp *second, int64_t later, bool sure)
 {
 	uint32_t from = first->process->host->pub.index, to = second->process->host->pub.index;
 	struct bound *bound;
@@ -89,10 +90,31 @@ static void before(struct estimate *estimate, const struct qp *first, int64_t ea
 	if (earlier <= 0 || later <= 0 || llabs(earlier - later) >= UNBOUNDED / 4)
 		return;
 	bound = map_obtain(&estimate->bounds, MAP_KEY(from, to), sizeof(*bound));
+	estimate->failed |= !bound;
 	if (!bound)
-		estimate->failed = true;
-	else if (bound->from == bound->to || earlier - later > bound->least)
-		*bound = (struct bound){ from, to, earlier - later };
+		return;
+	if (bound->from == bound->to)
+		*bound = (struct bound){ from, to, -UNBOUNDED, -UNBOUNDED };
+	if (sure && earlier - later > bound->least)
+		bound->least = earlier - later;
+	if (earlier - later > bound->presumed)
+		bound->presumed = earlier - later;
+}
+
+static void before(struct estimate *estimate, const struct qp *first, int64_t earlier,
+		   const struct qp *second, int64_t later)
+{
+	add_bound(estimate, first, earlier, second, later, true);
+}
+
+/* A presumption counts unless it contradicts the bound from the other side. */
+static int64_t least_of(const struct estimate *estimate, const struct bound *bound)
+{
+	const struct bound *back = map_get(&estimate->bounds, MAP_KEY(bound->to, bound->from));
+
+	return back && bound->presumed + back->presumed > 0 && bound->least > -UNBOUNDED ?
+		       bound->least :
+		       bound->presumed;
 }
 
 static void bound_by_messages(struct estimate *estimate, const struct qp *qp, const struct qp *peer)
@@ -114,9 +136,9 @@ static void bound_by(struct estimate *estimate, const struct qp *qp)
 
 	if (!peer || peer->process->host == qp->process->host)
 		return;
-	/* A QP cannot be addressed before it exists. */
-	before(estimate, peer, peer->pub.created, qp,
-	       qp->datagram ? qp->first_post : qp->entered[IBV_QPS_RTR]);
+	/* A QP is addressed only once it exists, unless its number was foreseen. */
+	add_bound(estimate, peer, peer->pub.created, qp,
+		  qp->datagram ? qp->first_post : qp->entered[IBV_QPS_RTR], false);
 	/* Nor can a datagram be received before any was sent, if only this QP sends them. */
 	if (peer->peer == qp || (qp->datagram && !peer->pub.sends.posted))
 		bound_by_messages(estimate, qp, peer);
@@ -169,12 +191,16 @@ static void place(struct estimate *estimate, uint32_t host, struct clock_correct
 		const struct bound *bound = entry->value;
 		struct placing *to = &estimate->placings[bound->to];
 		struct placing *from = &estimate->placings[bound->from];
+		int64_t least;
 
-		if (bound->from == host && correction.offset + bound->least > to->low) {
-			to->low = correction.offset + bound->least;
+		if (bound->from != host && bound->to != host)
+			continue;
+		least = least_of(estimate, bound);
+		if (bound->from == host && correction.offset + least > to->low) {
+			to->low = correction.offset + least;
 			inherit(to, correction.error);
-		} else if (bound->to == host && correction.offset - bound->least < from->high) {
-			from->high = correction.offset - bound->least;
+		} else if (bound->to == host && correction.offset - least < from->high) {
+			from->high = correction.offset - least;
 			inherit(from, correction.error);
 		}
 	}

@@ -167,10 +167,7 @@ int model_finish(struct model *model, struct error *error)
 	array_for_each(&model->qps, qp)
 		qp_abandon(*qp, (*qp)->process->host->pub.last_time);
 	array_for_each(&model->processes, process)
-		array_for_each(&(*process)->devices, device)
-			map_for_each(&(*device)->shared_queues, entry)
-				shared_queue_abandon(*device, entry->value,
-						     (*process)->host->pub.last_time);
+		shared_queues_abandon(*process, (*process)->host->pub.last_time);
 	regions_index(model);
 	return model->failed ? error_set(error, "out of memory") : 0;
 }

@@ -49,7 +49,7 @@ void resources_take(struct device *device, const struct event *event);
 struct cq *cq_use(struct device *device, uint32_t number);
 /* The SRQ, or the WQ if `srq` is 0. */
 struct shared_queue *shared_queue_of(struct device *device, uint32_t srq, uint32_t wq);
-void shared_queue_abandon(struct device *device, struct shared_queue *shared, int64_t time);
+void shared_queues_abandon(struct process *process, int64_t time);
 void resources_free(struct device *device);
 
 /* qps.c */

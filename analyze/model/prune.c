@@ -80,10 +80,12 @@ void model_prune(struct model *model, int64_t time)
 	regions_forget(model);
 	prune_qps(model, time);
 	array_for_each(&model->processes, process) {
-		if ((*process)->pub.ended && (*process)->pub.ended < time)
-			process_free(model, *process);
-		else
+		if (!(*process)->pub.ended || (*process)->pub.ended >= time) {
 			model->processes.items[kept++] = *process;
+			continue;
+		}
+		shared_queues_abandon(*process, time);
+		process_free(model, *process);
 	}
 	model->processes.count = kept;
 }

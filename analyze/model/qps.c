@@ -223,6 +223,8 @@ static const struct attribute {
 static void merge(struct qp *qp, const struct ev_qp_attr *attr, uint32_t mask,
 		  const struct ev_local *local)
 {
+	if (mask & IBV_QP_DEST_QPN)
+		peers_leave(qp);
 	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++)
 		if (mask & attributes[i].mask)
 			memcpy((char *)&qp->pub.attr + attributes[i].offset,

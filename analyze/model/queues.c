@@ -105,21 +105,43 @@ bool queue_holds(const struct queue *queue, uint64_t wr_id)
 	       find(NULL, queue, &queue->overtaken, 0, wr_id) < queue->overtaken.count;
 }
 
-/* A match shows where the queue stands if wr_ids tell its requests apart. */
-static NOINLINE void try_anchor(const struct qp *qp, struct queue *queue, uint32_t index,
-				const struct event *event)
+/* Whether wr_ids seem to tell the queue's requests apart. */
+static bool ids_vary(const struct qp *qp, const struct queue *queue, uint64_t wr_id)
+{
+	const struct ring *ring = &queue->requests;
+
+	if (queue->last_completion)
+		return queue->last_wr_id != wr_id;
+	for (uint32_t i = 0; i < ring->count; i++)
+		if (request_at(ring, i)->wr_id != wr_id &&
+		    (!qp || completes(qp, queue, request_at(ring, i))))
+			return true;
+	return false;
+}
+
+/*
+ * With such wr_ids, the only request that fits shows where the queue stands. One from before a gap
+ * does not: it may have completed, and its wr_id been used again. Returns the place of the best
+ * fit.
+ */
+static NOINLINE uint32_t try_anchor(const struct qp *qp, struct queue *queue, uint32_t index,
+				    int64_t gap_end, const struct event *event)
 {
 	const struct ring *ring = &queue->requests;
 	uint64_t wr_id = event->as.completion.wr_id;
+	uint32_t next;
 
-	if (queue->last_completion ? queue->last_wr_id == wr_id : ring->count < 2)
-		return;
-	/* Unsignalled requests that share one wr_id say nothing about the signalled ones. */
-	if (!queue->last_completion && qp && index + 1 == ring->count &&
-	    !completes(qp, queue, request_at(ring, 0)))
-		return;
-	if (find(qp, queue, ring, index + 1, wr_id) == ring->count)
+	if (!ids_vary(qp, queue, wr_id))
+		return index;
+	next = find(qp, queue, ring, index + 1, wr_id);
+	if (next < ring->count && request_at(ring, index)->posted <= gap_end &&
+	    request_at(ring, next)->posted > gap_end) {
+		index = next;
+		next = find(qp, queue, ring, index + 1, wr_id);
+	}
+	if (next == ring->count && request_at(ring, index)->posted > gap_end)
 		queue->anchored = event->time;
+	return index;
 }
 
 /* A request is passed by the completion of a later one. */
@@ -168,7 +190,8 @@ bool queue_match(struct device *device, struct qp *qp, struct queue *queue,
 		return false;
 	}
 	if (!anchored)
-		try_anchor(only_signalled, queue, index, event);
+		index = try_anchor(only_signalled, queue, index, device->process->losses.any.end,
+				   event);
 	for (; index; index--)
 		pass(device, qp, queue, anchored, event);
 	*request = *request_pop(&queue->requests);

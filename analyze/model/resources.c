@@ -88,11 +88,18 @@ static void describe_wq(struct device *device, const struct ev_wq *info, int64_t
 	model_put(device->model, &device->wqs, MAP_KEY(0, info->wq_num), shared);
 }
 
-void shared_queue_abandon(struct device *device, struct shared_queue *shared, int64_t time)
+static void shared_queue_abandon(struct device *device, struct shared_queue *shared, int64_t time)
 {
 	if (queue_depth(&shared->queue))
 		shared->left = queue_depth(&shared->queue);
 	queue_abandon(device, NULL, &shared->queue, time);
+}
+
+void shared_queues_abandon(struct process *process, int64_t time)
+{
+	array_for_each(&process->devices, device)
+		map_for_each(&(*device)->shared_queues, entry)
+			shared_queue_abandon(*device, entry->value, time);
 }
 
 static void destroy_shared(struct device *device, struct map_key key, int64_t time)

@@ -39,8 +39,8 @@ static void tell_qp(struct diagnosis *d, const struct ev_qp *e, const struct ev_
 	     say_excess(d, "max_recv_sge", asked->max_recv_sge, "max_sge", limits->max_sge)))
 		return;
 	finding_say(d,
-		    "It asked for %s with %u sends of %u SGEs, %u receives of %u SGEs, %u bytes of "
-		    "inline data and send_ops_flags 0x%" PRIx64 ".",
+		    "It asked for %s with max_send_wr %u, max_send_sge %u, max_recv_wr %u, "
+		    "max_recv_sge %u, max_inline_data %u and send_ops_flags 0x%" PRIx64 ".",
 		    type ? type : "an unknown type", asked->max_send_wr, asked->max_send_sge,
 		    asked->max_recv_wr, asked->max_recv_sge, asked->max_inline_data,
 		    e->send_ops_flags);
@@ -50,7 +50,7 @@ static void tell_srq(struct diagnosis *d, const struct ev_srq *e, const struct e
 {
 	if (!say_excess(d, "max_wr", e->asked_max_wr, "max_srq_wr", limits->max_srq_wr) &&
 	    !say_excess(d, "max_sge", e->asked_max_sge, "max_srq_sge", limits->max_srq_sge))
-		finding_say(d, "It asked for %u receives of %u SGEs.", e->asked_max_wr,
+		finding_say(d, "It asked for max_wr %u and max_sge %u.", e->asked_max_wr,
 			    e->asked_max_sge);
 }
 
@@ -210,8 +210,10 @@ static void tell_call(struct diagnosis *d, const struct incident *incident, int3
 		tell_modify(d, incident);
 		break;
 	default:
-		if (ret != EBUSY)
+		if (ret != EBUSY) {
+			finding_say(d, "The trace holds no limit that accounts for it.");
 			break;
+		}
 		finding_say(d, "Other objects still use it.");
 		finding_advise(d, "Destroy objects in the reverse of the order of their making.");
 	}
@@ -271,6 +273,9 @@ static bool presume(struct diagnosis *d, const struct incident *incident)
 					  "Check the arguments against the call's manual page; the "
 					  "kernel log may say more.");
 		tell_call(d, incident, call->ret);
+		if (severity_of(incident, call->ret) == SEVERITY_INFO)
+			finding_advise(d, "Nothing needs doing if the program was probing what the "
+					  "device can do.");
 		if (call->ret == ENOMEM && process->memlock_limit &&
 		    process->memlock_limit != UINT64_MAX)
 			finding_say(d, "The memlock limit, which queues count against too, is %s.",

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analyze/rules/rule.h"
+#include "util/shm_port.h"
 
 /* RoCE's congestion control marks some packets in any busy network. */
 #define MARKS_MIN 100
@@ -10,7 +11,7 @@
 
 /* When a trouble must have been, and the fabric that it is in. */
 struct period {
-	const struct model *model;
+	const struct fabric *fabric;
 	int64_t begin;
 	int64_t end;
 	int64_t worked; /* the connection did, so what was seen before is not the cause */
@@ -22,18 +23,6 @@ static bool went_down(const struct fabric_port *port)
 		array_for_each(&port->troubles, trouble)
 			if (trouble->kind == TROUBLE_LINK_DOWN)
 				return true;
-	return false;
-}
-
-/* On shm, waiting is ordinary back-pressure, and a discard is a packet for a QP that is not there.
- */
-static bool is_shm(const struct model *model, const struct fabric_port *port)
-{
-	if (port->device)
-		array_for_each(&model->sources, source)
-			if (*source && (*source)->process->pub.host->index == port->host_index &&
-			    !strcmp((*source)->pub.name, port->device))
-				return !strcmp((*source)->pub.provider, "shm");
 	return false;
 }
 
@@ -49,8 +38,10 @@ static bool is_congestion(const struct fabric *fabric, const struct fabric_port 
 static bool counts(const struct fabric_port *port, const struct trouble *trouble, bool congestion,
 		   struct period when)
 {
-	if (is_congestion(&when.model->fabric, port, trouble) != congestion ||
-	    trouble->seen < when.worked || (congestion && is_shm(when.model, port)))
+	if (is_congestion(when.fabric, port, trouble) != congestion || trouble->seen < when.worked)
+		return false;
+	/* On shm0, waiting is plain back-pressure, and discards are for QPs that are not there. */
+	if (congestion && port->cable.guid == SHM_PORT_GUID)
 		return false;
 	if (trouble->kind == TROUBLE_MARKS &&
 	    (trouble->amount < MARKS_MIN || trouble->amount < port->packets / MARKS_SHARE))
@@ -184,7 +175,7 @@ static struct period silence_of(const struct incident *incident)
 
 	if (!incident->suspects.count)
 		began -= 4 * budget;
-	return (struct period){ incident->device->model, began, incident->event.time,
+	return (struct period){ &incident->device->model->fabric, began, incident->event.time,
 				incident->last_success };
 }
 
@@ -246,7 +237,7 @@ static void say_users(struct diagnosis *d, const struct model *model,
 
 static void survey(struct diagnosis *d, const struct model *model, bool congestion)
 {
-	const struct period always = { model, 0, INT64_MAX };
+	const struct period always = { &model->fabric, 0, INT64_MAX };
 	const struct fabric *fabric = &model->fabric;
 
 	array_for_each(&fabric->ports, slot) {

@@ -39,7 +39,7 @@ static bool explain_exhausted(struct diagnosis *d, const struct incident *incide
 	} else {
 		finding_say(d, "The peer, which is not in the trace, had no receive posted.");
 	}
-	if (qp_has(qp, IBV_QP_RNR_RETRY) && peer && qp_has(peer, IBV_QP_MIN_RNR_TIMER))
+	if (qp->pub.attr.rnr_retry && peer && qp_has(peer, IBV_QP_MIN_RNR_TIMER))
 		finding_say(d, "With rnr_retry %u and the peer's RNR timer of %s, it had about %s.",
 			    qp->pub.attr.rnr_retry,
 			    phrase_timer(rnr_timer_ns(peer->pub.attr.min_rnr_timer)).text,

@@ -1,0 +1,14 @@
+# shellcheck shell=bash
+# Runs stories.py, and checks that every rule has a test and a section in the manual.
+source "$(dirname "$0")/../lib.sh"
+need python3
+
+python3 -B "$TESTS/rules/stories.py"
+
+sed -nE 's/^\t\{ "([a-z-]+)", [0-9]+,.*/\1/p' "$SOURCE"/analyze/rules/checks/*.c | sort >rules
+sed -nE 's/^## ([a-z-]+)$/\1/p' "$SOURCE/docs/man/ibvtrace-rules.7.md" | sort >sections
+diff rules sections || fail "the rules and the manual's sections differ"
+while read -r rule; do
+	grep -qE "(error |warning |: \(\")${rule}[ :\"]" "$TESTS"/rules/{stories,judge}.py ||
+		fail "no test expects $rule"
+done <rules

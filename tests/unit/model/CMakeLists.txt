@@ -1,0 +1,4 @@
+if(TARGET analyze_model)
+  unit_test(matching analyze_model)
+  unit_test(any_events analyze_rules)
+endif()

@@ -1,0 +1,9 @@
+# shellcheck shell=bash
+# Records mistakes that are made on connections of rdma_cm. Those of faults.c come from faults.sh.
+source "$(dirname "$0")/../guest.sh"
+
+lttng-sessiond --daemonize --no-kernel
+for scenario in healthy rkey-stale recv-too-small rnr-exhausted peer-gone; do
+	ibvtrace record -q -o "$scenario" -- cm-faults "$RXE_IP" "$scenario"
+done
+cp -r . "$OUT"
