@@ -251,7 +251,8 @@ static int on_event(void *data, const struct event *event)
 	if (events < FIRST_CHECK || events & (events - 1))
 		return 0;
 	worst = solve(estimate);
-	return worst >= 0 && (worst <= GOOD_ENOUGH || events >= PATIENCE);
+	return worst >= 0 &&
+	       ((worst <= GOOD_ENOUGH && estimate->samples.count) || events >= PATIENCE);
 }
 
 static int on_gap(void *data, const struct event_gap *gap)

@@ -4,6 +4,6 @@ source "$(dirname "$0")/../guest.sh"
 
 lttng-sessiond --daemonize --no-kernel
 for scenario in healthy rkey-stale recv-too-small rnr-exhausted peer-gone; do
-	ibvtrace record -q -o "$scenario" -- cm-faults "$RXE_IP" "$scenario"
+	ibvtrace record -q --buffers 1M -o "$scenario" -- cm-faults "$RXE_IP" "$scenario"
 done
 cp -r . "$OUT"
