@@ -109,7 +109,7 @@ def copes_with_thousands_of_qps(browser):
 def shows_what_is_unknown_as_unknown(browser):
     browser.open("control.html")
     assert browser.texts(".tile b")[2:] == ["–"] * 4
-    assert browser.texts("#map .edge text") == ["2 QPs", "2 QPs"]
+    assert sorted(browser.texts("#map .edge text")) == ["2 QPs", "2 QPs, 1 error"]
 
     browser.open("odd.html")
     assert browser.texts(".note") == ["7 events lost: counts are lower bounds."]

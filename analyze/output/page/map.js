@@ -14,7 +14,10 @@ function orderProcesses() {
   const sorted = [...report.processes].sort((a, b) => (a.rank ?? 1e9) - (b.rank ?? 1e9) ||
     a.host.localeCompare(b.host, "en", { numeric: true }) || a.pid - b.pid);
   if (sorted.length > MOST_BOXES) return sorted;
-  return [...new Set(sorted.flatMap(p => [p, ...sorted.filter(other => peersOf(p).includes(other))]))];
+  const ordered = new Set();
+  const visit = p => ordered.has(p) || (ordered.add(p), sorted.filter(q => peersOf(p).includes(q)).forEach(visit));
+  sorted.forEach(visit);
+  return [...ordered];
 }
 const orderedProcesses = orderProcesses();
 
@@ -66,16 +69,17 @@ function placeBoxes(nodes) {
   const paired = nodes.every((node, i) => peersOf(node).length === 1 && peersOf(node)[0] === nodes[i ^ 1]);
   if (paired) return { height: nodes.length * 53, places: nodes.map((_, i) => [82 + 336 * (i & 1), 53 + 106 * (i >> 1)]) };
   if (nodes.length === 1) return { height: 120, places: [[250, 90]] };
-  return { height: 300, crowded: nodes.length > 2, places: nodes.map((_, i) => {
+  return { width: 640, height: 400, crowded: nodes.length > 2, places: nodes.map((_, i) => {
     const angle = Math.PI + 2 * Math.PI * i / nodes.length;
-    return [250 + 168 * Math.cos(angle), 164 + 105 * Math.sin(angle)];
+    return [320 + 238 * Math.cos(angle), 212 + 158 * Math.sin(angle)];
   }) };
 }
 
 function mapOfBoxes(nodes) {
-  const { height, places, crowded } = placeBoxes(nodes), peak = largest(links.map(l => l.bytes)) || 1;
+  const { width = 500, height, places, crowded } = placeBoxes(nodes);
+  const peak = largest(links.map(l => l.bytes)) || 1;
   const placeOf = node => places[nodes.indexOf(node)];
-  return svg("svg", { viewBox: `0 0 500 ${height}` },
+  return svg("svg", { viewBox: `0 0 ${width} ${height}` },
     links.map(l => mapArrow(placeOf(l.from), placeOf(l.to), l, 1.2 + 2.8 * Math.sqrt(l.bytes / peak), !crowded)),
     nodes.map(node => mapBox(node, placeOf(node))));
 }
