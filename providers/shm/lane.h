@@ -72,6 +72,16 @@ static inline struct packet *lane_slot(struct wire_lane *wire, uint32_t position
 	return &wire->slots[position % LANE_SLOTS];
 }
 
+/* Starts taking the next slot's cache line from the reader, while the packet is being made. */
+static inline void lane_prepare(struct lane_writer *lane)
+{
+#if defined(__x86_64__)
+	__asm__ volatile("prefetchw %0" : : "m"(*(char *)lane_slot(lane->wire, lane->head)));
+#else
+	__builtin_prefetch(lane_slot(lane->wire, lane->head), 1);
+#endif
+}
+
 /* Hands over the next slot, of whose payload `size` bytes travel in the lane. */
 static inline void lane_publish(struct lane_writer *lane, uint32_t size)
 {

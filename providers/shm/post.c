@@ -44,6 +44,8 @@ static ALWAYS_INLINE int post_list(struct qp *qp, struct ibv_send_wr *wr, struct
 		*bad = wr;
 		return EIO;
 	}
+	if (qp->link)
+		lane_prepare(&qp->link->requests_out);
 	for (ret = post_check_state(qp); !ret && wr; wr = wr->next, count++) {
 		struct send_wqe *wqe;
 
