@@ -9,45 +9,50 @@
 #include "providers/shm/memory.h"
 #include "providers/shm/transport.h"
 
+#define EXPRESS_FLAGS (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
+
 static ALWAYS_INLINE bool express_ready(const struct qp *qp)
 {
 	return qp->attr.qp_state == IBV_QPS_RTS && qp->ibv.qp_type == IBV_QPT_RC;
 }
 
-/* Sends the request that was just posted, if none waits before it. */
-static ALWAYS_INLINE bool express_send(struct qp *qp, struct send_wqe *wqe)
+/* Whether a send of this kind could leave at once, given its payload and room in the lane. */
+static ALWAYS_INLINE bool express_possible(const struct qp *qp, unsigned int opcode, unsigned int flags)
 {
-	const void *data = wqe->sge;
-	struct link *link = qp->link;
-	uint32_t size = wqe->length;
-	struct lane_writer *lane;
-	struct packet *packet;
+	return express_ready(qp) && op_is_send(opcode) && !(flags & ~EXPRESS_FLAGS) && qp->link &&
+	       qp->link->up && qp->sq.next == qp->sq.posted;
+}
 
-	if (unlikely(!express_ready(qp) || !op_is_send(wqe->opcode) || !link || !link->up ||
-		     wqe->length > FRAGMENT_MAX || (wqe->flags & IBV_SEND_FENCE)))
-		return false;
-	if (!(wqe->flags & IBV_SEND_INLINE))
-		data = wqe->num_sge != 1 ? NULL :
-					   memory_find(qp->engine, to_pd(qp->ibv.pd),
-						       wqe->sge->lkey, wqe->sge->addr, size, 0);
-	lane = &link->requests_out;
-	if (unlikely(!data || !lane_has_room(lane, size)))
-		return false;
+/* Publishes the packet. The request must then be put in the queue, and express_record() called. */
+static ALWAYS_INLINE bool express_send(struct qp *qp, unsigned int opcode, unsigned int flags,
+				       uint32_t imm, const struct ibv_sge *sge)
+{
+	struct lane_writer *lane = &qp->link->requests_out;
+	struct packet *packet = lane_slot(lane->wire, lane->head);
+	const void *data = (void *)(uintptr_t)sge->addr;
+	uint32_t size = sge->length;
 
-	packet = lane_slot(lane->wire, lane->head);
-	copy_bytes(lane_payload(lane->wire, packet, lane->data_head, size), data, size);
-	packet_address(packet, qp, link, wqe);
+	if (!(flags & IBV_SEND_INLINE))
+		data = memory_find(qp->engine, to_pd(qp->ibv.pd), sge->lkey, sge->addr, size, 0);
+	if (unlikely(!data || size > FRAGMENT_MAX || !lane_has_room(lane, size)))
+		return false;
+	packet_address(packet, qp, qp->link, opcode, flags);
+	packet->length = packet->size = size;
 	packet->offset = 0;
-	packet->size = size;
+	packet->imm = imm;
+	copy_bytes(lane_payload(lane->wire, packet, lane->data_head, size), data, size);
 	lane_publish(lane, size);
-
-	port_count_packet(&qp->engine->port, SHM_XMIT_PKTS, SHM_XMIT_DATA, size);
-	wqe->psn = qp->attr.sq_psn;
-	qp->attr.sq_psn = psn_after(wqe->psn, size, qp->attr.path_mtu);
-	qp->sq.begun = ++qp->sq.next;
-	link_await(link, qp, true);
-	node_notify(link->peer, false);
 	return true;
+}
+
+static ALWAYS_INLINE void express_record(struct qp *qp, struct send_wqe *wqe)
+{
+	port_count_packet(&qp->engine->port, SHM_XMIT_PKTS, SHM_XMIT_DATA, wqe->length);
+	wqe->psn = qp->attr.sq_psn;
+	qp->attr.sq_psn = psn_after(wqe->psn, wqe->length, qp->attr.path_mtu);
+	qp->sq.begun = qp->sq.next = ++qp->sq.posted;
+	link_await(qp->link, qp, true);
+	node_notify(qp->link->peer, false);
 }
 
 static ALWAYS_INLINE bool express_receive(struct link *link, struct packet *packet)

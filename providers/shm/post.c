@@ -35,42 +35,58 @@ static int set_target(struct qp *qp, struct send_wqe *wqe, const struct ibv_send
 	return 0;
 }
 
-static ALWAYS_INLINE int post_list(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+static ALWAYS_INLINE int build(struct qp *qp, uint32_t ahead, const struct ibv_send_wr *wr)
 {
+	struct send_wqe *wqe;
+	int ret = post_begin(qp, ahead, wr->wr_id, wr->opcode, wr->send_flags, &wqe);
+
+	return ret ?: set_payload(qp, wqe, wr) ?: set_target(qp, wqe, wr);
+}
+
+static NOINLINE int post_list(struct qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+	int ret = post_check_state(qp);
 	uint32_t count = 0;
-	int ret;
 
-	if (unlikely(!engine_lock(qp->engine))) {
-		*bad = wr;
-		return EIO;
-	}
-	if (qp->link)
-		lane_prepare(&qp->link->requests_out);
-	for (ret = post_check_state(qp); !ret && wr; wr = wr->next, count++) {
-		struct send_wqe *wqe;
-
-		ret = post_begin(qp, count, wr->wr_id, wr->opcode, wr->send_flags, &wqe);
-		if (unlikely(ret || (ret = set_payload(qp, wqe, wr)) ||
-			     (ret = set_target(qp, wqe, wr))))
-			break;
-	}
+	for (; wr && !ret && !(ret = build(qp, count, wr)); wr = wr->next)
+		count++;
 	if (unlikely(ret))
 		*bad = wr;
 	post_commit(qp, count);
-	engine_unlock(qp->engine);
 	return ret;
+}
+
+/* The packet leaves first, and the request is queued while it is on its way. */
+static ALWAYS_INLINE bool post_express(struct qp *qp, const struct ibv_send_wr *wr)
+{
+	if (!wr || wr->next || wr->num_sge != 1 || !express_possible(qp, wr->opcode, wr->send_flags))
+		return false;
+	lane_prepare(&qp->link->requests_out);
+	/* With these two, nothing is left for build() to refuse. */
+	if (unlikely(!post_has_room(qp, qp->sq.posted) ||
+		     ((wr->send_flags & IBV_SEND_INLINE) && wr->sg_list->length > qp->cap.max_inline_data)) ||
+	    !express_send(qp, wr->opcode, wr->send_flags, wr->imm_data, wr->sg_list))
+		return false;
+	build(qp, 0, wr);
+	express_record(qp, sq_wqe(&qp->sq, qp->sq.posted));
+	return true;
 }
 
 int shm_post_send(struct ibv_qp *ibv, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
 {
 	struct qp *qp = to_qp(ibv);
-	int ret;
+	int ret = EIO;
 
 	/* Another thread's batch may lie past the end of the queue. */
-	if (qp->extended)
+	if (unlikely(qp->extended))
 		pthread_mutex_lock(&qp->batch.lock);
-	ret = post_list(qp, wr, bad);
-	if (qp->extended)
+	if (likely(engine_lock(qp->engine))) {
+		ret = post_express(qp, wr) ? 0 : post_list(qp, wr, bad);
+		engine_unlock(qp->engine);
+	} else {
+		*bad = wr;
+	}
+	if (unlikely(qp->extended))
 		pthread_mutex_unlock(&qp->batch.lock);
 	return ret;
 }

@@ -8,6 +8,11 @@
 
 #include "providers/shm/express.h"
 
+static inline bool post_has_room(struct qp *qp, uint32_t position)
+{
+	return position - load_acquire(&qp->sq.retired) < qp->cap.max_send_wr;
+}
+
 /* Starts the request that comes `ahead` places after the last one posted. */
 static inline int post_begin(struct qp *qp, uint32_t ahead, uint64_t wr_id, unsigned int opcode,
 			     unsigned int flags, struct send_wqe **result)
@@ -20,7 +25,7 @@ static inline int post_begin(struct qp *qp, uint32_t ahead, uint64_t wr_id, unsi
 		return opcode <= IBV_WR_SEND_WITH_INV ? EOPNOTSUPP : EINVAL;
 	if (unlikely(!(qp->send_ops & 1U << opcode) || (flags & IBV_SEND_IP_CSUM)))
 		return EINVAL;
-	if (unlikely(position - load_acquire(&qp->sq.retired) >= qp->cap.max_send_wr))
+	if (unlikely(!post_has_room(qp, position)))
 		return ENOMEM;
 	wqe->wr_id = wr_id;
 	wqe->opcode = opcode;
@@ -90,14 +95,9 @@ static inline int post_check_route(struct qp *qp, const struct send_wqe *wqe)
 	return ret == EHOSTUNREACH ? 0 : ret;
 }
 
-static ALWAYS_INLINE void post_commit(struct qp *qp, uint32_t count)
+static inline void post_commit(struct qp *qp, uint32_t count)
 {
-	struct send_queue *sq = &qp->sq;
-	bool alone = count == 1 && sq->next == sq->posted;
-
-	sq->posted += count;
-	if (likely(alone && express_send(qp, sq_wqe(sq, sq->next))))
-		return;
+	qp->sq.posted += count;
 	if (unlikely(qp->attr.qp_state >= IBV_QPS_SQE))
 		qp_stop(qp, qp->attr.qp_state);
 	else

@@ -123,12 +123,14 @@ static void describe(struct qp *qp, struct link *link, const struct send_wqe *wq
 		     const struct buffer *buffer, struct packet *packet)
 {
 	*packet = (struct packet){
+		.length = wqe->length,
+		.imm = wqe->imm,
 		.offset = qp->sq.offset,
 		.size = buffer->size < FRAGMENT_MAX ? buffer->size : FRAGMENT_MAX,
 		.key = wqe->key,
 		.address = wqe->address,
 	};
-	packet_address(packet, qp, link, wqe);
+	packet_address(packet, qp, link, wqe->opcode, wqe->flags);
 	if (qp->ibv.qp_type == IBV_QPT_UD) {
 		packet->dest = wqe->dest_qpn % QPS_PER_NODE;
 		packet->sl = wqe->path.sl;

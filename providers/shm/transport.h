@@ -40,18 +40,16 @@ static inline bool op_takes_receive(unsigned int op)
 
 /* Fills in what every packet of a connected QP's request has. */
 static ALWAYS_INLINE void packet_address(struct packet *packet, const struct qp *qp,
-					 struct link *link, const struct send_wqe *wqe)
+					 struct link *link, unsigned int opcode, unsigned int flags)
 {
 	packet->consumed = load_relaxed(&link->requests_in.tail);
 	packet->dest = qp->attr.dest_qp_num % QPS_PER_NODE;
 	packet->src = qp->ibv.qp_num % QPS_PER_NODE;
-	packet->op = wqe->opcode;
-	packet->flags = wqe->flags & IBV_SEND_SOLICITED ? PACKET_SOLICITED : 0;
+	packet->op = opcode;
+	packet->flags = flags & IBV_SEND_SOLICITED ? PACKET_SOLICITED : 0;
 	packet->qp_type = qp->ibv.qp_type;
 	packet->mtu = qp->attr.path_mtu;
 	packet->psn = qp->attr.sq_psn;
-	packet->length = wqe->length;
-	packet->imm = wqe->imm;
 }
 
 static inline uint32_t packet_source(const struct link *link, const struct packet *packet)

@@ -38,6 +38,21 @@ static void wr_abort(struct ibv_qp_ex *ex)
 	pthread_mutex_unlock(&to_qp(ex)->batch.lock);
 }
 
+static bool commit_express(struct qp *qp)
+{
+	struct send_wqe *wqe = qp->batch.wqe;
+	struct ibv_sge inlined;
+
+	if (qp->batch.count != 1 || !express_possible(qp, wqe->opcode, wqe->flags) ||
+	    (wqe->num_sge != 1 && !(wqe->flags & IBV_SEND_INLINE)))
+		return false;
+	inlined = (struct ibv_sge){ (uintptr_t)wqe->sge, wqe->length };
+	if (!express_send(qp, wqe->opcode, wqe->flags, wqe->imm, wqe->num_sge ? wqe->sge : &inlined))
+		return false;
+	express_record(qp, wqe);
+	return true;
+}
+
 static int commit(struct qp *qp)
 {
 	int ret;
@@ -47,7 +62,7 @@ static int commit(struct qp *qp)
 	ret = post_check_state(qp);
 	for (uint32_t i = 0; qp->ibv.qp_type == IBV_QPT_UD && !ret && i < qp->batch.count; i++)
 		ret = post_check_route(qp, sq_wqe(&qp->sq, qp->sq.posted + i));
-	if (!ret)
+	if (!ret && !commit_express(qp))
 		post_commit(qp, qp->batch.count);
 	engine_unlock(qp->engine);
 	return ret;
