@@ -17,7 +17,8 @@ static ALWAYS_INLINE bool express_ready(const struct qp *qp)
 }
 
 /* Whether a send of this kind could leave at once, given its payload and room in the lane. */
-static ALWAYS_INLINE bool express_possible(const struct qp *qp, unsigned int opcode, unsigned int flags)
+static ALWAYS_INLINE bool express_possible(const struct qp *qp, unsigned int opcode,
+					   unsigned int flags)
 {
 	return express_ready(qp) && op_is_send(opcode) && !(flags & ~EXPRESS_FLAGS) && qp->link &&
 	       qp->link->up && qp->sq.next == qp->sq.posted;

@@ -59,12 +59,14 @@ static NOINLINE int post_list(struct qp *qp, struct ibv_send_wr *wr, struct ibv_
 /* The packet leaves first, and the request is queued while it is on its way. */
 static ALWAYS_INLINE bool post_express(struct qp *qp, const struct ibv_send_wr *wr)
 {
-	if (!wr || wr->next || wr->num_sge != 1 || !express_possible(qp, wr->opcode, wr->send_flags))
+	if (!wr || wr->next || wr->num_sge != 1 ||
+	    !express_possible(qp, wr->opcode, wr->send_flags))
 		return false;
 	lane_prepare(&qp->link->requests_out);
 	/* With these two, nothing is left for build() to refuse. */
 	if (unlikely(!post_has_room(qp, qp->sq.posted) ||
-		     ((wr->send_flags & IBV_SEND_INLINE) && wr->sg_list->length > qp->cap.max_inline_data)) ||
+		     ((wr->send_flags & IBV_SEND_INLINE) &&
+		      wr->sg_list->length > qp->cap.max_inline_data)) ||
 	    !express_send(qp, wr->opcode, wr->send_flags, wr->imm_data, wr->sg_list))
 		return false;
 	build(qp, 0, wr);

@@ -47,7 +47,8 @@ static bool commit_express(struct qp *qp)
 	    (wqe->num_sge != 1 && !(wqe->flags & IBV_SEND_INLINE)))
 		return false;
 	inlined = (struct ibv_sge){ (uintptr_t)wqe->sge, wqe->length };
-	if (!express_send(qp, wqe->opcode, wqe->flags, wqe->imm, wqe->num_sge ? wqe->sge : &inlined))
+	if (!express_send(qp, wqe->opcode, wqe->flags, wqe->imm,
+			  wqe->num_sge ? wqe->sge : &inlined))
 		return false;
 	express_record(qp, wqe);
 	return true;
