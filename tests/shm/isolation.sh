@@ -1,10 +1,12 @@
 # shellcheck shell=bash
 # Users cannot reach each other, and a small /dev/shm gives ENOMEM.
 source "$(dirname "$0")/../lib.sh"
+# shellcheck source=common.sh
 source "$TESTS/shm/common.sh"
 # Only where this test is root in a /dev/shm of its own.
-[ "$(id -u)" = 0 ] && [ "$(readlink /proc/1/ns/mnt)" = "$(readlink /proc/self/ns/mnt)" ] &&
-	grep -qa private-lttng /proc/1/cmdline || skip "needs root and a mount namespace"
+if [ "$(id -u)" != 0 ] || ! grep -qa private-lttng /proc/1/cmdline; then
+	skip "needs root and a mount namespace"
+fi
 become_ordinary
 folder=/dev/shm/ibvtrace-shm0-65534
 

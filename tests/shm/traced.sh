@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The stock tools run on shm0 under a recording, and the trace half adds the provider's own events.
 source "$(dirname "$0")/../lib.sh"
+# shellcheck source=common.sh
 source "$TESTS/shm/common.sh"
 need ibv_devinfo ibv_rc_pingpong ib_send_bw babeltrace2
 become_ordinary

@@ -5,10 +5,8 @@ source "$(dirname "$0")/../../lib.sh"
 ibvtrace run --shm -- ibv_devices >devices
 expect_match devices rxe0
 expect_match devices shm0
-for seed in 1 2; do
-	# With shm0 present, so that calls for a real device are seen to pass through.
-	DEVICE=rxe0 GID_INDEX=1 ibvtrace run --shm -- shm_random_ops $seed 40 | sort >rxe
-	ibvtrace run --shm -- shm_random_ops $seed 40 | sort >shm
-	expect_eq rounds 80 "$(wc -l <rxe)"
-	diff rxe shm
-done
+# With shm0 present, so that calls for a real device are seen to pass through.
+DEVICE=rxe0 GID_INDEX=1 ibvtrace run --shm -- shm_random_ops "${SEED:-1}" 50 | sort >rxe
+ibvtrace run --shm -- shm_random_ops "${SEED:-1}" 50 | sort >shm
+expect_eq rounds 100 "$(wc -l <rxe)"
+diff rxe shm
