@@ -16,9 +16,10 @@
 #define SETTLE (25 * NS_PER_MS)
 /* A process that is stopped or hung never dumps. */
 #define DUMP_WAIT (500 * NS_PER_MS)
+#define AFTERMATH (2 * NS_PER_S)
 #define DUMP_GAP (100 * NS_PER_MS)
 /* Alerts take time, and a thread may poll a flush before another's ibv_modify_qp() returns. */
-#define ANNOUNCEMENT_WAIT (100 * NS_PER_MS)
+#define ANNOUNCEMENT_WAIT (250 * NS_PER_MS)
 
 void flight_init(struct flight *flight, unsigned int max_snapshots)
 {
@@ -51,10 +52,10 @@ void flight_want(struct flight *flight, enum flight_cause cause, const char *rea
 		text_copy(flight->reasons[cause], sizeof(flight->reasons[cause]), reason);
 }
 
-/* Whether something is likely to follow from the error of the last snapshot. */
+/* Whether something is likely to follow from an error that has been dealt with, or refused. */
 static bool is_aftermath(const struct flight *flight, uint64_t time)
 {
-	return time < flight->rations[CAUSE_ERROR].next_at;
+	return time < flight->aftermath_ends;
 }
 
 static bool is_new_failure(const struct flight *flight, enum ibv_event_type type, uint64_t now)
@@ -85,6 +86,7 @@ static void want_for_error(struct flight *flight, const struct alert *alert,
 	snprintf(reason, sizeof(reason), "%s in process %d",
 		 ev_label(type, alert->value) ?: "an error", alert->pid);
 	flight_want(flight, CAUSE_ERROR, reason, now);
+	flight->aftermath_ends = now + AFTERMATH;
 }
 
 static void announce(struct flight *flight, pid_t pid, uint32_t qp)

@@ -43,6 +43,7 @@ struct flight {
 	struct ration rations[FLIGHT_CAUSES];
 	char reasons[FLIGHT_CAUSES][128]; /* not empty while a snapshot is wanted */
 	uint64_t refused;
+	uint64_t aftermath_ends;
 
 	bool churned;
 	uint64_t dumped_at;

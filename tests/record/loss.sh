@@ -6,6 +6,8 @@ start_daemon
 
 need_root
 
+has_data() { [ -n "$(find "$1" -name 'data_*' ! -name '*.idx' -size +32k)" ]; }
+
 # With the consumer stopped, all but the first few packets of 80,004 events are lost.
 overflow() {
 	local consumer
@@ -18,6 +20,7 @@ overflow() {
 	touch go
 	wait_for test -e sent
 	kill -CONT "$consumer"
+	wait_for has_data "$1"
 	touch end
 	expect_exit 0 $RECORDER
 }

@@ -85,8 +85,10 @@ static void a_storm_is_rationed_and_the_ration_refills(void **state)
 {
 	for (int i = 0; i < 6000; i++) {
 		alert(ALERT_COMPLETION, IBV_WC_RETRY_EXC_ERR);
+		alert(ALERT_QP_FAILED, i + 1);
 		pass(100 * MS);
 	}
+	assert_int_equal(snapshots[CAUSE_FLUSH], 0);
 	assert_int_equal(snapshots[CAUSE_ERROR], 5);
 	assert_in_range(last_snapshot_at - MINUTE, 15 * NS_PER_S, 16 * NS_PER_S);
 
@@ -100,11 +102,11 @@ static void a_storm_is_rationed_and_the_ration_refills(void **state)
 
 static void teardown_is_no_failure_in_either_order(void **state)
 {
-	for (uint32_t qp = 1; qp < 20000; qp += 2) {
+	for (uint32_t qp = 1; qp < 6000; qp += 2) {
 		alert(ALERT_QP_CLOSED, qp);
 		alert(ALERT_QP_FAILED, qp);
 		alert(ALERT_QP_FAILED, qp + 1);
-		pass(MS / 10);
+		pass(2 * MS);
 		alert(ALERT_QP_CLOSED, qp + 1);
 	}
 	alert(ALERT_ASYNC, IBV_EVENT_QP_LAST_WQE_REACHED);
