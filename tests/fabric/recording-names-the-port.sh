@@ -42,6 +42,7 @@ next_sample
 next_sample
 kill -KILL $server
 wait $recorder && fail "the program outlived its peer"
+! grep -E 'Sanitizer|runtime error|not sampled' client || fail "the sampler complained"
 expect_eq "Sets" "" "$(grep 'method 02' mads || true)"
 expect_eq "triggers left" "" "$(lttng list-triggers)"
 

@@ -5,6 +5,8 @@ target_link_libraries(fabric_exercise PUBLIC fabric)
 unit_test(attributes fabric)
 unit_test(diff fabric)
 unit_test(parsers fabric_exercise)
+# They have no threads.
+set_tests_properties(unit/fabric/diff unit/fabric/parsers PROPERTIES LABELS asan)
 
 # For a long run under libFuzzer; docs/fabric.md tells how.
 if(SANITIZE MATCHES "fuzzer-no-link")

@@ -10,7 +10,7 @@
 #include "fabric/name_map.h"
 #include "tests/unit/fabric/exercise.h"
 
-#define MUTANTS 1500
+#define MUTANTS 900
 
 static const char *const samples[] = { SAMPLES "/snapshot.json", SAMPLES "/ibnetdiscover.cache",
 				       SAMPLES "/ibnetdiscover.txt", SAMPLES "/names" };

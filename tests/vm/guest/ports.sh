@@ -2,6 +2,7 @@
 # Reads a kernel device's counters around a ping-pong that is recorded with them.
 source "$(dirname "$0")/../../lib.sh"
 
+lttng-sessiond --daemonize --no-kernel
 ibvtrace ports --json -C rxe0 >before.json
 tcp=$(free_port)
 ibv_rc_pingpong -d rxe0 -g 1 -e -n 50 -s 64 -p "$tcp" >server &
