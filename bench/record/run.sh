@@ -41,7 +41,7 @@ first_finding() {
 ring() {
 	local steps=(scripted shm0 send=5000000 stale) whole ring
 	echo "A stale rkey after 10 million healthy requests, on shm0"
-	ibvtrace record -q --shm -o whole --detail full -- "${steps[@]}"
+	ibvtrace record -q --shm -o whole --detail full --buffers 1200M -- "${steps[@]}"
 	whole=$(first_finding whole)
 	echo "  full trace, $(du -sm whole | cut -f1) MiB: $whole"
 	rm -r whole
