@@ -13,6 +13,7 @@ add_executable(cm-faults cm-faults.c)
 target_link_libraries(cm-faults PRIVATE PkgConfig::RDMACM PkgConfig::IBVERBS)
 
 script_test(faults)
+script_test(healthy)
 script_test(late-start)
 script_test(other-apis)
 script_test(stories LABELS asan)

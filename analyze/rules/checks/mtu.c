@@ -137,7 +137,8 @@ static bool explain_over_port(struct diagnosis *d, const struct incident *incide
 
 	if (qp && incident->event.type != EV_COMPLETION)
 		return explain_refused(d, incident);
-	if (!port || !accuse_size(d, incident, port))
+	/* A packet that is too large is dropped or refused; the peer never gets to object. */
+	if (!port || status_is_remote(incident_status(incident)) || !accuse_size(d, incident, port))
 		return false;
 	tell_over_port(d, qp, qp->datagram ? qp->longest_send : path_mtu(qp), port);
 	say_length(d, incident, port);
