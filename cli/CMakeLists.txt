@@ -36,3 +36,6 @@ command(doctor cli_checkup)
 command(demo cli_recording)
 
 set_source_files_properties(main.c PROPERTIES COMPILE_DEFINITIONS "CLI_COMMANDS=${COMMAND_TABLE}")
+
+install(FILES completion.bash RENAME ibvtrace
+  DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" COMPONENT tools)
