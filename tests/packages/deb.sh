@@ -1,7 +1,8 @@
 #!/bin/bash
 # The Debian packages build, pass lintian, and have the right files and dependencies.
 source "$(dirname "$0")/../lib.sh"
-source "$(dirname "$0")/contents.sh"
+# shellcheck source=contents.sh
+source "$TESTS/packages/contents.sh"
 need dpkg-buildpackage dh lintian
 
 expect_status 0 "$SOURCE/buildlib/package-deb" --no-check

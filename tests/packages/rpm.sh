@@ -1,7 +1,8 @@
 #!/bin/bash
 # Both spec files build, pass rpmlint, and give the right files and dependencies.
 source "$(dirname "$0")/../lib.sh"
-source "$(dirname "$0")/contents.sh"
+# shellcheck source=contents.sh
+source "$TESTS/packages/contents.sh"
 need rpmbuild rpmlint cpio ccache
 
 # The two builds compile the same.
