@@ -45,6 +45,7 @@ struct link {
 	_Atomic uint64_t look_at;
 	_Atomic uint32_t polls;
 	bool answered; /* the peer has sent since we did */
+	bool our_turn; /* it answered in time, so this may be a ping-pong */
 	uint32_t unanswered; /* requests since one was last answered within that time */
 	uint32_t awaited; /* the position after our last reliable request */
 
@@ -62,6 +63,17 @@ struct link {
 	struct flight flights[LANE_SLOTS];
 };
 
+/*
+ * In a ping-pong, posting a receive is the last step before the answer. Fetching the slot any
+ * earlier gives a reader on a neighbouring core the time to take it back.
+ */
+static inline void link_expect_send(struct link *link)
+{
+	if (link->our_turn)
+		lane_prepare(&link->requests_out);
+	link->our_turn = false;
+}
+
 /* Notes that a QP waits for the request that was just published to be acknowledged. */
 static inline void link_await(struct link *link, struct qp *qp, bool last)
 {
@@ -72,7 +84,7 @@ static inline void link_await(struct link *link, struct qp *qp, bool last)
 	link->awaited = position;
 	store_relaxed(&link->expecting, true);
 	store_relaxed(&link->look_at, hopeful ? LOOK_LATER : LOOK_NOW);
-	link->answered = false;
+	link->answered = link->our_turn = false;
 }
 
 /* Brings up the link to a node. Returns 0, EHOSTUNREACH if nobody is there, or another error. */

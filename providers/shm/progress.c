@@ -54,7 +54,6 @@ static enum progress take_requests(struct link *link)
 {
 	enum progress progress = PROGRESS_NONE;
 	uint32_t bytes = 0, packets = 0, responses = link->responses_out.head;
-	bool ping_pong = false;
 	struct packet *packet;
 
 	while ((packet = lane_peek(&link->requests_in))) {
@@ -65,7 +64,7 @@ static enum progress take_requests(struct link *link)
 		if (take_count(link, packet->consumed) &&
 		    load_relaxed(&link->look_at) != LOOK_NOW) {
 			link->unanswered = 0;
-			ping_pong = true;
+			link->our_turn = true;
 		}
 		if (!express_receive(link, packet) && !responder_take_request(link, packet))
 			break;
@@ -78,9 +77,6 @@ static enum progress take_requests(struct link *link)
 	/* A long read may have filled the lane without being done. */
 	if (!progress && link->responses_out.head != responses)
 		progress = PROGRESS_SOME;
-	/* In a ping-pong, our answer comes next. */
-	if (ping_pong)
-		lane_prepare(&link->requests_out);
 	if (progress)
 		node_notify(link->peer, false);
 	return progress;

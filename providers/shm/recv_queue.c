@@ -48,6 +48,8 @@ int shm_post_recv(struct ibv_qp *ibv, struct ibv_recv_wr *wr, struct ibv_recv_wr
 		*bad = wr;
 		return EIO;
 	}
+	if (qp->link)
+		link_expect_send(qp->link);
 	if (unlikely(ibv->srq || qp->attr.qp_state == IBV_QPS_RESET))
 		*bad = wr;
 	else
