@@ -22,13 +22,13 @@ static int run(int argc, char **argv)
 
 	while ((option = getopt_long(argc, argv, "+:h", options, NULL)) != -1) {
 		if (option != 's')
-			return cli_other_option(&command_run, option, argv) ? EXIT_OUR_FAILURE : 0;
+			return cli_other_option(&command_run, option, argv);
 		shm = true;
 	}
-	if (!shm || optind == argc) {
-		cli_usage_error(&command_run, shm ? "no command to run" : "run needs --shm");
-		return EXIT_OUR_FAILURE;
-	}
+	if (!shm)
+		return cli_usage_error(&command_run, "run needs --shm");
+	if (optind == argc)
+		return cli_usage_error(&command_run, "no command to run");
 	if (paths_preload("libshm" PROVIDER_SUFFIX, &error))
 		return cli_fail(EXIT_OUR_FAILURE, &error);
 	execvp(argv[optind], argv + optind);

@@ -7,10 +7,10 @@ library=$BUILD/lib/libshm-rdmav$PABI.so
 expect_status 7 ibvtrace run --shm sh -c 'exit 7'
 expect_status 127 ibvtrace run --shm -- ./absent
 expect_status 126 ibvtrace run --shm -- "$TMP"
-expect_status 125 ibvtrace run -- true
+expect_status 2 ibvtrace run -- true
 expect_match err 'needs --shm'
-expect_status 125 ibvtrace run --shm
-expect_status 125 ibvtrace run --shm --nonsense true
+expect_status 2 ibvtrace run --shm
+expect_status 2 ibvtrace run --shm --nonsense true
 expect_status 0 ibvtrace run --help
 expect_match out '^Usage: ibvtrace run'
 expect_eq nested "$library" "$(ibvtrace run --shm ibvtrace run --shm printenv LD_PRELOAD)"
