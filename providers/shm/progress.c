@@ -61,6 +61,7 @@ static enum progress take_requests(struct link *link)
 			progress = PROGRESS_MORE;
 			break;
 		}
+		__builtin_prefetch(packet + 1);
 		if (take_count(link, packet->consumed) &&
 		    load_relaxed(&link->look_at) != LOOK_NOW) {
 			link->unanswered = 0;
