@@ -2,7 +2,7 @@
 /*
  * The device and its contexts. Beyond util/verbs_abi.h, this file alone assumes things of
  * libibverbs: that a device's count of references follows its table, and the arguments of the
- * three private functions below. Both have held from rdma-core 34 to 65.
+ * three private functions below. Both hold in rdma-core 44 and 65.
  */
 #include <dlfcn.h>
 #include <stdlib.h>
