@@ -36,11 +36,12 @@ expect_json p.json '[.processes[] | [.calls.ibv_post_send.count, .exited]]' \
 	'[[15,true],[20,true],[30,false],[40,false]]'
 expect_json p.json '[.processes[].pid] | unique | length' 4
 expect_json p.json '[.processes[] | .wall_ns >= ([.calls[].total_ns] | add)] | all' true
-expect_counts p.json calls ibv_post_send=105 ibv_fork_init=1
+expect_counts p.json calls ibv_post_send=105
 
 profile -- profile-mock-lives exec
 expect_json p.json '[.processes[] | [.command, .calls.ibv_post_send.count]]' \
 	'[["profile-lives after-exec",18]]'
+expect_counts p.json calls ibv_fork_init=1 ibv_open_device=2
 
 profile -- profile-mock-lives many-threads
 expect_counts p.json stages post_send=1500 post_to_completion=1500

@@ -13,7 +13,8 @@
 #define NOBODY 65534
 
 static const char *device;
-static struct rig rig;
+/* A child may not free its parent's objects, so it opens a second rig and keeps the first. */
+static struct rig rigs[2], *rig;
 static struct pair pair;
 
 static void open_pair(void)
@@ -23,8 +24,9 @@ static void open_pair(void)
 #ifdef MOCK
 	style.run = mock_run;
 #endif
-	rig_open(&rig, device);
-	pair_open(&pair, &rig, &style);
+	rig = &rigs[rig != NULL];
+	rig_open(rig, device);
+	pair_open(&pair, rig, &style);
 }
 
 static void send_messages(int count)
@@ -51,7 +53,6 @@ static void forks(void)
 {
 	pid_t child;
 
-	MUST(!ibv_fork_init());
 	open_and_send(10);
 	if (!(child = fork())) {
 		open_and_send(20);
@@ -83,6 +84,7 @@ static void hang_until_killed(void)
 
 static void before_exec(void)
 {
+	MUST(!ibv_fork_init());
 	open_and_send(7);
 	execl("/proc/self/exe", "profile-lives", "after-exec", device, NULL);
 	MUST(false);
@@ -128,7 +130,7 @@ static void *query_for_ever(void *stop)
 	struct ibv_device_attr attr;
 
 	while (!atomic_load((atomic_bool *)stop))
-		MUST(!ibv_query_device(rig.context, &attr));
+		MUST(!ibv_query_device(rig->context, &attr));
 	return NULL;
 }
 

@@ -96,7 +96,7 @@ static void odd_names(void)
 static void too_many(void)
 {
 	for (int i = 0; i < 1100; i++) {
-		char name[16];
+		char name[32];
 
 		snprintf(name, sizeof(name), "stage%d", i);
 		pass_once(name);
