@@ -6,7 +6,7 @@ source "$TESTS/packages/contents.sh"
 need rpmbuild rpmlint cpio ccache
 
 # The two builds compile the same.
-export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=$TMP/ccache
+export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_DIR=$BUILD/ccache
 
 query() { rpm --query --package --dbpath "$TMP/db" "$@"; }
 
