@@ -1,5 +1,5 @@
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/examples" DESTINATION "${CMAKE_INSTALL_DOCDIR}"
-  USE_SOURCE_PERMISSIONS COMPONENT tools PATTERN __pycache__ EXCLUDE)
+  COMPONENT tools PATTERN __pycache__ EXCLUDE)
 
 # The man pages are written in Markdown, as man/NAME.SECTION.md.
 find_program(MD2MAN go-md2man)

@@ -34,6 +34,7 @@ BuildRequires:  pkgconfig(lttng-ust) >= 2.13
 BuildRequires:  pkgconfig(ncursesw)
 %if %{with check}
 BuildRequires:  pkgconfig(cmocka)
+BuildRequires:  pkgconfig(librdmacm)
 %endif
 ExclusiveArch:  x86_64 aarch64
 
