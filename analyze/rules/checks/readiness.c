@@ -16,7 +16,7 @@ static uint8_t state_before(const struct qp *qp, enum ibv_qp_state wanted, int64
 	/* One that was first seen in ERR, or with calls missing, may have been anywhere. */
 	if (!qp_reached(qp, wanted) && control_is_lost(qp->process))
 		return IBV_QPS_UNKNOWN;
-	for (uint8_t passed = IBV_QPS_INIT; passed < wanted; passed++)
+	for (unsigned int passed = IBV_QPS_INIT; passed < wanted; passed++)
 		if (qp_reached(qp, passed) && qp->entered[passed] <= time)
 			state = passed;
 	return state;
