@@ -17,6 +17,7 @@ check() {
 		[libibprof-devel]=devel)
 	local folder=$BUILD/packages/$1 name role file
 
+	mkdir "$1"
 	expect_status 0 "$SOURCE/buildlib/package-rpm" --no-check "$1"
 	expect_eq "$1 packages" "${#roles[@]}" "$(grep -vcE 'debug(info|source)|src\.rpm' out)"
 	for name in "${!roles[@]}"; do
