@@ -7,7 +7,7 @@ PROVIDERS="bnxt_re cxgb4 efa erdma generic hfi1verbs hns ionic ipathverbs irdma 
 man_pages() {
 	local page
 	for page in "$SOURCE"/docs/man/*."$1".md; do
-		echo "/usr/share/man/man$1/$(basename "$page" .md).gz"
+		echo "/usr/share/man/man$1/$(basename "$page" .md)"
 	done
 }
 
@@ -39,7 +39,7 @@ files_of_role() {
 
 # expect_contents ROLE: standard input lists a package's files. Documentation is checked apart.
 expect_contents() {
-	sed -E 's,^\./,/,; s,^/usr/lib(64|/[^/]*-linux-gnu)/,LIB/,' |
+	sed -E 's,^\./,/,; s,\.gz$,,; s,^/usr/lib(64|/[^/]*-linux-gnu)/,LIB/,' |
 		grep -vE '/$|^/usr/share/(doc|licenses|lintian)/|/\.build-id' | sort >actual
 	files_of_role "$1" | sort | diff - actual || fail "the $1 package has other files"
 }
