@@ -31,7 +31,8 @@ files_of_role() {
 	devel)
 		printf '%s\n' /usr/include/ibvtrace/stage.h LIB/lib{ibprof,ibvtrace-stage}.so \
 			LIB/pkgconfig/ibvtrace-stage.pc LIB/ibprof/include/ibprof_api.h \
-			LIB/ibprof/lib/{libibprof.so,libibprof.so.0,pkgconfig/libibprof.pc}
+			LIB/ibprof/lib/{libibprof.so{,.0},libibvtrace-stage.so.1,ibverbs-trace} \
+			LIB/ibprof/lib/pkgconfig/libibprof.pc
 		man_pages 3
 		;;
 	esac

@@ -21,20 +21,20 @@ target_link_libraries(ibprof PRIVATE profile_common register_driver ibvtrace-sta
   INTERFACE profile_headers)
 target_link_options(ibprof PRIVATE LINKER:--exclude-libs,ALL)
 
-# $ORIGIN is the folder in which the library was found: its own, or the prefix's, two below that.
-set_target_properties(ibprof PROPERTIES SOVERSION 0 BUILD_RPATH "$ORIGIN;$ORIGIN/../../lib"
-  INSTALL_RPATH "$ORIGIN;$ORIGIN/ibverbs-trace;$ORIGIN/../..;$ORIGIN/../../ibverbs-trace")
+set_target_properties(ibprof PROPERTIES SOVERSION 0 INSTALL_RPATH "$ORIGIN;$ORIGIN/ibverbs-trace")
 install(TARGETS ibprof LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT profile)
 
-# make_prefix(FOLDER UP): what --with-ibprof=FOLDER expects. UP leads from its lib/ to the library.
-function(make_prefix folder up)
+# make_prefix(FOLDER UP CORE): what --with-ibprof=FOLDER expects. UP leads from its lib/ to the
+# library. $ORIGIN is where the library was found, so what it needs is linked there too.
+function(make_prefix folder up core)
   configure_file(include/ibprof_api.h "${folder}/include/ibprof_api.h" COPYONLY)
   configure_file(ibprof/libibprof.pc.in "${folder}/lib/pkgconfig/libibprof.pc" @ONLY)
-  foreach(name libibprof.so libibprof.so.0)
-    file(CREATE_LINK "${up}/libibprof.so.0" "${folder}/lib/${name}" SYMBOLIC)
+  file(CREATE_LINK "${up}/libibprof.so.0" "${folder}/lib/libibprof.so" SYMBOLIC)
+  foreach(name libibprof.so.0 libibvtrace-stage.so.1 ${core})
+    file(CREATE_LINK "${up}/${name}" "${folder}/lib/${name}" SYMBOLIC)
   endforeach()
 endfunction()
-make_prefix("${PROJECT_BINARY_DIR}/ibprof" ../../lib)
-make_prefix("${CMAKE_CURRENT_BINARY_DIR}/installed/ibprof" ../..)
+make_prefix("${PROJECT_BINARY_DIR}/ibprof" ../../lib libibvtrace-core.so)
+make_prefix("${CMAKE_CURRENT_BINARY_DIR}/installed/ibprof" ../.. ibverbs-trace)
 install(DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/installed/ibprof"
   DESTINATION "${CMAKE_INSTALL_LIBDIR}" COMPONENT devel)
