@@ -2,9 +2,11 @@
 #include "trace/core/recorder.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/un.h>
@@ -13,9 +15,18 @@
 #include "trace/core/recorder_protocol.h"
 #include "util/clock.h"
 
+/* Whoever gives the daemon longer than usual gives the recorder as long. */
+static uint64_t patience_ms(void)
+{
+	const char *setting = getenv("LTTNG_UST_REGISTER_TIMEOUT");
+	long ms = setting ? strtol(setting, NULL, 10) : 0;
+
+	return ms < 0 || ms >= INT_MAX ? INT_MAX - 1 : MAX(ms, RECORDER_WAIT_MS);
+}
+
 static void await_answer(int fd)
 {
-	uint64_t deadline = clock_now_ns() + RECORDER_WAIT_MS * NS_PER_MS;
+	uint64_t deadline = clock_now_ns() + patience_ms() * NS_PER_MS;
 	struct pollfd answer = { .fd = fd, .events = POLLIN };
 	uint64_t now;
 	char byte;
@@ -28,7 +39,7 @@ static void await_answer(int fd)
 
 static void announce_to(const char *token, const char *name, size_t length)
 {
-	const struct timeval patience = { .tv_sec = RECORDER_WAIT_MS / 1000 };
+	const struct timeval patience = { .tv_sec = (time_t)(patience_ms() / 1000) };
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	struct recorder_hello hello = { .pid = getpid() };
 	int fd, ret;

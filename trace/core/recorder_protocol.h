@@ -9,7 +9,8 @@
  *
  * Before it first loads a trace library, and again in a child of fork() before its first event,
  * the process connects and sends a struct recorder_hello. The recorder answers with one byte once
- * the PID is tracked. The process waits RECORDER_WAIT_MS at most, and keeps no descriptor.
+ * the PID is tracked. The process waits RECORDER_WAIT_MS, or LTTNG_UST_REGISTER_TIMEOUT if that is
+ * longer, and keeps no descriptor.
  */
 #pragma once
 
