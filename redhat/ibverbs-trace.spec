@@ -17,7 +17,6 @@ BuildRequires:  golang-github-cpuguy83-md2man
 BuildRequires:  pkgconfig(babeltrace2)
 BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(libibmad)
-BuildRequires:  pkgconfig(libibnetdisc)
 BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(lttng-ctl) >= 2.13

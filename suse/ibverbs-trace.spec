@@ -26,7 +26,6 @@ BuildRequires:  go-md2man
 BuildRequires:  pkgconfig(babeltrace2)
 BuildRequires:  pkgconfig(json-c)
 BuildRequires:  pkgconfig(libibmad)
-BuildRequires:  pkgconfig(libibnetdisc)
 BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(lttng-ctl) >= 2.13
