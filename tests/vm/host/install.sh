@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+source "$(dirname "$0")/../host.sh"
+
+check_ping_pongs
