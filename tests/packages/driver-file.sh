@@ -10,7 +10,7 @@ driver=root/etc/libibverbs.d/trace.driver
 declare -A triplets=([amd64]=x86_64-linux-gnu [arm64]=aarch64-linux-gnu)
 
 manage() {
-	expect_status 0 dpkg --root="$TMP/root" --log="$TMP/dpkg.log" --force-not-root --force-depends \
+	expect_status 0 dpkg --root="$TMP/root" --log="$TMP/dpkg.log" --force-not-root \
 		--force-script-chrootless --force-bad-path "$@"
 }
 
@@ -33,7 +33,7 @@ add_verbs() {
 # add_trace ARCHITECTURE ABI: the real package, as if built for those.
 add_trace() {
 	dpkg-deb --raw-extract "$real" tree
-	sed -i "s/^Architecture:.*/Architecture: $1/" tree/DEBIAN/control
+	sed -i "s/^Architecture:.*/Architecture: $1/; /^Depends:/d" tree/DEBIAN/control
 	rm tree/DEBIAN/md5sums
 	mv tree/usr/lib/*/libibverbs/libtrace-rdmav*.so loader
 	rm -r tree/usr/lib
