@@ -31,6 +31,7 @@ static struct {
 	bool foreign; /* the program uses lttng-ust itself, and so sees to fork() itself */
 	atomic_bool inherited; /* its threads and sockets are still the parent's */
 	bool broken; /* fork() came while another thread may have been loading it */
+	const struct sink *locked_for_fork;
 	sigset_t fork_signals;
 	/*
 	 * Opened just before lttng-ust opens its own. If it is gone, the program has closed
@@ -40,7 +41,7 @@ static struct {
 	struct stat canary_status;
 } tracer;
 
-void core_lock(void)
+static void take_lock(void)
 {
 	sigset_t all, old;
 	int cancel_state;
@@ -51,6 +52,15 @@ void core_lock(void)
 	pthread_mutex_lock(&lock);
 	holder_signals = old;
 	holder_cancel_state = cancel_state;
+}
+
+void core_lock(void)
+{
+	const struct sink *sink = tracer.sink;
+
+	if (sink && !tracer.inherited)
+		sink->tracer_join();
+	take_lock();
 }
 
 void core_unlock(void)
@@ -79,23 +89,30 @@ static bool descriptors_intact(void)
 		now.st_ino == tracer.canary_status.st_ino);
 }
 
+/* The tracer's locks come first, since its own thread forks while it holds them. */
 static void before_fork(void)
 {
+	const struct sink *locked = tracer.sink && !tracer.foreign ? tracer.sink : NULL;
+	sigset_t signals = {};
 	int saved = errno;
 
-	core_lock();
-	if (tracer.sink && !tracer.foreign)
-		tracer.sink->tracer_lock(&tracer.fork_signals);
+	if (locked)
+		locked->tracer_lock(&signals);
+	take_lock();
+	tracer.locked_for_fork = locked;
+	tracer.fork_signals = signals;
 	errno = saved;
 }
 
 static void after_fork(bool in_child)
 {
+	const struct sink *locked = tracer.locked_for_fork;
+	sigset_t signals = tracer.fork_signals;
 	int saved = errno;
 
-	if (tracer.sink && !tracer.foreign)
-		tracer.sink->tracer_unlock(&tracer.fork_signals, in_child);
 	core_unlock();
+	if (locked)
+		locked->tracer_unlock(&signals, in_child);
 	errno = saved;
 }
 
@@ -109,6 +126,7 @@ static void after_fork_in_child(void)
 	lifecycle_generation++;
 	tracer.inherited = tracer.prepared;
 	tracer.broken |= atomic_exchange(&setting_up, false) && tracer.prepared;
+	tracer.broken |= tracer.prepared && !tracer.foreign && !tracer.locked_for_fork;
 	monitor_forked();
 	rings_forked();
 	after_fork(true);

@@ -10,8 +10,8 @@
 #include "trace/core/providers.h"
 
 /*
- * Guards the registry, the pool and the arming. lttng-ust's locks may be taken inside it, so never
- * take it in a probe, and never load a library or register a probe while it is held. Its holder
+ * Guards the registry, the pool and the arming. It comes after lttng-ust's locks: its holder may
+ * write events, but never load a library or register a probe. Its holder
  * takes no signal and cannot be cancelled: a handler may well call verbs, or exit().
  */
 void core_lock(void);

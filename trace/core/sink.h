@@ -72,6 +72,9 @@ struct sink {
 	void (*resume)(void);
 
 	/* The tracer is one for the process, so these are called on only one sink. */
+	/* Makes the calling thread known to it, after which writing an event takes no lock. */
+	void (*tracer_join)(void);
+	/* Around fork(). */
 	void (*tracer_lock)(sigset_t *signals);
 	void (*tracer_unlock)(sigset_t *signals, bool in_child);
 	/* Gives a child of fork() a tracer of its own, closing the parent's descriptors. */

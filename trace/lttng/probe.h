@@ -56,5 +56,8 @@ struct probe_call {
 /* Keeps errno. */
 void probe_fire(const struct probe_call *call);
 
+/* Does now what a thread's first event would: it takes one of lttng-ust's locks. */
+void probes_join_thread(void);
+
 /* In a child of fork(), for the thread that forked. */
 void probes_forget_thread(void);

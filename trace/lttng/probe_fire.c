@@ -222,6 +222,12 @@ unsigned int probe_recordings(const struct probe *probe)
 	return count;
 }
 
+void probes_join_thread(void)
+{
+	_lttng_ust_urcu_read_lock();
+	_lttng_ust_urcu_read_unlock();
+}
+
 /*
  * If another thread restarts the tracer, lttng-ust frees this thread's RCU registration. So it
  * must register anew.

@@ -177,6 +177,7 @@ EXPORT const struct sink ibvtrace_sink = {
 	.emit_upstream = sink_emit_upstream,
 	.pause = sink_pause,
 	.resume = sink_resume,
+	.tracer_join = probes_join_thread,
 	.tracer_lock = tracer_lock,
 	.tracer_unlock = tracer_unlock,
 	.tracer_restart = tracer_restart,
