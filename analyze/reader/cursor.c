@@ -200,6 +200,9 @@ static int look_at_packet(struct cursor *cursor)
 	double fraction = all->bytes_done / all->bytes;
 
 	cursor->packet = streams_packet_at(cursor->stream, cycles);
+	/* It was recorded after the reader was opened. */
+	if (cycles >= cursor->stream->end && cursor->packet && cycles != cursor->packet->begin)
+		return end_stream(cursor, false);
 	cursor->spoilt = cursor->continued = false;
 	cursor->repeating = cycles < cursor->cycles;
 	if (!cursor->repeating)

@@ -174,7 +174,7 @@ int stream_file_scan(struct stream_file *file, const char *path, const struct me
 	off_t size = scan.fd < 0 ? -1 : lseek(scan.fd, 0, SEEK_END);
 	int result = 0;
 
-	*file = (struct stream_file){ .layout = metadata->layout };
+	*file = (struct stream_file){ .size = size, .layout = metadata->layout };
 	scan.size = size;
 	parse_uuid(metadata->uuid, scan.uuid);
 	if (size < 0 || !(file->path = strdup(path)) || walk(&scan)) {

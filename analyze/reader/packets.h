@@ -21,6 +21,7 @@ struct packet {
 
 struct stream_file {
 	char *path;
+	uint64_t size; /* when it was scanned */
 	enum packet_layout layout;
 	ARRAY(struct packet) packets; /* the whole ones, all of one stream */
 	struct packet partial; /* what is there of a last one that is cut short; size 0 if none */

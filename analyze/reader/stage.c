@@ -47,6 +47,15 @@ static int link_to(const char *target, const char *path)
 	return realpath(target, absolute) ? symlink(absolute, path) : -1;
 }
 
+/* A file that a recording is still adding to may end in half a packet at any moment. */
+static bool is_sound(const struct stream_file *file)
+{
+	struct stat status;
+
+	return !file->damaged && !file->truncated && !stat(file->path, &status) &&
+	       (uint64_t)status.st_size == file->size;
+}
+
 static int copy_failed(const struct stream_file *file, const char *path, struct error *error)
 {
 	return error_errno(error, "cannot put %s in %s (TMPDIR names the place)", file->path, path);
@@ -67,9 +76,8 @@ int stage_add_stream(const char *folder, const struct catalog_stream *stream, si
 
 		snprintf(path, sizeof(path), "%s/%09zu-%zu", folder, number, i);
 		if (first < file->packets.count &&
-		    (first || file->damaged || file->truncated ?
-			     stream_file_copy_whole(file, first, path) :
-			     link_to(file->path, path)))
+		    (first || !is_sound(file) ? stream_file_copy_whole(file, first, path) :
+						link_to(file->path, path)))
 			return copy_failed(file, folder, error);
 	}
 	return 0;

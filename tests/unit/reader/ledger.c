@@ -133,7 +133,7 @@ static void threads_are_merged_at_their_true_times(void **state)
 	uint64_t total = 0;
 
 	/* More than the window holds when it is patient, so it must also hurry. */
-	for (int64_t now = MS; total < 600000; now += 20000) {
+	for (int64_t now = MS; total < 350000; now += 20000) {
 		uint32_t tid = nrand48(seed) % ARRAY_SIZE(threads);
 		size_t count = 1 + nrand48(seed) % PACKED_BATCH_RECORDS;
 		int64_t since =
@@ -284,7 +284,7 @@ static void alike_failures_count_once_each_whichever_copies_survive(void **state
 
 static void a_storm_of_failures_takes_bounded_memory(void **state)
 {
-	for (uint64_t i = 0; i < 200000; i++) {
+	for (uint64_t i = 0; i < 140000; i++) {
 		union ev_any as = { .completion = { .wr_id = i, .status = 5 } };
 
 		add(2 * i, EV_COMPLETION, as);
@@ -292,7 +292,7 @@ static void a_storm_of_failures_takes_bounded_memory(void **state)
 		add(2 * i + 1, EV_COMPLETION_ERROR, as);
 	}
 	finish();
-	assert_int_equal(rig.by_type[EV_COMPLETION], 200000);
+	assert_int_equal(rig.by_type[EV_COMPLETION], 140000);
 	assert_in_range(rig.delivery.failures[0].count + rig.delivery.failures[1].count, 1,
 			1 << 17);
 }

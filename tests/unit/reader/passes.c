@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* The reader's contract, on a trace of two hosts that the CTF writer makes. */
+#include <dlfcn.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
+#include <babeltrace2/babeltrace.h>
 #include <cmocka.h>
 
 #include "analyze/export/ctf_writer.h"
@@ -154,6 +157,60 @@ static void a_correction_reorders_the_hosts_and_sources_stay(void **state)
 	assert_ptr_equal(first, again);
 }
 
+/* Shared with the decoders; NULL if none is to die. */
+static int *reads_left;
+
+/* Stands in for the library's own, which aborts on some damaged input. */
+bt_message_iterator_next_status bt_message_iterator_next(bt_message_iterator *iterator,
+							 bt_message_array_const *messages,
+							 uint64_t *count)
+{
+	static __typeof__(bt_message_iterator_next) *real;
+
+	if (!real)
+		real = dlsym(RTLD_NEXT, "bt_message_iterator_next");
+	if (reads_left && !--*reads_left)
+		abort();
+	return real(iterator, messages, count);
+}
+
+struct sequence {
+	uint64_t next;
+	int jumps;
+};
+
+static int follow_sends(void *data, const struct event *event)
+{
+	struct sequence *sequence = data;
+
+	if (!event->source->host_index)
+		return 0;
+	assert_true(event->as.post_send.wr_id >= sequence->next);
+	sequence->jumps += event->as.post_send.wr_id > sequence->next;
+	sequence->next = event->as.post_send.wr_id + 1;
+	return 0;
+}
+
+static void a_decoder_that_dies_costs_one_packet_and_repeats_nothing(void **state)
+{
+	struct sequence sequence = {};
+	size_t count;
+
+	reads_left =
+		mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	assert_ptr_not_equal(reads_left, MAP_FAILED);
+	/* A read gives 15 messages, so this is halfway. */
+	*reads_left = SENDS / 15 / 2;
+	run(READER_ALL, follow_sends, &sequence, 0);
+	assert_true(*reads_left < 0);
+	assert_int_equal(sequence.jumps, 1);
+	assert_int_equal(sequence.next, SENDS);
+	assert_true(reader_totals(reader)->lost_is_lower_bound);
+	assert_true(reader_incomplete(reader));
+	assert_int_equal(reader_notices(reader, &count)->kind, READER_DAMAGED);
+	assert_int_equal(count, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -161,6 +218,7 @@ int main(void)
 		cmocka_unit_test(every_field_of_every_event_comes_back),
 		cmocka_unit_test(a_control_pass_has_no_requests),
 		cmocka_unit_test(a_correction_reorders_the_hosts_and_sources_stay),
+		cmocka_unit_test(a_decoder_that_dies_costs_one_packet_and_repeats_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, write_trace, remove_trace);
