@@ -1,4 +1,5 @@
-foreach(name figures filters statuses names perfetto)
+foreach(name figures filters names perfetto)
   script_test(${name} LABELS asan)
 endforeach()
+script_test(statuses)
 script_test(page TIMEOUT 300)
