@@ -79,6 +79,12 @@ EXPORT int stat(const char *path, struct stat *status)
 	return REAL(stat)(driver_at(path) ? "/dev/null" : path, status);
 }
 
+/* What libraries call that were built against a glibc before 2.33. */
+EXPORT int __xstat(int version, const char *path, struct stat *status)
+{
+	return stat(path, status);
+}
+
 EXPORT int open(const char *path, int flags, ...)
 {
 	const struct driver *driver = driver_at(path);
