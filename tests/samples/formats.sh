@@ -48,10 +48,10 @@ for line, event in zip(ours, theirs):
 END
 
 echo "the Python example agrees with report"
-ibvtrace report --json full >report
+ibvtrace report --json full >full.json
 expect_status 0 /usr/bin/python3 "$SOURCE/examples/send_latency.py" full
 expect_match out "$(jq -r '.qps[1] |
-	"^node1 pid \(.pid) shm0 QP \(.qp_num): 4 sends, median [0-9]+ ns, max \(.latency_ns.max) ns$"' report)"
+	"^node1 pid \(.pid) shm0 QP \(.qp_num): 4 sends, median [0-9]+ ns, max \(.latency_ns.max) ns$"' full.json)"
 expect_status 1 /usr/bin/python3 "$SOURCE/examples/send_latency.py" packed
 expect_match err 'export --format ctf'
 ibvtrace export --format ctf -o expanded packed
