@@ -63,7 +63,8 @@ need patchelf
 with_own_tracepoints() {
 	patchelf --add-needed liblttng-ust.so.1 "$RDMAV_DRIVERS-rdmav$PABI.so"
 	start_session own 'rdma_core_*,ibv_*:post_send'
-	traced mock-traffic -n 1 >/dev/null
+	# Preloaded, since inside libibverbs' dlopen() it could deadlock with the mock's dlsym().
+	LD_PRELOAD="$LOADER liblttng-ust.so.1" mock-traffic -n 1 >/dev/null
 	end_session own
 }
 as_provider rxe with_own_tracepoints
