@@ -113,15 +113,19 @@ static void wait_child(pid_t child)
 /* The parent sends 5 messages before and 6 after; a child, 7 on a device that it opens itself. */
 static void fork_and_go_on(void)
 {
-	struct pair pair;
+	static struct pair pair;
 	pid_t child;
 
 	open_pair(&pair, 0);
 	send_messages(&pair, 5);
 	child = fork();
 	if (!child) {
+		const struct rig inherited = rig;
+
 		rig_open(&rig, NULL);
 		use_a_pair(3, 7);
+		rig_close(&rig);
+		rig = inherited;
 		exit(0);
 	}
 	wait_child(child);
@@ -173,8 +177,9 @@ static void fork_init(void)
 /* As a daemon does. The new files get the numbers that LTTng had, and must stay empty. */
 static void close_descriptors(void)
 {
+	/* It cannot be closed without the device's descriptor. */
+	static struct pair pair;
 	struct stat status;
-	struct pair pair;
 	int files[200];
 
 	open_pair(&pair, 0);
