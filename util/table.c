@@ -39,8 +39,9 @@ static bool store(struct table_array *array, uintptr_t key, void *value)
 static struct table_array *grow(struct table *table, const struct table_array *old)
 {
 	size_t capacity = old ? 2 * (old->mask + 1) : FIRST_CAPACITY;
-	struct table_array *array = mmap(NULL, sizeof(*array) + capacity * sizeof(*array->entries),
-					 PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct table_array *array =
+		mmap(NULL, sizeof(*array) + capacity * sizeof(*array->entries),
+		     PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (array == MAP_FAILED)
 		return NULL;

@@ -17,7 +17,13 @@
 #define BATCH 16
 #define MAX_THREADS 2
 
-enum phase { PHASE_NONE, PHASE_RECV, PHASE_SEND, PHASE_POLL, PHASE_EMPTY };
+enum phase {
+	PHASE_NONE,
+	PHASE_RECV,
+	PHASE_SEND,
+	PHASE_POLL,
+	PHASE_EMPTY
+};
 
 static long rounds, extended, poll_size, counted;
 

@@ -51,8 +51,8 @@ static ALWAYS_INLINE void finish_request(struct qp *qp)
 	}
 	builder->count++;
 	if (wants & WANT_REQUESTS) {
-		RECORD_WITH(record_send, wants, qp->object.device, qp->object.verbs, &builder->wr, builder->sges,
-			    builder->sge_count);
+		RECORD_WITH(record_send, wants, qp->object.device, qp->object.verbs, &builder->wr,
+			    builder->sges, builder->sge_count);
 		builder->recorded++;
 	}
 }

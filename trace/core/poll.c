@@ -127,7 +127,8 @@ static ALWAYS_INLINE void record_completion(struct ibv_cq *cq, const struct devi
 		record_event(device, wants, EV_COMPLETION, &copy, also, NULL);
 	}
 	if (unlikely(e->status))
-		completion_failed(cq->context, *e, also | (wants & WANT_EVENTS ? ALSO_COMPLETION : 0));
+		completion_failed(cq->context, *e,
+				  also | (wants & WANT_EVENTS ? ALSO_COMPLETION : 0));
 }
 
 /* ibv_poll_cq() */
@@ -180,7 +181,8 @@ static NOINLINE int record_polled(struct ibv_cq *cq, const struct ibv_wc *wc, in
 
 	if (unlikely(count < 0))
 		return poll_failed(cq, count);
-	RECORD_WITH(record_list, device_wants(device), device, cq, known ? known->id : 0, wc, count);
+	RECORD_WITH(record_list, device_wants(device), device, cq, known ? known->id : 0, wc,
+		    count);
 	return count;
 }
 
@@ -214,8 +216,8 @@ static ALWAYS_INLINE void record_one(unsigned int wants, const struct object *kn
 {
 	struct ev_completion e = describe_current(known->verbs, known->id);
 
-	record_completion(known->verbs, known->device, wants, wants & WANT_PACKED ? ring_stamp() : 0,
-			  &e);
+	record_completion(known->verbs, known->device, wants,
+			  wants & WANT_PACKED ? ring_stamp() : 0, &e);
 }
 
 static NOINLINE int record_current(struct ibv_cq_ex *cq, int ret)

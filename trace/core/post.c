@@ -261,27 +261,27 @@ static COLD int recv_refused(struct receiver to, const struct ibv_recv_wr *list,
 }
 
 /* Defines watch_<op>() and record_<op>() for a kind of receive queue. */
-#define RECEIVE_HANDLERS(op, kind)                                                         \
-	static COLD int kind##_refused(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
-				       struct ibv_recv_wr **bad, int ret, bool recorded)   \
-	{                                                                                  \
-		return recv_refused(kind##_receiver(queue), list, bad, ret, recorded);     \
-	}                                                                                  \
-	static int watch_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,          \
-			      struct ibv_recv_wr **bad, op##_fn real)                      \
-	{                                                                                  \
-		int ret = real(queue, list, bad);                                          \
-                                                                                           \
-		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, false);    \
-	}                                                                                  \
-	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,         \
-			       struct ibv_recv_wr **bad, op##_fn real)                     \
-	{                                                                                  \
-		struct receiver to = kind##_receiver(queue); \
-		bool recorded = RECORD_WITH(record_receives, device_wants(to.device), to, list);             \
-		int ret = real(queue, list, bad);                                          \
-                                                                                           \
-		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded); \
+#define RECEIVE_HANDLERS(op, kind)                                                               \
+	static COLD int kind##_refused(struct ibv_##kind *queue, struct ibv_recv_wr *list,       \
+				       struct ibv_recv_wr **bad, int ret, bool recorded)         \
+	{                                                                                        \
+		return recv_refused(kind##_receiver(queue), list, bad, ret, recorded);           \
+	}                                                                                        \
+	static int watch_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,                \
+			      struct ibv_recv_wr **bad, op##_fn real)                            \
+	{                                                                                        \
+		int ret = real(queue, list, bad);                                                \
+                                                                                                 \
+		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, false);          \
+	}                                                                                        \
+	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,               \
+			       struct ibv_recv_wr **bad, op##_fn real)                           \
+	{                                                                                        \
+		struct receiver to = kind##_receiver(queue);                                     \
+		bool recorded = RECORD_WITH(record_receives, device_wants(to.device), to, list); \
+		int ret = real(queue, list, bad);                                                \
+                                                                                                 \
+		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded);       \
 	}
 
 RECEIVE_HANDLERS(post_recv, qp)

@@ -73,12 +73,13 @@ void record_fault(const struct device *device, enum ev_type type, const void *ev
  * Calls an inline function whose first argument is `wants`. With packed records alone, as they
  * are meant to be used, that is a constant, and all that the other ways need drops out.
  */
-#define RECORD_WITH(function, wants, ...) \
-	({ \
-		unsigned int wanted = (wants); \
-\
-		likely((wanted & WANT_REQUESTS) == WANT_PACKED) ? function(WANT_PACKED, __VA_ARGS__) : \
-								  function(wanted, __VA_ARGS__); \
+#define RECORD_WITH(function, wants, ...)                         \
+	({                                                        \
+		unsigned int wanted = (wants);                    \
+                                                                  \
+		likely((wanted & WANT_REQUESTS) == WANT_PACKED) ? \
+			function(WANT_PACKED, __VA_ARGS__) :      \
+			function(wanted, __VA_ARGS__);            \
 	})
 
 /* Gives a ring to pack into, or NULL. */

@@ -107,7 +107,8 @@ static struct ring *claim_ring(const struct device *device)
 	struct ring *ring;
 
 	for (ring = rings; ring; ring = ring->next)
-		if (ring->device == device && atomic_compare_exchange_strong(&ring->owner, &(uintptr_t){ 0 }, ring_thread()))
+		if (ring->device == device &&
+		    atomic_compare_exchange_strong(&ring->owner, &(uintptr_t){ 0 }, ring_thread()))
 			return ring;
 	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		    0);

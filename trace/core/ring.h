@@ -82,7 +82,8 @@ static ALWAYS_INLINE struct ring *ring_reserve(const struct device *device)
 	/* Acquire, as it may be another thread's. Only this thread makes itself an owner. */
 	struct ring *ring = atomic_load_explicit(ring_short_cut(device), memory_order_acquire);
 
-	if (likely(ring && atomic_load_explicit(&ring->owner, memory_order_relaxed) == ring_thread() &&
+	if (likely(ring &&
+		   atomic_load_explicit(&ring->owner, memory_order_relaxed) == ring_thread() &&
 		   ring_head(ring) <= PACKED_BATCH_RECORDS - 2))
 		return ring;
 	return ring_make_room(device);
