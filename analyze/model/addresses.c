@@ -64,11 +64,12 @@ enum verdict lid_leads_to(const struct ev_av *av, const struct qp *qp)
 
 enum verdict gid_leads_to(const struct ev_av *av, const struct qp *qp)
 {
+	const struct ev_address *gid = qp_gid(qp);
 	const struct port *port = qp_port(qp);
 
-	if (!av->is_global || !qp_gid(qp))
+	if (!av->is_global || !gid)
 		return VERDICT_UNKNOWN;
-	if (gid_equal(qp_gid(qp), &av->dgid))
+	if (gid_equal(gid, &av->dgid))
 		return VERDICT_YES;
 	if (port)
 		array_for_each(&port->gids, entry)

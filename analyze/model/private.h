@@ -19,7 +19,10 @@ static inline void *checked(struct model *model, void *memory)
 
 static inline bool model_put(struct model *model, struct map *map, struct map_key key, void *value)
 {
-	return checked(model, map_put(map, key, value) ? value : NULL);
+	bool done = map_put(map, key, value);
+
+	model->failed |= !done;
+	return done;
 }
 
 /* When the call that an event shows began. */

@@ -27,4 +27,4 @@ END
 }
 trace short 200
 trace long 2000
-PYTHONPATH=$TESTS/report python3 "$SOURCE/bench/report/measure.py"
+PYTHONPATH=$TESTS/report python3 "$SOURCE/bench/report/pages.py"

@@ -7,10 +7,11 @@ commands=$(ibvtrace --help | awk '/^  [a-z]/ { print $1 }')
 for command in $commands; do
 	expect_match "$SOURCE/docs/man/ibvtrace.1.md" "ibvtrace-$command"
 	expect_status 0 ibvtrace "$command" --help
-	for option in $(grep -oE -- ' --[a-z][a-z_-]+' out | sort -u); do
-		[ "$option" = --help ] ||
-			expect_match "$SOURCE/docs/man/ibvtrace-$command.1.md" "$option"
-	done
+	# Markdown may have a backslash before an underscore.
+	tr -d '\134' <"$SOURCE/docs/man/ibvtrace-$command.1.md" >"$command.page"
+	while read -r option; do
+		[ "$option" = --help ] || expect_match "$command.page" "$option"
+	done < <(grep -oE -- ' --[a-z][a-z_-]+' out)
 	if ibvtrace "$command" --no-such-option 2>err; then fail "$command took --no-such-option"; fi
 	expect_match err "unknown option --no-such-option"
 done

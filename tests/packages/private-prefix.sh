@@ -20,6 +20,7 @@ grep -qF "$TMP/moved/lib" home/loaded.* || fail "nothing was loaded from the pre
 expect_status 0 as_user ibvtrace profile --shm -- ibv_devinfo -d shm0
 cat out err | expect_match - ibv_query_port
 
+# shellcheck source=../../cli/completion.bash
 source moved/share/bash-completion/completions/ibvtrace
 complete_words() {
 	COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))

@@ -71,7 +71,9 @@ static bool explain(struct diagnosis *d, const struct incident *incident)
 
 	if (incident_modify(incident))
 		return explain_limit(d, incident);
-	if (qp && post && post->queue == EV_QUEUE_SEND && opcode_reads(post->wr.opcode) &&
+	if (!qp)
+		return false;
+	if (post && post->queue == EV_QUEUE_SEND && opcode_reads(post->wr.opcode) &&
 	    cannot_ask(qp) && !qp->reads_completed) {
 		finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
 		tell_zero(d);
