@@ -212,6 +212,17 @@ const struct model_message *message_receive(struct qp *qp, const struct model_re
 	return message;
 }
 
+/* Whatever was dropped or came late, only this message can have been too long for the receive. */
+static bool is_only_misfit(const struct qp *qp, uint32_t index, uint32_t header,
+			   const struct model_request *receive)
+{
+	for (uint32_t i = 0; i < qp->inbound.count; i++)
+		if (((uint64_t)inbound_at(qp, i)->length + header > receive->length) !=
+		    (i == index))
+			return false;
+	return in_step(qp_of(inbound_at(qp, index)->from), qp);
+}
+
 static void explain_receive(struct incident *incident, const struct model_request *receive)
 {
 	const struct qp *qp = incident->qp;
@@ -233,7 +244,8 @@ static void explain_receive(struct incident *incident, const struct model_reques
 		}
 	}
 	incident->message = *inbound_at(qp, index);
-	incident->message_sure = qp_is_reliable(qp) || !qp->inbound_unsure;
+	incident->message_sure = qp_is_reliable(qp) || !qp->inbound_unsure ||
+				 (receive && is_only_misfit(qp, index, header, receive));
 }
 
 static void explain_send(struct incident *incident, const struct model_request *send)
