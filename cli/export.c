@@ -34,7 +34,7 @@ static const struct format {
 static int write_output(const struct format *format, const struct export_job *job, const char *path,
 			struct error *error)
 {
-	struct outfile file;
+	struct outfile file = {};
 	int result;
 
 	/* A trace holds addresses and remote keys, and so does what is made of it. */

@@ -77,6 +77,14 @@ wait_for() {
 	done
 }
 
+# For a test whose programs change user: the checkout may be in a folder that is closed to others.
+use_public_copy() {
+	mkdir "$TMP/public"
+	cp -a "$BUILD"/{bin,lib} "$TMP/public"
+	chmod -R a+rX "$TMP/public"
+	PATH=$TMP/public/bin:$PATH LOADER=$TMP/public/lib/${LOADER##*/}
+}
+
 listening() { [ -n "$(ss -Hltn "sport = :$1")" ]; }
 
 # A TCP port for a ping-pong's handshake, below those that the kernel hands out.

@@ -150,9 +150,10 @@ int board_fill(struct board *board, struct feed *const *feeds, size_t count)
 
 void board_free(struct board *board)
 {
+	struct board empty = { board->sort, board->processes_only, board->pids, board->pid_count };
+
 	free(board->rows.items);
-	*board =
-		(struct board){ board->sort, board->processes_only, board->pids, board->pid_count };
+	*board = empty;
 }
 
 void board_summary(const struct board *board, char line[BOARD_LINE_SIZE])

@@ -8,6 +8,7 @@ need jq python3
 LONERS=(wrong-dest-qpn memlock)
 mapfile -t CROWD < <(faults --list | grep -vxF "$(printf '%s\n' "${LONERS[@]}")")
 
+use_public_copy
 lttng-sessiond --daemonize --no-kernel
 
 # run_scenario NAME SCENARIO: notes its client in NAME.clients.

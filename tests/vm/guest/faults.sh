@@ -3,6 +3,7 @@
 # SCENARIO.{untraced,idle,recorded,blind}.txt, and the traces SCENARIO/ and SCENARIO-blind/.
 source "$(dirname "$0")/../guest.sh"
 
+use_public_copy
 lttng-sessiond --daemonize --no-kernel
 for scenario in $(faults --list); do
 	echo "$scenario, from $SECONDS s"
