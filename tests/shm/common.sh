@@ -16,11 +16,8 @@ pair() {
 # Sets the array AS_USER to a prefix that runs a command without privilege, and puts a copy of the
 # product on the PATH, since that user may not be able to read the build tree.
 become_ordinary() {
-	mkdir prefix
-	cp -a "$BUILD"/{bin,lib} prefix
-	cp "$BUILD/tests/bin/faults" prefix/bin
-	chmod -R a+rX prefix
-	PATH=$TMP/prefix/bin:$PATH
+	use_public_copy
+	install "$BUILD/tests/bin/faults" public/bin
 	AS_USER=(env)
 	[ "$(id -u)" != 0 ] || AS_USER=(setpriv --reuid 65534 --regid 65534 --clear-groups env)
 	AS_USER+=("HOME=$TMP" "LTTNG_HOME=$TMP")
