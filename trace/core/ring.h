@@ -12,6 +12,7 @@
 #include "trace/events/packed.h"
 #include "util/clock.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each part has its own cache lines */
 struct ring {
 	/* The producer's. */
 	_Atomic(uintptr_t) owner; /* its ring_thread(), or 0 */
