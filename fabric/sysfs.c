@@ -220,18 +220,19 @@ static void listing_free(struct listing listing)
 	free(listing.entries);
 }
 
-static bool is_drivers_own(const struct reading *reading, const char *file)
+/* In hw_counters, a file with a standard one's name is the driver's own all the same. */
+static bool is_drivers_own(const struct reading *reading, const char *file, bool has_standards)
 {
 	const struct counter *known = reading_find(reading, file);
 
-	for (size_t i = 0; i < ARRAY_SIZE(standards); i++)
+	for (size_t i = 0; has_standards && i < ARRAY_SIZE(standards); i++)
 		if (!strcmp(file, standards[i].file))
 			return false;
 	/* lifespan is a setting: how long the driver may cache the others. */
 	return strcmp(file, "lifespan") != 0 && !(known && known->state == COUNTER_READ);
 }
 
-static bool read_drivers_own(struct reading *reading, const char *folder)
+static bool read_drivers_own(struct reading *reading, const char *folder, bool has_standards)
 {
 	struct listing files = list(folder);
 	bool ok = true;
@@ -239,7 +240,7 @@ static bool read_drivers_own(struct reading *reading, const char *folder)
 	for (int i = 0; ok && i < files.count; i++) {
 		const char *name = lasting(files.entries[i]->d_name);
 
-		ok = name && (!is_drivers_own(reading, name) ||
+		ok = name && (!is_drivers_own(reading, name, has_standards) ||
 			      read_counter(reading, folder, name, name, 64));
 	}
 	listing_free(files);
@@ -263,10 +264,10 @@ bool sysfs_read(struct reading *reading)
 				  standards[i].bits))
 			return false;
 	/* Some drivers count for the whole device. That goes with its first port. */
-	return read_drivers_own(reading, counters.path) &&
-	       read_drivers_own(reading, below(port.path, "hw_counters").path) &&
+	return read_drivers_own(reading, counters.path, true) &&
+	       read_drivers_own(reading, below(port.path, "hw_counters").path, false) &&
 	       (reading->port > 1 ||
-		read_drivers_own(reading, below(device.path, "hw_counters").path));
+		read_drivers_own(reading, below(device.path, "hw_counters").path, false));
 }
 
 static bool add_ports(struct readings *readings, const char *device, unsigned int wanted)

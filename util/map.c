@@ -2,10 +2,11 @@
 #include "util/map.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 static bool grow(struct map *map)
 {
-	struct map larger = { .capacity = map->capacity ? map->capacity * 2 : 8 };
+	struct map larger = { .capacity = MAX(map->capacity * 2, 8) };
 
 	larger.entries = calloc(larger.capacity, sizeof(*larger.entries));
 	if (!larger.entries)

@@ -59,3 +59,8 @@ ibvtrace run --shm -- ibv_rc_pingpong -d shm0 -e -n 100 -s 4096 -p "$tcp" 127.0.
 wait $!
 ports --json
 expect_json out ".ports[-1] | [.device, .xmit_bytes - $before, (.counters.PortXmitWait | type)]" '["shm0",819200,"number"]'
+
+# rxe has a counter of its own with a standard one's file name.
+put "$ROCE/ports/1/hw_counters" link_downed=300
+ports --json -C mlx5_1 -P 1
+expect_json out '.ports[0] | [.counters.link_downed, .saturated]' '[300,[]]'
