@@ -12,6 +12,8 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))
+/* On a declaration, it saves a hot path the load of the address. */
+#define HIDDEN __attribute__((visibility("hidden")))
 #define EXPORT __attribute__((visibility("default")))
 #define PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 

@@ -8,7 +8,9 @@ need babeltrace2 jq python3 lttng-sessiond
 lttng-sessiond --daemonize --no-kernel
 
 # record NAME DETAIL EVENTS: a message of mock-traffic is four events.
-record() { ibvtrace record -q -o "$1" --detail "$2" --buffers 512M -- mock-traffic -n $(($3 / 4)) >/dev/null; }
+# Each CPU has its own stream, of which libbabeltrace2 maps 8 MiB, so both lengths use one CPU.
+record() { ibvtrace record -q -o "$1" --detail "$2" --buffers 512M -- \
+	taskset -c 0 mock-traffic -n $(($3 / 4)) >/dev/null; }
 
 record full-short full 300000
 record full full 3000000

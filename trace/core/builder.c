@@ -39,29 +39,22 @@ static ALWAYS_INLINE struct qp *find_fresh(const struct ibv_qp_ex *verbs)
 	return qp;
 }
 
-static ALWAYS_INLINE void finish_request(struct qp *qp)
+static NOINLINE void finish_request(struct qp *qp)
 {
 	struct builder *builder = &qp->builder;
 	unsigned int wants = device_wants(qp->object.device);
+	bool exceeds = record_exceeds_caps(qp, &builder->wr);
 
 	builder->pending = false;
-	if (unlikely(record_exceeds_caps(qp, &builder->wr)) && !builder->suspect_exceeds) {
+	if (!builder->count++ || (exceeds && !builder->suspect_exceeds)) {
 		builder->suspect = builder->wr;
-		builder->suspect_exceeds = true;
+		builder->suspect_exceeds = exceeds;
 	}
-	builder->count++;
 	if (wants & WANT_REQUESTS) {
-		RECORD_WITH(record_send, wants, qp->object.device, qp->object.verbs, &builder->wr,
-			    builder->sges, builder->sge_count);
+		record_send(wants, qp->object.device, qp->object.verbs, &builder->wr, builder->sges,
+			    builder->sge_count);
 		builder->recorded++;
 	}
-}
-
-static NOINLINE void finish_earlier_request(struct qp *qp)
-{
-	if (!qp->builder.count)
-		qp->builder.suspect = qp->builder.wr;
-	finish_request(qp);
 }
 
 static ALWAYS_INLINE struct ev_post_send *begin(struct ibv_qp_ex *verbs, unsigned int opcode,
@@ -71,7 +64,7 @@ static ALWAYS_INLINE struct ev_post_send *begin(struct ibv_qp_ex *verbs, unsigne
 	struct builder *builder = &qp->builder;
 
 	if (builder->pending)
-		finish_earlier_request(qp);
+		finish_request(qp);
 	builder->pending = true;
 	builder->sge_count = 0;
 	builder->wr = (struct ev_post_send){
@@ -255,34 +248,55 @@ static void on_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 
 /* The provider's wr_start() takes its lock and wr_complete() drops it: keep inside those. */
 
-static int on_complete(struct ibv_qp_ex *verbs, wr_complete_fn real)
+static COLD int batch_refused(struct ibv_qp_ex *verbs, int ret, const struct ev_post_send *shown,
+			      uint32_t count, uint32_t recorded)
 {
-	struct qp *qp = find_fresh(verbs);
+	struct ev_post_failed event = {
+		.wr = count ? *shown : (struct ev_post_send){ .opcode = EV_NO_OPCODE },
+		.ret = record_cause(ret),
+		.batch = count,
+		.index = count == 1 ? 0 : EV_UNKNOWN,
+		.retracted = recorded,
+	};
+
+	event.wr.qp_num = verbs->qp_base.qp_num;
+	record_fault(find(verbs)->object.device, EV_POST_FAILED, &event);
+	return ret;
+}
+
+static NOINLINE int complete_any(struct ibv_qp_ex *verbs, wr_complete_fn real, struct qp *qp)
+{
 	struct builder *builder = &qp->builder;
 	uint32_t count, recorded;
 	struct ev_post_send shown;
 	int ret;
 
-	if (likely(builder->pending))
+	if (builder->pending)
 		finish_request(qp);
 	count = builder->count;
 	recorded = builder->recorded;
-	shown = count == 1 ? builder->wr : builder->suspect;
+	shown = builder->suspect;
 	reset(builder);
 	ret = real(verbs);
-	if (unlikely(ret)) {
-		struct ev_post_failed event = {
-			.wr = count ? shown : (struct ev_post_send){ .opcode = EV_NO_OPCODE },
-			.ret = record_cause(ret),
-			.batch = count,
-			.index = count == 1 ? 0 : EV_UNKNOWN,
-			.retracted = recorded,
-		};
+	return likely(!ret) ? 0 : batch_refused(verbs, ret, &shown, count, recorded);
+}
 
-		event.wr.qp_num = verbs->qp_base.qp_num;
-		record_fault(qp->object.device, EV_POST_FAILED, &event);
-	}
-	return ret;
+static int on_complete(struct ibv_qp_ex *verbs, wr_complete_fn real)
+{
+	struct qp *qp = find_fresh(verbs);
+	struct builder *builder = &qp->builder;
+	struct ring *ring = record_quick_ring(qp->object.device);
+	struct ev_post_send only;
+	int ret;
+
+	if (unlikely(!ring || !builder->pending || builder->count || builder->sge_count > 1 ||
+		     builder->wr.ah || builder->wr.remote_qkey))
+		return complete_any(verbs, real, qp);
+	RECORD_QUICKLY(ring, packed_put_send, &builder->wr);
+	only = builder->wr;
+	builder->pending = false;
+	ret = real(verbs);
+	return likely(!ret) ? 0 : batch_refused(verbs, ret, &only, 1, 1);
 }
 
 static void on_abort(struct ibv_qp_ex *verbs, wr_abort_fn real)
@@ -290,7 +304,7 @@ static void on_abort(struct ibv_qp_ex *verbs, wr_abort_fn real)
 	struct qp *qp = find_fresh(verbs);
 
 	if (qp->builder.pending)
-		finish_earlier_request(qp);
+		finish_request(qp);
 	record_fault(qp->object.device, EV_POST_ABORT,
 		     &(struct ev_post_abort){ verbs->qp_base.qp_num, qp->builder.recorded });
 	reset(&qp->builder);

@@ -161,29 +161,35 @@ static int watch_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_cq
 	return likely(!statuses) ? count : report_errors(kept_cq, kept_wc, count);
 }
 
-static ALWAYS_INLINE void record_list(unsigned int wants, const struct device *device,
-				      struct ibv_cq *cq, uint32_t id, const struct ibv_wc *wc,
-				      int count)
+static NOINLINE int record_list(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
 {
+	const struct object *known = registry_find(cq, OBJECT_CQ);
+	const struct device *device = likely(known) ? known->device : record_device(cq->context);
+	unsigned int wants = device_wants(device);
 	uint64_t stamp = wants & WANT_PACKED ? ring_stamp() : 0;
 
+	if (unlikely(count < 0))
+		return poll_failed(cq, count);
 	for (const struct ibv_wc *end = wc + count; wc < end; wc++) {
-		struct ev_completion e = describe(wc, id);
+		struct ev_completion e = describe(wc, known ? known->id : 0);
 
 		record_completion(cq, device, wants, stamp, &e);
 	}
+	return count;
 }
 
 static NOINLINE int record_polled(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
 {
-	const struct object *known = registry_find(cq, OBJECT_CQ);
-	const struct device *device = likely(known) ? known->device : record_device(cq->context);
+	const struct object *known =
+		count == 1 && !wc->status ? registry_find(cq, OBJECT_CQ) : NULL;
+	struct ring *ring = known ? record_quick_ring(known->device) : NULL;
+	struct ev_completion e;
 
-	if (unlikely(count < 0))
-		return poll_failed(cq, count);
-	RECORD_WITH(record_list, device_wants(device), device, cq, known ? known->id : 0, wc,
-		    count);
-	return count;
+	if (!ring)
+		return record_list(cq, wc, count);
+	e = describe(wc, known->id);
+	RECORD_QUICKLY(ring, packed_put_completion, &e);
+	return 1;
 }
 
 static int record_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_cq_fn real)
@@ -212,21 +218,29 @@ static ALWAYS_INLINE int watch_current(struct ibv_cq_ex *cq, int ret)
 	return report_current(cq, ret);
 }
 
-static ALWAYS_INLINE void record_one(unsigned int wants, const struct object *known)
+static NOINLINE int record_any_current(struct ibv_cq_ex *cq, const struct object *known, int ret)
 {
-	struct ev_completion e = describe_current(known->verbs, known->id);
+	unsigned int wants = device_wants(known->device);
+	struct ev_completion e;
 
-	record_completion(known->verbs, known->device, wants,
+	if (unlikely(ret))
+		return poll_failed(ibv_cq_ex_to_cq(cq), ret);
+	e = describe_current(cq, known->id);
+	record_completion(ibv_cq_ex_to_cq(cq), known->device, wants,
 			  wants & WANT_PACKED ? ring_stamp() : 0, &e);
+	return 0;
 }
 
 static NOINLINE int record_current(struct ibv_cq_ex *cq, int ret)
 {
 	const struct object *known = table_get_known(&registry_table, (uintptr_t)cq);
+	struct ring *ring = record_quick_ring(known->device);
+	struct ev_completion e;
 
-	if (unlikely(ret))
-		return poll_failed(ibv_cq_ex_to_cq(cq), ret);
-	RECORD_WITH(record_one, device_wants(known->device), known);
+	if (unlikely(!ring || ret || cq->status))
+		return record_any_current(cq, known, ret);
+	e = describe_current(cq, known->id);
+	RECORD_QUICKLY(ring, packed_put_completion, &e);
 	return 0;
 }
 

@@ -111,12 +111,18 @@ static COLD int send_refused(struct ibv_qp *qp, struct ibv_send_wr *list, struct
 	return ret;
 }
 
-static int watch_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
-			   post_send_fn real)
+static ALWAYS_INLINE int pass_on_sends(struct ibv_qp *qp, struct ibv_send_wr *list,
+				       struct ibv_send_wr **bad, post_send_fn real, bool recorded)
 {
 	int ret = real(qp, list, bad);
 
-	return likely(!ret) ? 0 : send_refused(qp, list, bad, ret, false);
+	return likely(!ret) ? 0 : send_refused(qp, list, bad, ret, recorded);
+}
+
+static int watch_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
+			   post_send_fn real)
+{
+	return pass_on_sends(qp, list, bad, real, false);
 }
 
 static COLD void record_posted_bind(const struct device *device, const struct ibv_qp *qp,
@@ -127,10 +133,12 @@ static COLD void record_posted_bind(const struct device *device, const struct ib
 	record_bind(device, &e, wr->bind_mw.mw, &wr->bind_mw.bind_info);
 }
 
-/* Returns whether it recorded them, as does record_receives(). */
-static ALWAYS_INLINE bool record_sends(unsigned int wants, const struct device *device,
-				       const struct ibv_qp *qp, const struct ibv_send_wr *list)
+static NOINLINE int record_sends(struct ibv_qp *qp, struct ibv_send_wr *list,
+				 struct ibv_send_wr **bad, post_send_fn real)
 {
+	const struct device *device = record_device(qp->context);
+	unsigned int wants = device_wants(device);
+
 	for (const struct ibv_send_wr *wr = list; wr && wants & WANT_REQUESTS; wr = wr->next) {
 		uint32_t sges = send_sges(wr);
 		struct ev_post_send e = describe_send(qp, wr, sges);
@@ -139,17 +147,24 @@ static ALWAYS_INLINE bool record_sends(unsigned int wants, const struct device *
 		if (unlikely(wr->opcode == IBV_WR_BIND_MW))
 			record_posted_bind(device, qp, wr);
 	}
-	return wants & WANT_REQUESTS;
+	return pass_on_sends(qp, list, bad, real, wants & WANT_REQUESTS);
 }
+
+#define IS_ONE_WITH_ONE_SGE(list) \
+	((list) && !(list)->next && (list)->num_sge == 1 && (list)->sg_list)
 
 static int record_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
 			    post_send_fn real)
 {
-	const struct device *device = record_device(qp->context);
-	bool recorded = RECORD_WITH(record_sends, device_wants(device), device, qp, list);
-	int ret = real(qp, list, bad);
+	struct ring *ring = record_quick_ring(record_device(qp->context));
+	struct ev_post_send e;
 
-	return likely(!ret) ? 0 : send_refused(qp, list, bad, ret, recorded);
+	if (unlikely(!ring || !IS_ONE_WITH_ONE_SGE(list) || qp->qp_type != IBV_QPT_RC ||
+		     list->opcode > IBV_WR_RDMA_READ))
+		return record_sends(qp, list, bad, real);
+	e = describe_send(qp, list, 1);
+	RECORD_QUICKLY(ring, packed_put_send, &e);
+	return pass_on_sends(qp, list, bad, real, true);
 }
 
 /* Where a receive goes. */
@@ -193,9 +208,11 @@ static ALWAYS_INLINE struct ev_post_recv describe_recv(const struct receiver *to
 	};
 }
 
-static ALWAYS_INLINE bool record_receives(unsigned int wants, struct receiver to,
-					  const struct ibv_recv_wr *list)
+/* Returns whether it recorded them. */
+static NOINLINE bool record_receives(struct receiver to, const struct ibv_recv_wr *list)
 {
+	unsigned int wants = device_wants(to.device);
+
 	for (const struct ibv_recv_wr *wr = list; wr && wants & WANT_REQUESTS; wr = wr->next) {
 		uint32_t sges = record_readable_sges(wr->sg_list, wr->num_sge);
 		struct ring *ring = record_ring(to.device, wants);
@@ -222,6 +239,18 @@ static ALWAYS_INLINE bool record_receives(unsigned int wants, struct receiver to
 				    wr->sg_list, sges);
 	}
 	return wants & WANT_REQUESTS;
+}
+
+static ALWAYS_INLINE bool record_receive_quickly(struct receiver to, const struct ibv_recv_wr *list)
+{
+	struct ring *ring = record_quick_ring(to.device);
+	struct ev_post_recv e;
+
+	if (unlikely(!ring || !IS_ONE_WITH_ONE_SGE(list)))
+		return false;
+	e = describe_recv(&to, list, 1);
+	RECORD_QUICKLY(ring, packed_put_recv, &e);
+	return true;
 }
 
 static COLD int recv_refused(struct receiver to, const struct ibv_recv_wr *list,
@@ -261,27 +290,27 @@ static COLD int recv_refused(struct receiver to, const struct ibv_recv_wr *list,
 }
 
 /* Defines watch_<op>() and record_<op>() for a kind of receive queue. */
-#define RECEIVE_HANDLERS(op, kind)                                                               \
-	static COLD int kind##_refused(struct ibv_##kind *queue, struct ibv_recv_wr *list,       \
-				       struct ibv_recv_wr **bad, int ret, bool recorded)         \
-	{                                                                                        \
-		return recv_refused(kind##_receiver(queue), list, bad, ret, recorded);           \
-	}                                                                                        \
-	static int watch_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,                \
-			      struct ibv_recv_wr **bad, op##_fn real)                            \
-	{                                                                                        \
-		int ret = real(queue, list, bad);                                                \
-                                                                                                 \
-		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, false);          \
-	}                                                                                        \
-	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,               \
-			       struct ibv_recv_wr **bad, op##_fn real)                           \
-	{                                                                                        \
-		struct receiver to = kind##_receiver(queue);                                     \
-		bool recorded = RECORD_WITH(record_receives, device_wants(to.device), to, list); \
-		int ret = real(queue, list, bad);                                                \
-                                                                                                 \
-		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded);       \
+#define RECEIVE_HANDLERS(op, kind)                                                         \
+	static COLD int kind##_refused(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
+				       struct ibv_recv_wr **bad, int ret, bool recorded)   \
+	{                                                                                  \
+		return recv_refused(kind##_receiver(queue), list, bad, ret, recorded);     \
+	}                                                                                  \
+	static int watch_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,          \
+			      struct ibv_recv_wr **bad, op##_fn real)                      \
+	{                                                                                  \
+		int ret = real(queue, list, bad);                                          \
+                                                                                           \
+		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, false);    \
+	}                                                                                  \
+	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,         \
+			       struct ibv_recv_wr **bad, op##_fn real)                     \
+	{                                                                                  \
+		bool recorded = record_receive_quickly(kind##_receiver(queue), list) ||    \
+				record_receives(kind##_receiver(queue), list);             \
+		int ret = real(queue, list, bad);                                          \
+                                                                                           \
+		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded); \
 	}
 
 RECEIVE_HANDLERS(post_recv, qp)

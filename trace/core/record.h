@@ -70,17 +70,25 @@ void record_bind(const struct device *device, const struct ev_post_send *wr,
 void record_fault(const struct device *device, enum ev_type type, const void *event);
 
 /*
- * Calls an inline function whose first argument is `wants`. With packed records alone, as they
- * are meant to be used, that is a constant, and all that the other ways need drops out.
+ * For the commonest calls, which are packed in a way of their own. With no loop and no call in it,
+ * that way keeps all in registers, and takes half the instructions of the general one. Returns the
+ * ring, if nothing but packed records is wanted and they can be stamped with cpu_counter().
  */
-#define RECORD_WITH(function, wants, ...)                         \
-	({                                                        \
-		unsigned int wanted = (wants);                    \
-                                                                  \
-		likely((wanted & WANT_REQUESTS) == WANT_PACKED) ? \
-			function(WANT_PACKED, __VA_ARGS__) :      \
-			function(wanted, __VA_ARGS__);            \
-	})
+static ALWAYS_INLINE struct ring *record_quick_ring(const struct device *device)
+{
+	if (likely((device_wants(device) & WANT_REQUESTS) == WANT_PACKED && ring_uses_counter))
+		return ring_at_hand(device);
+	return NULL;
+}
+
+/* Appends the one record that `put`, a function of packed.h, makes of an event. */
+#define RECORD_QUICKLY(ring, put, event)                           \
+	do {                                                       \
+		uint32_t head = ring_head(ring);                   \
+                                                                   \
+		put(&(ring)->records[head], cpu_counter(), event); \
+		ring_commit(ring, head + 1);                       \
+	} while (0)
 
 /* Gives a ring to pack into, or NULL. */
 static ALWAYS_INLINE struct ring *record_ring(const struct device *device, unsigned int wants)

@@ -88,7 +88,7 @@ struct resource {
 	};
 };
 
-extern struct table registry_table;
+extern HIDDEN struct table registry_table;
 /* The sentinel of the ring of contexts. */
 extern struct object registry_contexts;
 

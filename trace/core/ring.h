@@ -34,7 +34,7 @@ struct ring {
 	_Alignas(64) struct packed_record records[PACKED_BATCH_RECORDS];
 };
 
-extern bool ring_uses_counter;
+extern HIDDEN bool ring_uses_counter;
 
 /* Under the core's lock: once before the first ring, and in a child of fork(). */
 void rings_init(void);
@@ -77,8 +77,8 @@ static ALWAYS_INLINE _Atomic(struct ring *) *ring_short_cut(const struct device 
 	return &device->rings[ring_thread() * 0x9e3779b97f4a7c15ULL >> (64 - DEVICE_RING_BITS)];
 }
 
-/* This thread's ring, with room for two records at ring_head(); NULL when out of memory. */
-static ALWAYS_INLINE struct ring *ring_reserve(const struct device *device)
+/* This thread's ring, if it has room for two records at ring_head() and is found with no call. */
+static ALWAYS_INLINE struct ring *ring_at_hand(const struct device *device)
 {
 	/* Acquire, as it may be another thread's. Only this thread makes itself an owner. */
 	struct ring *ring = atomic_load_explicit(ring_short_cut(device), memory_order_acquire);
@@ -87,7 +87,13 @@ static ALWAYS_INLINE struct ring *ring_reserve(const struct device *device)
 		   atomic_load_explicit(&ring->owner, memory_order_relaxed) == ring_thread() &&
 		   ring_head(ring) <= PACKED_BATCH_RECORDS - 2))
 		return ring;
-	return ring_make_room(device);
+	return NULL;
+}
+
+/* The same, whatever it takes; NULL when out of memory. */
+static ALWAYS_INLINE struct ring *ring_reserve(const struct device *device)
+{
+	return ring_at_hand(device) ?: ring_make_room(device);
 }
 
 static ALWAYS_INLINE void ring_commit(struct ring *ring, uint32_t head)

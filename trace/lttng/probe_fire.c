@@ -5,12 +5,16 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include <lttng/urcu/static/urcu-ust.h>
 #include <lttng/ust-events.h>
 #include <lttng/ust-ringbuffer-context.h>
 
 #include "util/macros.h"
+
+/* For more, glibc's memcpy() uses `rep movsb`, which on AMD is slow to an unaligned place. */
+#define BLOB_PIECE 2048U
 
 /* The event's bytes, made once for all listeners. A blob is always the last field. */
 struct probe_firing {
@@ -186,7 +190,9 @@ void probe_callback(void *listener, struct probe_firing *firing)
 		return;
 	ops->event_write(&ring, firing->bytes, firing->size, 1);
 	if (firing->blob.data) {
-		ops->event_write(&ring, firing->blob.data, firing->blob.size, 1);
+		for (size_t at = 0; at < firing->blob.size; at += BLOB_PIECE)
+			ops->event_write(&ring, (const char *)firing->blob.data + at,
+					 MIN(firing->blob.size - at, BLOB_PIECE), 1);
 		ops->event_write(&ring, "", 1, 1);
 	}
 	ops->event_commit(&ring);
