@@ -29,6 +29,7 @@ struct search {
 	struct elf_slot *slots;
 	int room;
 	int count;
+	uintptr_t holder; /* if not 0, an address in the one object to search */
 };
 
 static const ElfW(Phdr) * segment(const struct dl_phdr_info *info, unsigned int type)
@@ -105,13 +106,25 @@ static void search_relocations(const struct object *object, int tag, int size_ta
 				object, (void **)(object->info->dlpi_addr + table[i].r_offset));
 }
 
+static bool holds(const struct dl_phdr_info *info, uintptr_t address)
+{
+	for (int i = 0; i < info->dlpi_phnum; i++)
+		if (info->dlpi_phdr[i].p_type == PT_LOAD &&
+		    address - info->dlpi_addr - info->dlpi_phdr[i].p_vaddr <
+			    info->dlpi_phdr[i].p_memsz)
+			return true;
+	return false;
+}
+
 static int search_object(struct dl_phdr_info *info, size_t size, void *data)
 {
 	struct search *search = data;
 	struct object object;
 
 	if (!open_object(info, &object) ||
-	    !names_libibverbs(&object, search->in_libibverbs ? DT_SONAME : DT_NEEDED))
+	    !(search->holder ?
+		      holds(info, search->holder) :
+		      names_libibverbs(&object, search->in_libibverbs ? DT_SONAME : DT_NEEDED)))
 		return 0;
 	if (value_of(&object, DT_PLTREL) == DT_RELA)
 		search_relocations(&object, DT_JMPREL, DT_PLTRELSZ, search);
@@ -125,6 +138,16 @@ int elf_find_imports(const char *symbol, bool in_libibverbs, struct elf_slot *sl
 
 	dl_iterate_phdr(search_object, &search);
 	return search.count;
+}
+
+void elf_redirect(const void *address, const char *symbol, void *replacement)
+{
+	struct elf_slot slots[2];
+	struct search search = { symbol, false, slots, 2, .holder = (uintptr_t)address };
+
+	dl_iterate_phdr(search_object, &search);
+	for (int i = 0; i < search.count; i++)
+		elf_write(slots[i], replacement);
 }
 
 bool elf_write(struct elf_slot slot, void *value)
@@ -147,16 +170,6 @@ bool elf_write(struct elf_slot slot, void *value)
 	}
 	writer = 0;
 	return writable;
-}
-
-static bool holds(const struct dl_phdr_info *info, uintptr_t address)
-{
-	for (int i = 0; i < info->dlpi_phnum; i++)
-		if (info->dlpi_phdr[i].p_type == PT_LOAD &&
-		    address - info->dlpi_addr - info->dlpi_phdr[i].p_vaddr <
-			    info->dlpi_phdr[i].p_memsz)
-			return true;
-	return false;
 }
 
 struct array_search {

@@ -44,10 +44,9 @@ expect_eq "series that are there twice" "" "$(grep -v '^#' ib.prom | sed 's/ [0-
 
 # The output is a pipe that is read only after the changes, so they fall inside the interval.
 console "PerformanceSet $(spine 0)[4] PortCounters.PortRcvErrors=900"
-mkfifo rounds
-simfabric run ibvtrace ports --fabric --json --interval 1ms -o "$TMP/rounds" --count 2 2>err &
+after_first_round rounds simfabric run ibvtrace ports --fabric --json --interval 1ms \
+	-o "$TMP/rounds" --count 2 2>err
 watcher=$!
-cat rounds >first
 console "PerformanceSet $(leaf 0)[4] PortCounters.PortXmitWait=70000" \
 	"PerformanceSet $(leaf 0)[5] PortCounters.PortXmitDiscards=5" \
 	"PerformanceSet $(leaf 1)[4] PortCounters.SymbolErrorCounter=40" \

@@ -36,6 +36,23 @@ console() {
 # Programs run in a folder of the simulator's, so give them files under $TMP.
 sim() { simfabric run "$@"; }
 
+# after_first_round FIFO COMMAND...: starts a command that opens FIFO anew for each round, and returns
+# once it has written the first. The first pipe is full, so that it cannot go on before the second
+# has taken that one's name.
+after_first_round() {
+	mkfifo "$1"
+	exec 57<>"$1"
+	dd if=/dev/zero of="$1" bs=4096 oflag=nonblock 2>/dev/null || true
+	"${@:2}" 57<&- &
+	wait_for is_opened_by_another "$TMP/$1"
+	exec 58<"$1" 57<&-
+	rm "$1"
+	mkfifo "$1"
+	cat <&58 >/dev/null
+	exec 58<&-
+}
+is_opened_by_another() { [ -n "$(find /proc/[0-9]*/fd -lname "$1" ! -name 57 2>/dev/null)" ]; }
+
 # lid_of NAME
 lid_of() {
 	sim ibvtrace links --json 2>/dev/null |

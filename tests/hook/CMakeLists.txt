@@ -15,6 +15,11 @@ foreach(program arming hazards slots)
 endforeach()
 target_link_options(slots PRIVATE LINKER:--no-as-needed)
 
+# For tests/vm/harm.
+add_executable(device-hazards hazards.c steps.c)
+target_compile_definitions(device-hazards PRIVATE ON_DEVICE)
+target_link_libraries(device-hazards PRIVATE rig ${CMAKE_DL_LIBS})
+
 # Programs that load their provider themselves, so that libibverbs never reads trace.driver.
 foreach(provider mlx5 rxe)
   find_file(${provider}_LIBRARY lib${provider}${PROVIDER_SUFFIX} REQUIRED NO_DEFAULT_PATH

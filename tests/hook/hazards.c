@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Things that programs do and that a tracer can get wrong, over the mock kernel.
+ * Things that programs do and that a tracer can get wrong, over the mock kernel or, built
+ * ON_DEVICE, on the first real device.
  *
  *	hazards SCENARIO
  *
@@ -21,13 +22,19 @@
 
 #define THREADS 3
 
+#ifdef ON_DEVICE
+#define ADAPTER NULL
+#else
+#define ADAPTER mock_run
+#endif
+
 static struct rig rig;
 static atomic_int running;
 static atomic_bool stopping;
 
 static void open_pair(struct pair *pair, int variant)
 {
-	pair_open(pair, &rig, &(struct pair_style){ variant & 1, variant & 2, 64, mock_run });
+	pair_open(pair, &rig, &(struct pair_style){ variant & 1, variant & 2, 64, ADAPTER });
 }
 
 static void send_messages(struct pair *pair, int count)

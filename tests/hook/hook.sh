@@ -3,6 +3,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 need lttng babeltrace2
 
+[ -z "${STAND_INS:-}" ] || PATH=$STAND_INS:$PATH
 MOCK=$BUILD/tests/lib/libmock-kernel.so
 STOCK_DIR=$(pkg-config --variable=libdir libibverbs)/libibverbs
 export MOCK STOCK_DIR TMP

@@ -80,7 +80,7 @@ static void open_canary(void)
 		fstat(tracer.canary, &tracer.canary_status);
 }
 
-static bool descriptors_intact(void)
+bool lifecycle_descriptors_intact(void)
 {
 	struct stat now;
 
@@ -139,7 +139,7 @@ __attribute__((constructor)) static void watch_forks(void)
 
 static bool restart_in_child(void)
 {
-	if (!tracer.sink || tracer.broken || !descriptors_intact())
+	if (!tracer.sink || tracer.broken || !lifecycle_descriptors_intact())
 		return false;
 	recorder_announce();
 	if (!tracer.foreign)
@@ -186,7 +186,7 @@ void lifecycle_end_setup(void)
 bool lifecycle_prepare_tracer(void)
 {
 	if (tracer.prepared)
-		return descriptors_intact();
+		return lifecycle_descriptors_intact();
 	tracer.foreign = dlsym(RTLD_DEFAULT, "lttng_ust_before_fork");
 	open_canary();
 	tracer.prepared = true;
@@ -221,7 +221,7 @@ void lifecycle_exiting(void)
 	 * cases they are not its own, and stdio has yet to be flushed. Its daemon copes with a
 	 * process that just ends.
 	 */
-	if (!tracer.foreign && (tracer.inherited || !descriptors_intact()))
+	if (!tracer.foreign && (tracer.inherited || !lifecycle_descriptors_intact()))
 		tracer.sink->tracer_abandon();
 	errno = saved;
 }

@@ -31,4 +31,6 @@ void lifecycle_end_setup(void);
 bool lifecycle_prepare_tracer(void);
 void lifecycle_add_sink(struct provider *provider, const struct sink *sink);
 
+/* As in struct sink_host. */
 void lifecycle_exiting(void);
+bool lifecycle_descriptors_intact(void);

@@ -109,7 +109,8 @@ static bool is_started(const struct sink *sink)
 static const struct sink *load_sink(const struct provider *provider, const char *provider_path)
 {
 	static const struct sink_version version = SINK_VERSION;
-	static const struct sink_host host = { monitor_wake, lifecycle_exiting };
+	static const struct sink_host host = { monitor_wake, lifecycle_exiting,
+					       lifecycle_descriptors_intact };
 	char path[PATH_MAX + 128];
 	const struct sink *sink;
 	void *library;

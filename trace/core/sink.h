@@ -46,6 +46,8 @@ struct sink_host {
 	void (*wake)(void);
 	/* The process is exiting, and the tracer's own destructors have not yet run. */
 	void (*exiting)(void);
+	/* False once the program has closed descriptors that it did not open. Takes no lock. */
+	bool (*descriptors_intact)(void);
 };
 
 struct sink_poll {

@@ -9,7 +9,7 @@ if(SANITIZE MATCHES undefined)
   set_source_files_properties(probe_fire.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=alignment)
 endif()
 
-add_library(lttng_sink OBJECT sink.c tracer.c upstream.c)
+add_library(lttng_sink OBJECT guard.c sink.c tracer.c upstream.c)
 target_link_libraries(lttng_sink PUBLIC lttng_writer util)
 # See tracer.c.
 target_link_options(lttng_sink INTERFACE LINKER:-z,initfirst)

@@ -78,7 +78,7 @@ static bool sink_start(const struct sink_host *core, void *library)
 				     WRITER_CLASS(FAULT) | WRITER_CLASS(CONTROL) |
 				     WRITER_CLASS(STATE) | WRITER_CLASS(STAGE);
 
-	tracer_start();
+	tracer_start(core->descriptors_intact);
 	if (!writer_init(&writer, provider_name, classes | provider_quirks.classes))
 		return false;
 	host = core;

@@ -5,6 +5,7 @@
 
 #include <lttng/ust-fork.h>
 
+#include "trace/lttng/guard.h"
 #include "trace/lttng/probe.h"
 #include "util/elf.h"
 
@@ -44,8 +45,10 @@ __attribute__((constructor)) static void put_off_constructors(void)
 	}
 }
 
-void tracer_start(void)
+void tracer_start(bool (*descriptors_intact)(void))
 {
+	if (put_off)
+		guard_descriptors(lttng_ust_before_fork, descriptors_intact);
 	for (int i = 0; i < constructor_count; i++) {
 		if (!constructors[i])
 			continue;

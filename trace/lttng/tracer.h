@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /* Starts lttng-ust, unless the process had it already. Call it after dlopen() has returned. */
-void tracer_start(void);
+void tracer_start(bool (*descriptors_intact)(void));
 
 void tracer_lock(sigset_t *signals);
 void tracer_unlock(sigset_t *signals, bool in_child);
