@@ -22,6 +22,8 @@ sends_by_pid() {
 	jq -cr "[.qps[] | select(.pid == $2) | .sends.completed] | add" report.json
 }
 
+# LeakSanitizer cannot follow a fork by a process that has threads.
+ASAN_OPTIONS+=:detect_leaks=0
 start_daemon
 
 survives 0 fork
@@ -30,7 +32,8 @@ for level in full packed; do
 	expect_eq "the parent's sends, $level" 11 "$(sends_by_pid fork-$level "$parent")"
 	expect_eq "the child's sends, $level" 7 "$(sends_by_pid fork-$level "$child")"
 done
-survives 0 fork-among-threads
+# The sanitizers' own allocator can deadlock in such a child, traced or not.
+[ -n "$SANITIZE" ] || survives 0 fork-among-threads
 survives 0 fork-init
 expect_eq "sends" 5 "$(count fork-init-full :post_send:)"
 survives 0 close-descriptors
