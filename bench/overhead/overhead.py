@@ -188,10 +188,10 @@ def perftest() -> None:
         "ib_write_bw -s 65536, MB/s": (["ib_write_bw", "-s", "65536", "-n", "10000"], 3),
     }
     states = [state for state in STATES if state != "other events"]
-    rows = {}
+    rows: dict[str, dict[str, float]] = {}
     for name, (program, column) in programs.items():
         runs = [[perftest_once(state, program, column) for state in states] for _ in range(3)]
-        rows[name] = dict(zip(states, map(median, zip(*runs))))
+        rows[name] = {state: median(run[i] for run in runs) for i, state in enumerate(states)}
     table("perftest on shm0, both ends traced", rows, 2)
 
 

@@ -153,7 +153,7 @@ void board_free(struct board *board)
 	struct board empty = { board->sort, board->processes_only, board->pids, board->pid_count };
 
 	free(board->rows.items);
-	*board = empty;
+	memcpy(board, &empty, sizeof(*board));
 }
 
 void board_summary(const struct board *board, char line[BOARD_LINE_SIZE])

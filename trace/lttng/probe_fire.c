@@ -25,6 +25,15 @@ struct probe_firing {
 	char bytes[PROBE_MAX_PAYLOAD];
 };
 
+static ALWAYS_INLINE void read_lock(void)
+{
+	probes_join_thread();
+	/* Registering sets it, or aborts. */
+	if (!URCU_TLS(lttng_ust_urcu_reader))
+		__builtin_unreachable();
+	_lttng_ust_urcu_read_lock();
+}
+
 static char *put_string(char *to, const char *text)
 {
 	size_t length = strnlen(text, EV_STRING_SIZE - 1);
@@ -208,7 +217,7 @@ void probe_fire(const struct probe_call *call)
 	firing.echo = NULL;
 	serialise(&firing);
 
-	_lttng_ust_urcu_read_lock();
+	read_lock();
 	for (const struct lttng_ust_tracepoint_probe *l = listeners_of(call->probe); l->func; l++)
 		((__typeof__(&probe_callback))l->func)(l->data, &firing);
 	_lttng_ust_urcu_read_unlock();
@@ -221,7 +230,7 @@ unsigned int probe_recordings(const struct probe *probe)
 
 	if (!probe_enabled(probe))
 		return 0;
-	_lttng_ust_urcu_read_lock();
+	read_lock();
 	for (const struct lttng_ust_tracepoint_probe *l = listeners_of(probe); l->func; l++)
 		count += l->func == (void (*)(void))probe_callback && recording_of(l->data);
 	_lttng_ust_urcu_read_unlock();
@@ -230,8 +239,8 @@ unsigned int probe_recordings(const struct probe *probe)
 
 void probes_join_thread(void)
 {
-	_lttng_ust_urcu_read_lock();
-	_lttng_ust_urcu_read_unlock();
+	if (!URCU_TLS(lttng_ust_urcu_reader))
+		lttng_ust_urcu_register_thread();
 }
 
 /*
