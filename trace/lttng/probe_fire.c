@@ -240,7 +240,7 @@ unsigned int probe_recordings(const struct probe *probe)
 void probes_join_thread(void)
 {
 	if (!URCU_TLS(lttng_ust_urcu_reader))
-		lttng_ust_urcu_register_thread();
+		lttng_ust_urcu_register();
 }
 
 /*
