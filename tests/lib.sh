@@ -20,7 +20,7 @@ export LC_ALL=C.UTF-8
 # Our libraries are preloaded, so they come before the sanitizer's own.
 export ASAN_OPTIONS=verify_asan_link_order=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
 # A traced child of fork() starts threads of its own.
-export TSAN_OPTIONS=die_after_fork=0${TSAN_OPTIONS:+:$TSAN_OPTIONS}
+export TSAN_OPTIONS=die_after_fork=0:suppressions=$TESTS/tsan.supp${TSAN_OPTIONS:+:$TSAN_OPTIONS}
 
 TMP=$(mktemp -d)
 chmod 1777 "$TMP"

@@ -154,6 +154,11 @@ static void fork_among_threads(void)
 
 		if (!child) {
 			alarm(60);
+#ifdef ON_DEVICE
+			/* The kernel takes no post on a QP of the parent's. */
+			rig_open(&rig, NULL);
+			open_pair(&pair, 3);
+#endif
 			send_messages(&pair, 200);
 			MUST(!ibv_dealloc_pd(ibv_alloc_pd(rig.context)));
 			_exit(0);
