@@ -19,12 +19,14 @@ export PATH=$BUILD/bin:$BUILD/tests/bin:$TESTS/tools:$PATH:/usr/sbin:/sbin
 export LC_ALL=C.UTF-8
 # Our libraries are preloaded, so they come before the sanitizer's own.
 export ASAN_OPTIONS=verify_asan_link_order=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
-# A traced child of fork() starts threads of its own.
-export TSAN_OPTIONS=die_after_fork=0:suppressions=$TESTS/tsan.supp${TSAN_OPTIONS:+:$TSAN_OPTIONS}
-
 TMP=$(mktemp -d)
 chmod 1777 "$TMP"
 cd "$TMP"
+if [ "$SANITIZE" = thread ]; then
+	# lttng-ust is not instrumented, and a traced child of fork() starts threads of its own.
+	echo race:liblttng-ust >.tsan
+	export TSAN_OPTIONS=die_after_fork=0:suppressions=$TMP/.tsan
+fi
 CLEANUPS=()
 clean_up() {
 	local command
