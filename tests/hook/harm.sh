@@ -42,7 +42,9 @@ lttng -q create plain --output "$TMP/plain"
 lttng -q enable-channel -u --subbuf-size 4k channel
 lttng -q enable-event -u -c channel 'ibv_*'
 lttng -q start
+rm file199
 traced hazards close-descriptors &
+wait_for test -e file199
 while kill -0 $! 2>/dev/null; do lttng -q regenerate statedump 2>/dev/null || true; done
 wait $! || fail "lttng-ust used the program's files"
 end_session plain

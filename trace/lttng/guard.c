@@ -2,6 +2,7 @@
 #include "trace/lttng/guard.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -41,12 +42,21 @@ static ssize_t guarded_sendmsg(int fd, const struct msghdr *message, int flags)
 
 static ssize_t guarded_recvmsg(int fd, struct msghdr *message, int flags)
 {
-	return is_intact() ? recvmsg(fd, message, flags) : refuse(EPIPE);
+	ssize_t size = is_intact() ? recvmsg(fd, message, flags) : -1;
+
+	/* Also afterwards: the wait for a command may have begun long before. */
+	return is_intact() ? size : refuse(EPIPE);
 }
 
 static int guarded_socket(int domain, int type, int protocol)
 {
 	return is_intact() ? socket(domain, type, protocol) : refuse(EACCES);
+}
+
+/* Whatever it opened now could get a number that it believes it has, at which it aborts. */
+static int guarded_shm_open(const char *name, int flags, mode_t mode)
+{
+	return is_intact() ? shm_open(name, flags, mode) : refuse(EACCES);
 }
 
 void guard_descriptors(const void *tracer, bool (*intact)(void))
@@ -58,4 +68,5 @@ void guard_descriptors(const void *tracer, bool (*intact)(void))
 	elf_redirect(tracer, "sendmsg", guarded_sendmsg);
 	elf_redirect(tracer, "recvmsg", guarded_recvmsg);
 	elf_redirect(tracer, "socket", guarded_socket);
+	elf_redirect(tracer, "shm_open", guarded_shm_open);
 }
