@@ -36,6 +36,12 @@ done
 [ -n "$SANITIZE" ] || survives 0 fork-among-threads
 survives 0 fork-init
 expect_eq "sends" 5 "$(count fork-init-full :post_send:)"
+survives 0 blocked-signal
+
+for _ in 1 2 3; do survives 7 exit-while-polling; done
+
+# rxe posts through the device's descriptor, so there this cannot work even untraced.
+[ -z "${STAND_INS:-}" ] || exit 0
 survives 0 close-descriptors
 # A channel with no read timer is woken through a descriptor, and a command makes lttng-ust answer.
 lttng -q create plain --output "$TMP/plain"
@@ -48,6 +54,3 @@ wait_for test -e file199
 while kill -0 $! 2>/dev/null; do lttng -q regenerate statedump 2>/dev/null || true; done
 wait $! || fail "lttng-ust used the program's files"
 end_session plain
-survives 0 blocked-signal
-
-for _ in 1 2 3; do survives 7 exit-while-polling; done

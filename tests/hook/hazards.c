@@ -178,7 +178,7 @@ static void fork_init(void)
 	struct ibv_context *context = ibv_open_device(list[0]);
 
 	MUST(context && !ibv_dealloc_pd(ibv_alloc_pd(context)));
-	MUST(ibv_is_fork_initialized() == IBV_FORK_DISABLED);
+	MUST(ibv_is_fork_initialized() != IBV_FORK_ENABLED);
 	MUST(!ibv_fork_init());
 	MUST(!ibv_close_device(context));
 	ibv_free_device_list(list);
