@@ -89,6 +89,18 @@ use_public_copy() {
 	PATH=$TMP/public/bin:$PATH LOADER=$TMP/public/lib/${LOADER##*/}
 }
 
+# use_ordinary_user [GROUP]: sets the array AS_USER to a prefix that is used like env, and runs its
+# command without privilege: as $USER_ID, and of no further group but GROUP.
+# shellcheck disable=SC2034,SC2120 # for the caller
+use_ordinary_user() {
+	local groups=${1:+--groups=$1}
+	USER_ID=$EUID AS_USER=(env)
+	((EUID == 0)) || return 0
+	need setpriv
+	USER_ID=65534
+	AS_USER=(setpriv --reuid "$USER_ID" --regid "$USER_ID" "${groups:---clear-groups}" env)
+}
+
 listening() { [ -n "$(ss -Hltn "sport = :$1")" ]; }
 
 # A TCP port for a ping-pong's handshake, below those that the kernel hands out.

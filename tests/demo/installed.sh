@@ -3,15 +3,16 @@
 # shellcheck source=../record/common.sh
 source "$(dirname "$0")/../record/common.sh"
 need_root
-need setpriv unshare
+need unshare
 
 install_product
-install -d -o 65534 home scratch
+use_ordinary_user
+install -d -o "$USER_ID" home scratch
 # shellcheck disable=SC2016 # the inner shell expands it
 expect_status 0 unshare --mount bash -c 'mount -t tmpfs tmpfs "$BUILD" &&
 	mount -t tmpfs tmpfs "$SOURCE" && ulimit -l 64 && exec "$@"' - \
-	setpriv --reuid 65534 --regid 65534 --clear-groups \
-	env -i HOME="$TMP/home" TMPDIR="$TMP/scratch" PATH=/usr/bin:/bin prefix/bin/ibvtrace demo
+	"${AS_USER[@]}" -i HOME="$TMP/home" TMPDIR="$TMP/scratch" PATH=/usr/bin:/bin \
+	prefix/bin/ibvtrace demo
 expect_match out 'stored and checked 1000 of 1000'
 expect_match out 'error +bad-rkey'
 expect_eq "messages" '' "$(cat err)"

@@ -3,7 +3,7 @@
 # shellcheck source=../record/common.sh
 source "$(dirname "$0")/../record/common.sh"
 need_root
-need setpriv ibv_rc_pingpong
+need ibv_rc_pingpong
 
 says() {
 	expect_status "$1" "${@:3}"
@@ -44,7 +44,7 @@ start_daemon
 says 0 "^ok +LTTng +root's session daemon is running" "${doctor[@]}"
 says 0 "you are not in the group 'tracing'" as_nobody "${doctor[@]}"
 says 0 'your home folder cannot be written' as_nobody HOME=/nonexistent "${doctor[@]}"
-NOBODY_GROUPS=--groups=tracing says 0 "root's session daemon is running" as_nobody "${doctor[@]}"
+NOBODY_GROUP=tracing says 0 "root's session daemon is running" as_nobody "${doctor[@]}"
 says 0 'daemon runs outside this container' unshare --pid --fork "${doctor[@]}"
 
 rm "$(dirname "$loader")/libmlx5trace-rdmav$PABI.so"

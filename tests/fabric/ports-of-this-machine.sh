@@ -42,7 +42,8 @@ expect_match out 'device="mlx5_1",counter="np_cnp_sent"} 42$'
 if [ "$(id -u)" = 0 ]; then
 	cp "$BUILD/bin/ibvtrace" ibvtrace-copy
 	chmod -R a+rX ibvtrace-copy "$SYSFS_PATH"
-	expect_status 0 setpriv --reuid=65534 --regid=65534 --clear-groups ./ibvtrace-copy ports --json
+	use_ordinary_user
+	expect_status 0 "${AS_USER[@]}" ./ibvtrace-copy ports --json
 	expect_json out '.ports[0].counters.PortXmitWait' 123
 fi
 

@@ -1,16 +1,15 @@
 #!/bin/bash
 # An install into a private prefix needs neither the build tree nor root, and may be moved.
 source "$(dirname "$0")/../lib.sh"
-need lttng-sessiond setpriv
+need lttng-sessiond
 
 expect_status 0 cmake --install "$BUILD" --prefix "$TMP/first"
 expect_match out 'No driver file for a private prefix'
 mv first moved
 
-user=()
-[ "$(id -u)" != 0 ] || user=(setpriv --reuid=nobody --regid=nogroup --clear-groups)
+use_ordinary_user
 mkdir -m 777 home
-as_user() { "${user[@]}" env -i HOME="$TMP/home" PATH="$TMP/moved/bin:/usr/bin:/bin" "$@"; }
+as_user() { "${AS_USER[@]}" -i HOME="$TMP/home" PATH="$TMP/moved/bin:/usr/bin:/bin" "$@"; }
 
 expect_status 0 as_user LD_DEBUG=files LD_DEBUG_OUTPUT="$TMP/home/loaded" ibvtrace demo
 expect_match out '^No findings'

@@ -55,7 +55,7 @@ install_product() {
 
 # as_nobody [VARIABLE=VALUE...] COMMAND...: with the installed product, and the home folder $TMP/home.
 as_nobody() {
-	[ -d "$TMP/home" ] || install -d -o 65534 "$TMP/home"
-	setpriv --reuid 65534 --regid 65534 "${NOBODY_GROUPS:---clear-groups}" \
-		env HOME="$TMP/home" PATH="$TMP/prefix/bin:/usr/bin:/bin" "$@"
+	use_ordinary_user "${NOBODY_GROUP:-}"
+	[ -d "$TMP/home" ] || install -d -o "$USER_ID" "$TMP/home"
+	"${AS_USER[@]}" HOME="$TMP/home" PATH="$TMP/prefix/bin:/usr/bin:/bin" "$@"
 }

@@ -3,7 +3,7 @@
 # shellcheck source=common.sh
 source "$(dirname "$0")/common.sh"
 need_root
-need setpriv ps
+need ps
 
 # The daemon outlives the recording that started it for as long as another uses it.
 start_recorder -o first -- scripted mlx5_0 touch=up1 await=go1
@@ -46,7 +46,7 @@ expect_eq sessions theirs "$(lttng list | sed -n 's/^ *[0-9]*) \(\S*\).*/\1/p')"
 expect_eq triggers '' "$(lttng list-triggers)"
 
 # A member of the tracing group uses that daemon too, and the trace is still its own.
-NOBODY_GROUPS=--groups=tracing expect_status 1 as_nobody ibvtrace record --shm -o member \
+NOBODY_GROUP=tracing expect_status 1 as_nobody ibvtrace record --shm -o member \
 	--ring "$(getconf _NPROCESSORS_CONF)M" -- "$workload" faulty
 expect_eq "the snapshot's owner" 65534 "$(find member -printf '%U\n' | sort -u)"
 expect_match err 'IBV_(WC_REM|EVENT_QP)_ACCESS_ERR.*wrote'

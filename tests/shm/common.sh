@@ -18,8 +18,7 @@ pair() {
 become_ordinary() {
 	use_public_copy
 	install "$BUILD/tests/bin/faults" public/bin
-	AS_USER=(env)
-	[ "$(id -u)" != 0 ] || AS_USER=(setpriv --reuid 65534 --regid 65534 --clear-groups env)
+	use_ordinary_user
 	AS_USER+=("HOME=$TMP" "LTTNG_HOME=$TMP")
 }
 
