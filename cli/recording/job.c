@@ -7,27 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "util/units.h"
-
-static int first_number(const char *const *names)
-{
-	struct error ignored;
-	uint64_t value;
-
-	for (; *names; names++) {
-		const char *text = getenv(*names);
-
-		if (text && !parse_number(text, 0, INT_MAX, &value, &ignored))
-			return (int)value;
-	}
-	return -1;
-}
-
-/* A batch script and an interactive shell have SLURM_PROCID too, but no ordinary step number. */
-static int slurm_step(void)
-{
-	return first_number((const char *[]){ "SLURM_STEP_ID", NULL });
-}
+#include "util/rank.h"
 
 /* The most on any host, from a list such as "4(x2),3". */
 static unsigned int slurm_local_ranks(void)
@@ -50,7 +30,7 @@ static void name_job(struct job *job, bool by_slurm)
 	const char *slurm = getenv("SLURM_JOB_ID");
 
 	if (by_slurm && slurm)
-		snprintf(job->id, sizeof(job->id), "%s.%d", slurm, slurm_step());
+		snprintf(job->id, sizeof(job->id), "%s.%d", slurm, rank_slurm_step());
 	else
 		snprintf(job->id, sizeof(job->id), "%s",
 			 getenv("PMIX_NAMESPACE")    ?:
@@ -64,17 +44,12 @@ static void name_job(struct job *job, bool by_slurm)
 
 struct job job_from_environment(void)
 {
-	int local = first_number((const char *[]){ "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
-						   "MV2_COMM_WORLD_LOCAL_SIZE", NULL });
-	struct job job = {
-		.rank = first_number((const char *[]){ "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-						       "PMI_RANK", "MV2_COMM_WORLD_RANK", NULL }),
-		.local_ranks = 1,
-	};
-	bool by_slurm = local < 0 && slurm_step() >= 0;
+	int local = rank_first_number(
+		(const char *[]){ "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS",
+				  "MV2_COMM_WORLD_LOCAL_SIZE", "LOCAL_WORLD_SIZE", NULL });
+	struct job job = { .rank = rank_from_environment(), .local_ranks = 1 };
+	bool by_slurm = local < 0 && rank_slurm_step() >= 0;
 
-	if (job.rank < 0 && by_slurm)
-		job.rank = first_number((const char *[]){ "SLURM_PROCID", NULL });
 	if (job.rank < 0)
 		return job;
 	job.local_ranks = (local > 0 ? (unsigned int)local : slurm_local_ranks()) ?: 1;

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "trace/core/ports.h"
+#include "util/rank.h"
 #include "util/text.h"
 
 /* Each costs a system call. A QP's own GID is recorded whatever its index. */
@@ -30,23 +31,6 @@ uint64_t dump_memlock_limit(void)
 	if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY)
 		return UINT64_MAX;
 	return limit.rlim_cur;
-}
-
-static int32_t find_rank(void)
-{
-	static const char *const variables[] = {
-		"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "RANK", "SLURM_PROCID",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(variables); i++) {
-		const char *text = getenv(variables[i]);
-		char *end;
-		long rank = text ? strtol(text, &end, 10) : -1;
-
-		if (rank >= 0 && rank <= INT32_MAX && end != text && !*end)
-			return (int32_t)rank;
-	}
-	return -1;
 }
 
 static uint64_t find_start_ticks(void)
@@ -70,7 +54,7 @@ void dump_learn_process(void)
 	process = (struct ev_process){
 		.start_ticks = find_start_ticks(),
 		.format = EV_FORMAT,
-		.rank = find_rank(),
+		.rank = rank_from_environment(),
 	};
 	text_copy(process.comm, sizeof(process.comm), program_invocation_short_name);
 }

@@ -1,5 +1,6 @@
 unit_test(histogram util)
 unit_test(outfile util)
+unit_test(rank util)
 unit_test(table util Threads::Threads)
 unit_test(text util)
 unit_test(units util)

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* This process's place in a parallel job, as its launcher left it in the environment. */
+#pragma once
+
+/* The rank that an MPI launcher, torchrun or srun gave, or -1. May change errno. */
+int rank_from_environment(void);
+
+/* The value of the first of these variables that holds a number, or -1. NULL ends the list. */
+int rank_first_number(const char *const *names);
+
+/* The Slurm step, or -1 outside one, as in a batch script or an interactive shell. */
+int rank_slurm_step(void);
