@@ -56,6 +56,18 @@ struct estimate {
 /* Enough to tie every host; more would only take memory. */
 #define SAMPLED_QPS 16384
 
+/* A receive that fails for its length has met a message, just as one that succeeds. */
+static bool shows_message(const struct qp *qp, const struct model_retired *retired)
+{
+	if (retired->outcome > MODEL_IMPLIED || !retired->request->id)
+		return false;
+	if (retired->queue == EV_QUEUE_SEND)
+		return !retired->status && opcode_needs_receive(retired->request->opcode);
+	return !retired->status ||
+	       (retired->status == IBV_WC_LOC_LEN_ERR && qp->failure &&
+		qp->failure->event.time == retired->time && qp->failure->suspects.count == 1);
+}
+
 static void on_retired(void *data, const struct model_retired *retired)
 {
 	struct estimate *estimate = data;
@@ -64,11 +76,10 @@ static void on_retired(void *data, const struct model_retired *retired)
 	struct samples *samples;
 	uint64_t number;
 
-	if (!qp || retired->status || retired->outcome > MODEL_IMPLIED || !retired->request->id ||
-	    (send && !opcode_needs_receive(retired->request->opcode)) ||
+	if (!qp || !shows_message(qp, retired) ||
 	    !queue_is_counted(send ? &qp->sq : &qp->rq, qp->process))
 		return;
-	number = send ? retired->request->message : qp->messages_received - 1;
+	number = send ? retired->request->message : qp->messages_received - !retired->status;
 	if (number >= SAMPLES || (estimate->samples.count >= SAMPLED_QPS &&
 				  !map_get(&estimate->samples, MAP_KEY(0, qp->pub.index))))
 		return;
@@ -130,6 +141,13 @@ static void bound_by_messages(struct estimate *estimate, const struct qp *qp, co
 	}
 }
 
+/* Then the nth datagram that was received cannot be older than the nth that it sent. */
+static bool is_only_source(const struct qp *qp, const struct qp *target)
+{
+	return !target->many_sources && target->messages_received <= qp->messages_sent &&
+	       (!target->source_qp_num || target->source_qp_num == qp->pub.qp_num);
+}
+
 static void bound_by(struct estimate *estimate, const struct qp *qp)
 {
 	const struct qp *peer = qp->peer;
@@ -139,8 +157,10 @@ static void bound_by(struct estimate *estimate, const struct qp *qp)
 	/* A QP is addressed only once it exists, unless its number was foreseen. */
 	add_bound(estimate, peer, peer->pub.created, qp,
 		  qp->datagram ? qp->first_post : qp->entered[IBV_QPS_RTR], false);
-	/* Nor can a datagram be received before any was sent, if only this QP sends them. */
-	if (peer->peer == qp || (qp->datagram && !peer->pub.sends.posted))
+	/* A datagram's target has been given its port and Q_Key too. */
+	if (qp->datagram)
+		add_bound(estimate, peer, peer->entered[IBV_QPS_INIT], qp, qp->first_post, false);
+	if (qp->datagram ? is_only_source(qp, peer) : peer->peer == qp)
 		bound_by_messages(estimate, qp, peer);
 	if (peer->peer != qp || !qp_is_reliable(qp))
 		return;

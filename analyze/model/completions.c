@@ -72,6 +72,8 @@ static ALWAYS_INLINE void count_success(struct qp *qp, const struct model_reques
 	if (unlikely(!request->id))
 		return;
 	qp->last_success_posted = request->posted;
+	if (unlikely(request->length > qp->longest_success))
+		qp->longest_success = request->length;
 	if (!opcode_needs_receive(request->opcode)) {
 		qp->reads_completed += opcode_reads(request->opcode);
 	} else if (qp_is_reliable(qp)) {

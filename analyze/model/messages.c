@@ -32,6 +32,17 @@ static ALWAYS_INLINE struct model_message *inbound_pop(struct qp *qp)
 	return ring_pop(&qp->inbound, sizeof(struct model_message));
 }
 
+static ALWAYS_INLINE struct model_message message_of(const struct qp *from,
+						     const struct model_request *request)
+{
+	return (struct model_message){ .from = &from->pub,
+				       .id = request->id,
+				       .posted = request->posted,
+				       .wr_id = request->wr_id,
+				       .length = request->length,
+				       .opcode = request->opcode };
+}
+
 static ALWAYS_INLINE void deliver(struct qp *to, const struct qp *from,
 				  const struct model_request *request, uint32_t limit)
 {
@@ -41,12 +52,7 @@ static ALWAYS_INLINE void deliver(struct qp *to, const struct qp *from,
 		inbound_pop(to);
 	message = checked(to->device->model, ring_push(&to->inbound, sizeof(*message)));
 	if (likely(message))
-		*message = (struct model_message){ .from = &from->pub,
-						   .id = request->id,
-						   .posted = request->posted,
-						   .wr_id = request->wr_id,
-						   .length = request->length,
-						   .opcode = request->opcode };
+		*message = message_of(from, request);
 }
 
 static ALWAYS_INLINE const struct queue *receives_of(const struct qp *qp)
@@ -59,9 +65,37 @@ static ALWAYS_INLINE bool in_step(const struct qp *from, const struct qp *to)
 	return queue_is_counted(&from->sq, from->process) && queue_is_counted(&to->rq, to->process);
 }
 
+static uint32_t header_of(const struct qp *qp)
+{
+	return qp->datagram ? GRH_SIZE : 0;
+}
+
+static bool overfills(uint32_t length, const struct qp *qp, const struct model_request *receive)
+{
+	return (uint64_t)length + header_of(qp) > receive->length;
+}
+
+/* Within the error of two hosts' clocks, a receive can seem to fail before its send is posted. */
+static COLD void meet_failed_receive(const struct qp *to, const struct qp *from,
+				     const struct model_request *request)
+{
+	struct incident *incident = to->failure;
+	const struct suspect *receive = incident_receive(incident);
+	int64_t doubt = clock_doubt(from->process, to->process);
+
+	if (!receive || doubt <= 0 || request->posted > incident->event.time + doubt ||
+	    !overfills(request->length, to, &receive->request) ||
+	    (incident->message.from && overfills(incident->message.length, to, &receive->request)))
+		return;
+	incident->message = message_of(from, request);
+	incident->message_sure = in_step(from, to);
+}
+
 static void send_unreliable(struct qp *to, const struct qp *from,
 			    const struct model_request *request)
 {
+	if (unlikely(to->failure))
+		meet_failed_receive(to, from, request);
 	if (to->pub.ended)
 		return;
 	if (!to->inbound.count)
@@ -175,7 +209,7 @@ static const struct model_message *receive_unreliable(struct qp *qp, const struc
 	for (uint32_t i = 0; i < qp->inbound.count && i < SEARCH_LIMIT; i++) {
 		struct model_message *message = inbound_at(qp, i), found = *message;
 
-		if (!has_length(message, e->byte_len, qp->datagram ? GRH_SIZE : 0) ||
+		if (!has_length(message, e->byte_len, header_of(qp)) ||
 		    (!qp->peer && e->src_qp != EV_UNKNOWN && e->src_qp != message->from->qp_num))
 			continue;
 		/* Moved to the front, it stays readable once it is taken out. */
@@ -188,12 +222,22 @@ static const struct model_message *receive_unreliable(struct qp *qp, const struc
 	return NULL;
 }
 
+static void note_source(struct qp *qp, uint32_t qp_num)
+{
+	if (qp_num == EV_UNKNOWN)
+		return;
+	qp->many_sources |= qp->source_qp_num && qp->source_qp_num != qp_num;
+	qp->source_qp_num = qp_num;
+}
+
 const struct model_message *message_receive(struct qp *qp, const struct model_request *receive,
 					    const struct event *event)
 {
 	uint64_t number = qp->messages_received++;
 	const struct model_message *message;
 
+	if (qp->datagram)
+		note_source(qp, event->as.completion.src_qp);
 	if (!qp->inbound.count)
 		return NULL;
 	if (!qp_is_reliable(qp))
@@ -213,12 +257,10 @@ const struct model_message *message_receive(struct qp *qp, const struct model_re
 }
 
 /* Whatever was dropped or came late, only this message can have been too long for the receive. */
-static bool is_only_misfit(const struct qp *qp, uint32_t index, uint32_t header,
-			   const struct model_request *receive)
+static bool is_only_misfit(const struct qp *qp, uint32_t index, const struct model_request *receive)
 {
 	for (uint32_t i = 0; i < qp->inbound.count; i++)
-		if (((uint64_t)inbound_at(qp, i)->length + header > receive->length) !=
-		    (i == index))
+		if (overfills(inbound_at(qp, i)->length, qp, receive) != (i == index))
 			return false;
 	return in_step(qp_of(inbound_at(qp, index)->from), qp);
 }
@@ -226,7 +268,7 @@ static bool is_only_misfit(const struct qp *qp, uint32_t index, uint32_t header,
 static void explain_receive(struct incident *incident, const struct model_request *receive)
 {
 	const struct qp *qp = incident->qp;
-	uint32_t header = qp->datagram ? GRH_SIZE : 0, index = 0;
+	uint32_t index = 0;
 
 	if (!qp->inbound.count)
 		return;
@@ -237,7 +279,7 @@ static void explain_receive(struct incident *incident, const struct model_reques
 	} else if (qp->inbound_unsure) {
 		/* Any may be the one: take one that would not fit, or else the longest. */
 		for (uint32_t i = 0; i < qp->inbound.count; i++) {
-			if (receive && inbound_at(qp, index)->length + header > receive->length)
+			if (receive && overfills(inbound_at(qp, index)->length, qp, receive))
 				break;
 			if (inbound_at(qp, i)->length > inbound_at(qp, index)->length)
 				index = i;
@@ -245,7 +287,7 @@ static void explain_receive(struct incident *incident, const struct model_reques
 	}
 	incident->message = *inbound_at(qp, index);
 	incident->message_sure = qp_is_reliable(qp) || !qp->inbound_unsure ||
-				 (receive && is_only_misfit(qp, index, header, receive));
+				 (receive && is_only_misfit(qp, index, receive));
 }
 
 static void explain_send(struct incident *incident, const struct model_request *send)
@@ -260,16 +302,14 @@ static void explain_send(struct incident *incident, const struct model_request *
 
 void message_explain(struct incident *incident)
 {
-	const struct model_request *send = NULL, *receive = NULL;
+	const struct suspect *receive = incident_receive(incident);
+	const struct model_request *send = NULL;
 
-	array_for_each(&incident->suspects, suspect) {
-		if (suspect->queue != EV_QUEUE_SEND && !receive)
-			receive = &suspect->request;
+	array_for_each(&incident->suspects, suspect)
 		if (!send && opcode_needs_receive(suspect->request.opcode))
 			send = &suspect->request;
-	}
 	if (receive || incident->queue != EV_QUEUE_SEND)
-		explain_receive(incident, receive);
+		explain_receive(incident, receive ? &receive->request : NULL);
 	if (send)
 		explain_send(incident, send);
 }

@@ -167,8 +167,11 @@ static void join_one_way(struct qp *qp)
 		other = best_namesake(qp, qp->pub.attr.dest_qp_num, is_named);
 	else if (qp->target_qp_num && !qp->many_targets)
 		other = best_namesake(qp, qp->target_qp_num, is_target);
-	if (other)
-		point_at(qp, other);
+	if (!other)
+		return;
+	point_at(qp, other);
+	other->many_sources |= other->targeted;
+	other->targeted = qp->datagram;
 }
 
 /* The QP that names another is its peer too, if that one names no better. */

@@ -230,10 +230,13 @@ struct qp {
 	bool signals; /* a signalled send was seen */
 	bool skips_signals; /* an unsignalled one was */
 	bool many_targets; /* of its datagrams */
+	bool targeted; /* it is the peer of a QP that sends datagrams */
+	bool many_sources; /* of the datagrams that come to it */
 	int64_t entered[IBV_QPS_UNKNOWN]; /* when the call began; 0 if that was not recorded */
 
 	uint32_t unsignalled; /* sends since the last signalled one */
 	uint32_t longest_send;
+	uint32_t longest_success; /* of the sends */
 	int64_t first_post;
 	int64_t first_success; /* of a send */
 	int64_t last_success;
@@ -256,6 +259,7 @@ struct qp {
 	uint32_t receives_left; /* when it ended */
 	struct ev_av target_av; /* where its first datagram went */
 	uint32_t target_qp_num;
+	uint32_t source_qp_num; /* of the latest datagram that it received; 0 if not known */
 
 	struct incident *failure; /* the first failed completion that is no flush */
 	struct incident *flush; /* the first flush, if nothing before it explains it */
@@ -311,6 +315,15 @@ static inline bool qp_is_reliable(const struct qp *qp)
 	uint8_t type = qp->pub.info.qp_type;
 
 	return type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND || type == IBV_QPT_XRC_RECV;
+}
+
+/* The likeliest of the receives that may have failed, or NULL. */
+static inline const struct suspect *incident_receive(const struct incident *incident)
+{
+	array_for_each(&incident->suspects, suspect)
+		if (suspect->queue != EV_QUEUE_SEND)
+			return suspect;
+	return NULL;
 }
 
 static inline const struct oddities *qp_oddities(const struct qp *qp)

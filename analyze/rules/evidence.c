@@ -18,6 +18,11 @@ bool qp_states_are_seen(const struct qp *qp)
 	       process_records(qp->process, EV_MODIFY_QP);
 }
 
+int64_t qp_connected_at(const struct qp *qp)
+{
+	return qp->entered[IBV_QPS_RTR] ? qp->entered[IBV_QPS_RTR] : qp->pub.first_time;
+}
+
 int64_t qp_last_seen(const struct qp *qp)
 {
 	return qp->pub.ended ? qp->pub.ended : qp->process->pub.host->last_time;

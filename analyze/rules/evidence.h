@@ -74,6 +74,9 @@ bool control_is_lost(const struct process *process);
 /* Whether the program drives the QP's states; on iWARP the kernel does. */
 bool qp_states_are_seen(const struct qp *qp);
 
+/* When it entered RTR, or else when it was first seen. */
+int64_t qp_connected_at(const struct qp *qp);
+
 /* When it ended, or else when its host's recording did. */
 int64_t qp_last_seen(const struct qp *qp);
 

@@ -192,6 +192,16 @@ class Connections(Pair):
         self.time_out(length=4096)
         self.expect("error mtu-over-port: .*request, of 4096 bytes")
 
+    def test_mtu_is_not_blamed_for_silence_once_longer_requests_have_passed(self) -> None:
+        for mtu, rule in ("IBV_MTU_4096", "mtu-over-port"), ("IBV_MTU_512", "mtu-mismatch"):
+            self.setUp()
+            self.a.connect(self.b, path_mtu=mtu)
+            self.b.connect(self.a, path_mtu="IBV_MTU_4096" if "port" in rule else "IBV_MTU_1024")
+            self.a.send(1, "RDMA_WRITE", length=4096)
+            self.a.done(1, "RDMA_WRITE")
+            self.time_out(length=4096)
+            self.expect("error connection-lost: ", f"warning {rule}: ")
+
     def test_mtu_over_port_refused(self) -> None:
         self.a.modify("RESET", "INIT", TO_INIT, port_num=1)
         self.a.modify("INIT", "RTR", TO_RTR, path_mtu="IBV_MTU_4096", ret=EINVAL)
@@ -453,10 +463,8 @@ class Lifetimes(Pair):
 
 class Clocks(Story):
     def test_offsets_carry_over_a_chain_of_hosts(self) -> None:
-        ends = [End(self, host, 10 + i, 1 + i) for i, host in enumerate("abcd")]
         skews = [0, 5 * SECOND, 0, 3600 * SECOND]
-        for end, skew in zip(ends, skews):
-            end.skew = skew
+        ends = [End(self, host, 10 + i, 1 + i, skews[i]) for i, host in enumerate("abcd")]
         for number, (one, other) in enumerate(zip(ends, ends[1:])):
             one.create(20 + number)
             other.create(30 + number)
@@ -470,6 +478,55 @@ class Clocks(Story):
         hosts = {host["host"]: host["clock_offset_ns"] for host in self.expect()["hosts"]}
         for host, skew in zip("abcd", skews):
             self.assertAlmostEqual(hosts[host] - hosts["a"], -skew, delta=5000)
+
+    def overfill_a_receive(self, skew: int, warm_up: int) -> None:
+        """The receiver is slow to poll every datagram but the last, which is too long."""
+        self.setUp()
+        a, b = End(self, "a", 71, 1), End(self, "b", 90, 2, skew)
+        a.open_datagram(30, qkey=5)
+        b.open_datagram(31, qkey=5)
+        a("create_ah", ah=0xA, dlid=2)
+        for wr_id in range(warm_up + 1):
+            b.recv(wr_id, length=256)
+            a.send(wr_id, ah=0xA, remote_qpn=31, remote_qkey=5,
+                   length=64 if wr_id < warm_up else 256)
+            a.done(wr_id)
+            if wr_id < warm_up:
+                self.wait(10 * MS)
+                b.done(wr_id, "RECV", byte_len=104, src_qp=30)
+        b.fail(warm_up, "LOC_LEN")
+
+    def test_receive_that_seems_to_fail_before_its_send(self) -> None:
+        for skew in 5 * SECOND, -5 * SECOND, -MS:
+            for warm_up in 0, 3, 100:
+                with self.subTest(skew=skew, warm_up=warm_up):
+                    self.overfill_a_receive(skew, warm_up)
+                    self.expect(r"error recv-too-small: .*of 256 \+ 40 bytes.*QP 30 .*of 256 bytes")
+
+    def test_later_send_is_not_blamed_for_a_failed_receive(self) -> None:
+        self.overfill_a_receive(0, 100)
+        send, done, failure = self.lines[-3:]
+        send["elapsed_ns"] = done["elapsed_ns"] = self.now + 100 * MS
+        self.lines[-3:] = failure, send, done
+        self.expect("error recv-too-small likely: .*the send is not in the trace")
+
+    def test_datagrams_of_another_sender_move_no_clock(self) -> None:
+        """The other sender has the same QP number or not, and is in the trace or not."""
+        for qp_num, recorded in (30, True), (40, True), (30, False), (40, False):
+            with self.subTest(qp_num=qp_num, recorded=recorded):
+                self.setUp()
+                a, b, c = (End(self, host, 10 + i, 1 + i) for i, host in enumerate("abc"))
+                for end, number in (b, 31), (a, 30), (c, qp_num):
+                    end.open_datagram(number, qkey=5)
+                for sender in c, a:
+                    b.recv(1, length=104)
+                    sender("create_ah", ah=0xA, dlid=2)
+                    sender.send(1, ah=0xA, remote_qpn=31, remote_qkey=5)
+                    sender.done(1)
+                    b.done(1, "RECV", byte_len=104, src_qp=sender.qp_num)
+                    self.wait(SECOND)
+                self.lines = [line for line in self.lines if recorded or line["host"] != "c"]
+                self.assertEqual({host["clock_offset_ns"] for host in self.expect()["hosts"]}, {0})
 
 
 if __name__ == "__main__":

@@ -60,10 +60,11 @@ class Story(unittest.TestCase):
 class End:
     """A process with a PD, an MR whose keys are 0x100, a CQ, and then a QP."""
 
-    def __init__(self, story: Story, host: str, pid: int, lid: int, **device: Any) -> None:
-        self.story, self.host, self.pid, self.lid = story, host, pid, lid
+    def __init__(self, story: Story, host: str, pid: int, lid: int, skew: int = 0,
+                 **device: Any) -> None:
+        self.story, self.host, self.pid, self.lid, self.skew = story, host, pid, lid, skew
         self.gid = f"fe80::{lid}"
-        self.skew = self.serial = self.qp_num = 0
+        self.serial = self.qp_num = 0
         self("state_process", dev="", start_ticks=story.now, rank=-1, memlock_limit=2**64 - 1)
         self("state_end", dev="")
         self("open_device", max_qp=64, max_qp_wr=1024, max_sge=4, max_cqe=32767, ports=1,

@@ -117,8 +117,7 @@ static void inspect_mismatch(struct diagnosis *d, const struct qp *qp)
 		return;
 	dropped = !qp_is_reliable(qp) && qp->messages_sent && !peer->pub.recvs.completed &&
 		  model_qp_completions_known(&peer->pub) && !peer->process->losses.any.end;
-	finding_of_qp(d, dropped ? SEVERITY_ERROR : SEVERITY_WARNING, qp,
-		      qp->entered[IBV_QPS_RTR] ? qp->entered[IBV_QPS_RTR] : qp->pub.first_time,
+	finding_of_qp(d, dropped ? SEVERITY_ERROR : SEVERITY_WARNING, qp, qp_connected_at(qp),
 		      "the two ends' addresses disagree");
 	tell_mismatches(d, qp);
 	finding_say(d, dropped ? "None of its messages was received." :

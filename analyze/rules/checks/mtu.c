@@ -17,13 +17,17 @@ static uint32_t smaller_mtu(const struct qp *qp)
 	return ours < theirs ? ours : theirs;
 }
 
-/* Whether a packet of the wrong size can end a request so. */
-static bool is_size_failure(const struct incident *incident)
+/*
+ * Whether a packet of more than `size` can have ended a request so. Silence has many causes, and
+ * size is none of them where longer requests have got through.
+ */
+static bool is_size_failure(const struct incident *incident, uint32_t size)
 {
 	return incident_is(incident, IBV_WC_REM_INV_REQ_ERR) ||
 	       incident_is(incident, IBV_WC_BAD_RESP_ERR) ||
 	       incident_is(incident, IBV_WC_LOC_LEN_ERR) ||
-	       (incident_is(incident, IBV_WC_RETRY_EXC_ERR) && !peer_departure(incident));
+	       (incident_is(incident, IBV_WC_RETRY_EXC_ERR) && !peer_departure(incident) &&
+		incident->qp->longest_success <= size);
 }
 
 static const struct suspect *send_longer_than(const struct incident *incident, uint32_t size)
@@ -39,7 +43,7 @@ static bool accuse_size(struct diagnosis *d, const struct incident *incident, ui
 {
 	const struct suspect *suspect = send_longer_than(incident, size);
 
-	if (!is_size_failure(incident) || incident->queue != EV_QUEUE_SEND ||
+	if (!is_size_failure(incident, size) || incident->queue != EV_QUEUE_SEND ||
 	    (!suspect && incident->suspects.count))
 		return false;
 	finding_of_incident(d, SEVERITY_ERROR, incident, suspect);
@@ -75,18 +79,13 @@ static bool explain_mismatch(struct diagnosis *d, const struct incident *inciden
 	return true;
 }
 
-static int64_t connected_at(const struct qp *qp)
-{
-	return qp->entered[IBV_QPS_RTR] ? qp->entered[IBV_QPS_RTR] : qp->pub.first_time;
-}
-
 static void inspect_mismatch(struct diagnosis *d, const struct qp *qp)
 {
 	uint32_t size = smaller_mtu(qp);
 
 	if (!size || size == path_mtu(qp))
 		return;
-	finding_of_qp(d, SEVERITY_WARNING, qp, connected_at(qp),
+	finding_of_qp(d, SEVERITY_WARNING, qp, qp_connected_at(qp),
 		      "the two ends' path MTUs disagree");
 	tell_mismatch(d, qp);
 	finding_say(d,
@@ -151,7 +150,7 @@ static void inspect_over_port(struct diagnosis *d, const struct qp *qp)
 
 	if (!port)
 		return;
-	finding_of_qp(d, SEVERITY_WARNING, qp, connected_at(qp),
+	finding_of_qp(d, SEVERITY_WARNING, qp, qp_connected_at(qp),
 		      "packets may be too large for the port");
 	tell_over_port(d, qp, qp->datagram ? qp->longest_send : path_mtu(qp), port);
 	finding_say(d, "No request is known to have failed for it, but packets that large may be "

@@ -27,14 +27,6 @@ static bool is_turned_down(const struct incident *incident)
 			    incident_is(incident, IBV_WC_REM_OP_ERR));
 }
 
-static const struct suspect *receive_of(const struct incident *incident)
-{
-	array_for_each(&incident->suspects, suspect)
-		if (suspect->queue != EV_QUEUE_SEND)
-			return suspect;
-	return NULL;
-}
-
 static bool fills_receive(uint8_t opcode)
 {
 	return opcode_needs_receive(opcode) && opcode != IBV_WR_RDMA_WRITE_WITH_IMM;
@@ -59,7 +51,7 @@ static bool meet_at_receiver(struct meeting *m, const struct incident *incident)
 
 	*m = (struct meeting){ .receiver = qp,
 			       .sender = qp->peer,
-			       .suspect = receive_of(incident),
+			       .suspect = incident_receive(incident),
 			       .header = qp->datagram ? GRH_SIZE : 0 };
 	m->receive = m->suspect ? &m->suspect->request : NULL;
 	if (incident->message.from && fills_receive(incident->message.opcode)) {
@@ -88,11 +80,10 @@ static bool meet_at_sender(struct meeting *m, const struct incident *incident)
 	m->length = m->suspect ? m->suspect->request.length : 0;
 	if (!peer || !peer->failure)
 		return m->suspect;
-	/* The receiver saw its own error. Where that tells both sizes, the finding is made there.
-	 */
+	/* The receiver saw its own error. If that tells both sizes, the finding is made there. */
 	m->receive = NULL;
 	return m->suspect && is_short_status(incident_status(peer->failure)) &&
-	       !receive_of(peer->failure);
+	       !incident_receive(peer->failure);
 }
 
 static bool meet(struct meeting *m, const struct incident *incident)

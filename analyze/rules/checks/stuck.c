@@ -13,7 +13,7 @@ enum blocker {
 
 static bool is_in_step(const struct qp *qp, const struct qp *peer)
 {
-	return qp->sq.counted_from > qp->process->losses.any.end &&
+	return queue_is_counted(&qp->sq, qp->process) &&
 	       queue_is_counted(&peer->rq, peer->process) &&
 	       model_qp_completions_known(&peer->pub) &&
 	       model_qp_posts_known(&peer->pub, EV_QUEUE_RECV);
