@@ -3,14 +3,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/clock.h"
+#include "util/macros.h"
 
-static FILE *open_temporary(struct outfile *file, mode_t mode)
+/* `old` is the file to be replaced, or NULL. */
+static FILE *open_temporary(struct outfile *file, mode_t mode, const struct stat *old)
 {
 	FILE *stream;
 	char *name;
@@ -18,6 +21,9 @@ static FILE *open_temporary(struct outfile *file, mode_t mode)
 
 	if (asprintf(&name, "%s.%d-%x.tmp", file->path, getpid(), (unsigned int)clock_now_ns()) < 0)
 		return NULL;
+	/* What its owner has closed to others stays so. */
+	if (old)
+		mode &= old->st_mode | S_IRWXU;
 	fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (fd < 0) {
 		free(name);
@@ -30,23 +36,36 @@ static FILE *open_temporary(struct outfile *file, mode_t mode)
 	return stream;
 }
 
+/* These may lead to a file that the shell has opened, and that holds other output too. */
+static bool names_descriptor(const char *path)
+{
+	static const char *const prefixes[] = { "/dev/stderr", "/dev/fd/", "/proc/self/fd/" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(path, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
 int outfile_open(struct outfile *file, const char *path, mode_t mode, struct error *error)
 {
+	bool standard = !strcmp(path, "-") || !strcmp(path, "/dev/stdout");
 	struct stat status;
+	bool exists = !stat(path, &status);
 
 	/* Through a symbolic link, it is the target that is replaced. */
-	*file = (struct outfile){ .path = strcmp(path, "-") ? realpath(path, NULL) : NULL };
+	*file = (struct outfile){ .path = standard ? NULL : realpath(path, NULL) };
 	if (!file->path)
 		file->path = strdup(path);
 	if (!file->path)
 		return error_errno(error, "cannot write %s", path);
 
-	if (!strcmp(path, "-"))
+	if (standard)
 		file->stream = stdout;
-	else if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		file->stream = fopen(path, "we");
+	else if (exists && (!S_ISREG(status.st_mode) || names_descriptor(path)))
+		file->stream = fopen(path, "ae");
 	else
-		file->stream = open_temporary(file, mode);
+		file->stream = open_temporary(file, mode, exists ? &status : NULL);
 	if (file->stream)
 		return 0;
 	error_errno(error, "cannot write %s", path);

@@ -10,10 +10,10 @@
 struct outfile {
 	FILE *stream;
 	char *path;
-	char *temporary; /* NULL when writing straight to standard output, a pipe or a device */
+	char *temporary; /* NULL when writing straight to a descriptor, a pipe or a device */
 };
 
-/* "-" is standard output. `mode` is reduced by the umask. Returns 0 or -1. */
+/* "-" is standard output. The umask and the old file's mode reduce `mode`. Returns 0 or -1. */
 int outfile_open(struct outfile *file, const char *path, mode_t mode, struct error *error);
 
 /* Either of these ends the file's use. After a failed commit, the old file is as it was. */

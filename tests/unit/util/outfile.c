@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tests/unit/unit.h"
@@ -44,6 +45,40 @@ static void the_old_file_lasts_until_the_new_is_whole(void **state)
 	assert_int_equal(unlink("link") || unlink("out") || chdir("/") || rmdir(folder), 0);
 }
 
+static void write_whole(const char *path, const char *text)
+{
+	struct outfile file;
+	struct error error;
+
+	assert_int_equal(outfile_open(&file, path, 0666, &error), 0);
+	fputs(text, file.stream);
+	assert_int_equal(outfile_commit(&file, &error), 0);
+}
+
+static void a_private_file_stays_private(void **state)
+{
+	char path[] = "/tmp/outfile-XXXXXX";
+	struct stat status;
+
+	umask(022);
+	assert_int_equal(close(mkstemp(path)), 0);
+	write_whole(path, "new");
+	assert_int_equal(stat(path, &status) || unlink(path), 0);
+	assert_int_equal(status.st_mode & 0777, 0600);
+}
+
+static void a_descriptor_keeps_what_its_file_holds(void **state)
+{
+	char path[] = "/tmp/outfile-XXXXXX", name[32];
+	int fd = mkstemp(path);
+
+	assert_int_equal(write(fd, "log ", 4), 4);
+	snprintf(name, sizeof(name), "/dev/fd/%d", fd);
+	write_whole(name, "more");
+	expect_content(path, "log more");
+	assert_int_equal(close(fd) || unlink(path), 0);
+}
+
 static void a_failure_names_the_file_and_the_cause(void **state)
 {
 	struct outfile file;
@@ -61,6 +96,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_old_file_lasts_until_the_new_is_whole),
+		cmocka_unit_test(a_private_file_stays_private),
+		cmocka_unit_test(a_descriptor_keeps_what_its_file_holds),
 		cmocka_unit_test(a_failure_names_the_file_and_the_cause),
 	};
 
