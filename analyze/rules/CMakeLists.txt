@@ -10,6 +10,7 @@ foreach(check ${checks})
   string(APPEND tables " X(${name}_rules)")
 endforeach()
 
-add_library(analyze_rules STATIC analysis.c diagnosis.c evidence.c findings.c phrases.c ${checks})
+add_library(analyze_rules STATIC analysis.c diagnosis.c evidence.c findings.c key_use.c
+            phrases.c ${checks})
 target_link_libraries(analyze_rules PUBLIC analyze_model)
 set_source_files_properties(diagnosis.c PROPERTIES COMPILE_DEFINITIONS "RULE_TABLES=${tables}")

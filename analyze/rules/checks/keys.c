@@ -2,195 +2,12 @@
 /* bad-lkey, bad-rkey and dma-path: the memory that a failed request named. */
 #include <inttypes.h>
 
+#include "analyze/rules/key_use.h"
 #include "analyze/rules/rule.h"
 
 /* Where the request is not known, this many MRs are listed, for this many incidents. */
 #define CANDIDATES 3
 #define CANDIDATE_INCIDENTS 64
-
-enum flaw {
-	FLAW_NONE,
-	FLAW_UNTOLD, /* too little is recorded to check */
-	FLAW_UNKNOWN_KEY,
-	FLAW_RELEASED,
-	FLAW_PD,
-	FLAW_RANGE,
-	FLAW_ACCESS,
-	FLAW_QP_ACCESS,
-};
-
-/* One use of a key, and what is wrong with it. */
-struct use {
-	const struct suspect *suspect;
-	const struct qp *owner; /* the QP through which the memory is reached */
-	bool remote;
-	uint32_t key;
-	uint64_t addr;
-	uint32_t length;
-	uint32_t access; /* the one flag that it needs, or 0 */
-	uint32_t pd;
-	int64_t doubt; /* between the request's clock and the owner's */
-	int64_t until; /* by the owner's clock, the request had failed by then */
-
-	enum flaw flaw;
-	const struct region *region;
-};
-
-static const struct region *next_region(const struct use *use, const struct region *region)
-{
-	return use->remote ? region->same_rkey : region->same_lkey;
-}
-
-/* Keys are reused: the region meant is the latest that was registered in time. */
-static const struct region *find_region(const struct use *use)
-{
-	const struct region *region = regions_with_key(use->owner->device, use->key, use->remote);
-	const struct region *best = NULL;
-
-	for (; region; region = next_region(use, region))
-		if (region->registered <= use->until &&
-		    (!best || region->registered > best->registered ||
-		     (region->registered == best->registered && !region->released)))
-			best = region;
-	return best;
-}
-
-static bool in_range(const struct use *use)
-{
-	const struct ev_mr *mr = &use->region->mr;
-	uint64_t offset = use->addr - mr->iova;
-
-	return mr->kind == EV_MR_NULL || (use->addr >= mr->iova && offset <= mr->length &&
-					  use->length <= mr->length - offset);
-}
-
-static enum flaw find_flaw(struct use *use)
-{
-	const struct region *region = use->region = find_region(use);
-
-	if (use->remote && qp_has(use->owner, IBV_QP_ACCESS_FLAGS) &&
-	    qp_states_are_seen(use->owner) && !(use->owner->pub.attr.qp_access_flags & use->access))
-		return FLAW_QP_ACCESS;
-	if (!use->length)
-		return FLAW_UNTOLD;
-	if (!region)
-		return process_records(use->owner->process, EV_REG_MR) ? FLAW_UNKNOWN_KEY :
-									 FLAW_UNTOLD;
-	if (region->released && use->doubt >= 0 &&
-	    region->released + use->doubt < use->suspect->request.posted)
-		return FLAW_RELEASED;
-	if (use->pd && region->mr.pd && use->pd != region->mr.pd)
-		return FLAW_PD;
-	if (!in_range(use))
-		return FLAW_RANGE;
-	if (use->access & ~region->mr.access && region->mr.kind != EV_MR_IMPORTED &&
-	    region->mr.kind != EV_MR_NULL)
-		return FLAW_ACCESS;
-	if (region->released && region->released < use->until)
-		return FLAW_RELEASED;
-	return control_is_lost(use->owner->process) ? FLAW_UNTOLD : FLAW_NONE;
-}
-
-/* Keeps the more telling of two uses. */
-static void weigh(struct use *worst, struct use use)
-{
-	use.flaw = use.flaw ? use.flaw : find_flaw(&use);
-	if (!worst->suspect || (worst->flaw < FLAW_RELEASED && use.flaw > worst->flaw))
-		*worst = use;
-}
-
-static void weigh_lkeys(struct use *worst, const struct incident *incident,
-			const struct suspect *suspect)
-{
-	const struct model_request *request = &suspect->request;
-	const struct qp *qp = incident->qp;
-	bool send = suspect->queue == EV_QUEUE_SEND;
-	struct use use = {
-		.suspect = suspect,
-		.owner = qp,
-		.key = request->lkey,
-		.addr = request->addr,
-		.length = request->length,
-		.access = !send || opcode_reads(request->opcode) ? IBV_ACCESS_LOCAL_WRITE : 0,
-		.pd = !send && qp->srq ? qp->srq->pd : qp->pub.info.pd,
-		.until = incident->event.time,
-	};
-
-	if (!request->num_sge || request->send_flags & IBV_SEND_INLINE)
-		return;
-	if (request->num_sge > 1 && !suspect->sges)
-		use.flaw = FLAW_UNTOLD;
-	if (!suspect->sges)
-		weigh(worst, use);
-	for (uint32_t i = 0; suspect->sges && i < request->num_sge; i++) {
-		use.key = suspect->sges[i].lkey;
-		use.addr = suspect->sges[i].addr;
-		use.length = suspect->sges[i].length;
-		if (use.length)
-			weigh(worst, use);
-	}
-}
-
-static uint32_t remote_access(uint8_t opcode)
-{
-	if (opcode == IBV_WR_RDMA_READ)
-		return IBV_ACCESS_REMOTE_READ;
-	if (opcode_is_atomic(opcode))
-		return IBV_ACCESS_REMOTE_ATOMIC;
-	if (opcode == IBV_WR_RDMA_WRITE || opcode == IBV_WR_RDMA_WRITE_WITH_IMM ||
-	    opcode == EV_WR_ATOMIC_WRITE)
-		return IBV_ACCESS_REMOTE_WRITE;
-	return 0;
-}
-
-/* What the peer does once it has seen its QP fail, or has given it up, is not the cause. */
-static int64_t failed_by(const struct incident *incident, const struct qp *peer, int64_t doubt)
-{
-	const int64_t signs[] = { peer->first_flush, peer->fatal ? peer->fatal->event.time : 0,
-				  peer->entered[IBV_QPS_ERR], peer->pub.ended };
-	int64_t until = doubt < 0 ? INT64_MAX : incident->event.time + doubt;
-
-	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
-		if (signs[i] && signs[i] < until)
-			until = signs[i];
-	return until;
-}
-
-static void weigh_rkey(struct use *worst, const struct incident *incident,
-		       const struct suspect *suspect)
-{
-	const struct model_request *request = &suspect->request;
-	const struct qp *peer = incident->qp->peer;
-	struct use use = { .suspect = suspect,
-			   .owner = peer,
-			   .remote = true,
-			   .key = request->rkey,
-			   .addr = request->remote_addr,
-			   .length = request->length,
-			   .access = remote_access(request->opcode) };
-
-	if (!use.access)
-		return;
-	if (peer) {
-		use.pd = peer->pub.info.pd;
-		use.doubt = clock_doubt(incident->qp->process, peer->process);
-		use.until = failed_by(incident, peer, use.doubt);
-	}
-	/* An XRC target's memory may be any process's. */
-	if (!peer || peer->pub.info.qp_type == IBV_QPT_XRC_RECV)
-		use.flaw = FLAW_UNTOLD;
-	weigh(worst, use);
-}
-
-/* The use of a key that best accounts for the failure. Its `suspect` is NULL if there is none. */
-static struct use examine(const struct incident *incident, bool remote)
-{
-	struct use worst = { .flaw = FLAW_UNTOLD, .remote = remote };
-
-	array_for_each(&incident->suspects, suspect)
-		(remote ? weigh_rkey : weigh_lkeys)(&worst, incident, suspect);
-	return worst;
-}
 
 static const char *flag_name(uint32_t access)
 {
@@ -206,24 +23,24 @@ static const char *flag_name(uint32_t access)
 	}
 }
 
-static struct phrase key_of(const struct use *use)
+static struct phrase key_of(const struct key_use *use)
 {
 	return phrase("%s 0x%x", use->remote ? "rkey" : "lkey", use->key);
 }
 
-static struct phrase owner_of(const struct use *use)
+static struct phrase owner_of(const struct key_use *use)
 {
 	return use->remote ? phrase("the peer (%s)", phrase_process(use->owner->process).text) :
 			     phrase("this process");
 }
 
-static struct phrase region_of(const struct use *use)
+static struct phrase region_of(const struct key_use *use)
 {
 	return phrase("%s names %s of %s", key_of(use).text, phrase_region(use->region).text,
 		      owner_of(use).text);
 }
 
-static void tell_unknown(struct diagnosis *d, const struct use *use)
+static void tell_unknown(struct diagnosis *d, const struct key_use *use)
 {
 	const struct process *owner = use->owner->process;
 
@@ -242,7 +59,7 @@ static void tell_unknown(struct diagnosis *d, const struct use *use)
 				  "Use the lkey of an MR of this QP's PD that holds the buffer.");
 }
 
-static void tell_released(struct diagnosis *d, const struct use *use)
+static void tell_released(struct diagnosis *d, const struct key_use *use)
 {
 	const struct region *region = use->region;
 	int64_t ahead = use->suspect->request.posted - region->released;
@@ -270,7 +87,7 @@ static void tell_released(struct diagnosis *d, const struct use *use)
 			       use->access == IBV_ACCESS_REMOTE_READ ? "reader" : "writer");
 }
 
-static void tell_range(struct diagnosis *d, const struct use *use)
+static void tell_range(struct diagnosis *d, const struct key_use *use)
 {
 	const struct ev_mr *mr = &use->region->mr;
 	bool before = use->addr < mr->iova;
@@ -284,7 +101,7 @@ static void tell_range(struct diagnosis *d, const struct use *use)
 	finding_advise(d, "Check the address and the length, or register the whole buffer.");
 }
 
-static void tell_flaw(struct diagnosis *d, const struct use *use)
+static void tell_flaw(struct diagnosis *d, const struct key_use *use)
 {
 	switch (use->flaw) {
 	case FLAW_RELEASED:
@@ -325,11 +142,11 @@ static bool explain_key(struct diagnosis *d, const struct incident *incident, bo
 	uint8_t status = incident_status(incident);
 	bool protection = status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_LOC_PROT_ERR;
 	const struct process *owner;
-	struct use use;
+	struct key_use use;
 
 	if (!incident->qp || !(remote ? status_is_remote(status) : status_is_local(status)))
 		return false;
-	use = examine(incident, remote);
+	use = key_examine(incident, remote);
 	if (use.flaw < FLAW_UNKNOWN_KEY)
 		return false;
 	/* Where the status does not speak of keys, only a sure flaw will do. */
@@ -365,11 +182,11 @@ static bool presume_dma(struct diagnosis *d, const struct incident *incident)
 {
 	bool remote =
 		is_protection_error(incident, true) || incident_is(incident, IBV_WC_REM_OP_ERR);
-	struct use use;
+	struct key_use use;
 
 	if ((!remote && !is_protection_error(incident, false)) || !incident->sure)
 		return false;
-	use = examine(incident, remote);
+	use = key_examine(incident, remote);
 	if (use.flaw || (remote && use.suspect->request.opcode == IBV_WR_RDMA_WRITE_WITH_IMM &&
 			 !is_protection_error(incident, true)))
 		return false;
@@ -398,7 +215,7 @@ static void list_candidates(struct diagnosis *d, const struct incident *incident
 				      0;
 	const struct ring *released = &owner->device->model->released;
 	int64_t doubt = clock_doubt(incident->qp->process, owner->process);
-	int64_t until = remote ? failed_by(incident, owner, doubt) : incident->event.time;
+	int64_t until = remote ? peer_failed_by(incident, owner, doubt) : incident->event.time;
 	uint32_t listed = 0;
 
 	for (uint32_t i = released->count; i-- && listed < CANDIDATES;) {
@@ -427,11 +244,11 @@ static void list_candidates(struct diagnosis *d, const struct incident *incident
 static bool presume_key(struct diagnosis *d, const struct incident *incident, bool remote)
 {
 	const struct qp *owner = incident->qp && remote ? incident->qp->peer : incident->qp;
-	struct use use;
+	struct key_use use;
 
 	if (!is_protection_error(incident, remote))
 		return false;
-	use = examine(incident, remote);
+	use = key_examine(incident, remote);
 	finding_of_incident(d, SEVERITY_ERROR, incident, use.suspect);
 	if (use.suspect)
 		finding_say(d, "The request named %u bytes at 0x%" PRIx64 " with %s.", use.length,
