@@ -48,6 +48,12 @@ int cli_usage_error(const struct command *command, const char *format, ...)
 	return EXIT_USAGE;
 }
 
+/* Until it has read all the letters of a word such as -xq, getopt leaves optind at that word. */
+static bool is_among_letters(const char *word)
+{
+	return word && word[0] == '-' && word[1] != '-' && strchr(word, optopt);
+}
+
 int cli_other_option(const struct command *command, int option, char **argv)
 {
 	const char *word = argv[optind - 1];
@@ -58,9 +64,12 @@ int cli_other_option(const struct command *command, int option, char **argv)
 	}
 	if (option == ':')
 		return cli_usage_error(command, "%s needs a value", word);
-	if (optopt && strncmp(word, "--", 2) != 0)
-		return cli_usage_error(command, "unknown option -%c", optopt);
-	return cli_usage_error(command, "unknown option %s", word);
+	if (!optopt)
+		return cli_usage_error(command, "unknown option %s", word);
+	if (!strncmp(word, "--", 2) && strchr(word, '=') && !is_among_letters(argv[optind]))
+		return cli_usage_error(command, "%.*s takes no value", (int)strcspn(word, "="),
+				       word);
+	return cli_usage_error(command, "unknown option -%c", optopt);
 }
 
 bool cli_use_colour(FILE *stream)

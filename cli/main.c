@@ -24,6 +24,11 @@ static void print_usage(FILE *out)
 	fputs("\n'ibvtrace COMMAND --help' tells more.\n", out);
 }
 
+static bool asks_for_help(const char *word)
+{
+	return !strcmp(word, "help") || !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
 static int dispatch(int argc, char **argv)
 {
 	char *help[] = { argv[1], "--help", NULL };
@@ -32,8 +37,8 @@ static int dispatch(int argc, char **argv)
 		puts("ibvtrace " IBVTRACE_VERSION);
 		return EXIT_DONE;
 	}
-	if (!strcmp(argv[0], "help") || !strcmp(argv[0], "--help") || !strcmp(argv[0], "-h")) {
-		if (argc > 1)
+	if (asks_for_help(argv[0])) {
+		if (argc > 1 && !asks_for_help(argv[1]))
 			return dispatch(2, help);
 		print_usage(stdout);
 		return EXIT_DONE;

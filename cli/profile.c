@@ -195,7 +195,7 @@ static int run_profile(int argc, char **argv)
 
 const struct command command_profile = {
 	.name = "profile",
-	.summary = "Count and time a command's verbs calls and stages",
+	.summary = "count and time a command's verbs calls and stages",
 	.usage =
 		"Usage: ibvtrace profile [OPTION]... -- COMMAND...\n"
 		"\n"

@@ -17,3 +17,7 @@ for command in $commands; do
 done
 expect_status 2 ibvtrace $'no\033such'
 expect_match err "unknown command 'no.x1bsuch'"
+expect_status 0 ibvtrace help --help
+expect_match out '^Usage: ibvtrace COMMAND'
+expect_status 0 ibvtrace help profile
+expect_match out '^Usage: ibvtrace profile'

@@ -13,6 +13,9 @@ refused 2 'say what to record' -o trace
 refused 2 'only one of a command' --all -- touch ran
 refused 2 'only one of a command' --all --pid 1
 refused 2 'unknown option --frob' --frob -- touch ran
+refused 2 'unknown option -x$' --shm -xq -- touch ran
+refused 2 'unknown option -x$' --detail=full -xq -- touch ran
+refused 2 '--shm takes no value' --shm=1 -- touch ran
 refused 2 'needs a value' --ring
 refused 2 "'most' is not control, full or packed" --detail most -- touch ran
 refused 2 '--pid: .*abc' --pid 1,abc
