@@ -18,13 +18,9 @@ static int wait_for_child(pid_t child, const sigset_t *signals)
 	siginfo_t info;
 	int status = 0;
 
-	while (!waitpid(child, &status, WNOHANG)) {
-		if (sigwaitinfo(signals, &info) < 0 || info.si_signo == SIGCHLD)
-			continue;
-		/* What is typed at a terminal has reached the command by itself. */
-		if (info.si_code != SI_KERNEL || info.si_signo == SIGHUP)
-			kill(child, info.si_signo);
-	}
+	while (!waitpid(child, &status, WNOHANG))
+		if (sigwaitinfo(signals, &info) > 0 && info.si_signo != SIGCHLD)
+			cli_pass_signal(child, info.si_signo, info.si_code, info.si_pid);
 	return WIFSIGNALED(status) ? SIGNALLED_BASE + WTERMSIG(status) : WEXITSTATUS(status);
 }
 

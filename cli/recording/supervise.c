@@ -84,12 +84,6 @@ static bool child_ended(struct supervisor *supervisor)
 	return true;
 }
 
-/* The terminal signals the whole group, except that a hangup goes to the session's leader alone. */
-static bool child_has_it_too(const struct signalfd_siginfo *info)
-{
-	return info->ssi_code == SI_KERNEL && !(info->ssi_signo == SIGHUP && getsid(0) == getpid());
-}
-
 /* Returns whether it is time to end. */
 static bool on_signal(struct supervisor *supervisor, const struct signalfd_siginfo *info)
 {
@@ -104,8 +98,7 @@ static bool on_signal(struct supervisor *supervisor, const struct signalfd_sigin
 	}
 	if (!supervisor->child)
 		return signal != SIGUSR1 && signal != SIGUSR2;
-	if (!child_has_it_too(info) && (pid_t)info->ssi_pid != supervisor->child)
-		kill(supervisor->child, signal);
+	cli_pass_signal(supervisor->child, signal, info->ssi_code, (pid_t)info->ssi_pid);
 	return false;
 }
 

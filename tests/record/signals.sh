@@ -21,31 +21,40 @@ expect_exit 0 $RECORDER
 expect_eq "sends up to SIGTERM" "$(cut -d' ' -f1 sent)" "$(count post_send term)"
 
 # A killed process is on record, though it is not record's child and could write nothing itself.
-expect_status 0 ibvtrace record -o killed -- sh -c 'scripted mlx5_0 send=3 raise=9 & sleep 0.1
+expect_status 0 ibvtrace record -o killed -- sh -c 'scripted mlx5_0 send=3 raise=9 &
 	until grep -q ") Z" /proc/$!/stat 2>/dev/null || [ ! -e /proc/$! ]; do sleep 0.05; done'
 expect_eq "the killed process" "$(values post_send pid killed)" "$(values process_end process killed)"
 
-# record dies of the command's signal, and one Ctrl-C reaches the command once.
+# record dies of the command's signal. Under profile too, one Ctrl-C reaches the command once, even
+# if it has left the process group, and a signal to its parent does not come back.
 python3 - <<'PYTHON'
 import os, pty, subprocess
 died = subprocess.run("ibvtrace record -q -o crash -- scripted mlx5_0 raise=11".split())
 assert died.returncode == -11, died
 
 counter = """
-import signal
-signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+import os, signal, sys
+if sys.argv[1] == "leaves":
+    os.setpgid(0, 0)
+signals = [signal.SIGINT, signal.SIGUSR2]
+signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+os.kill(os.getppid(), signal.SIGUSR2)
 print("ready", flush=True)
-signal.sigwait([signal.SIGINT])
-raise SystemExit(9 if signal.sigtimedwait([signal.SIGINT], 0.3) else 5)
+first = signal.sigtimedwait(signals, 60)
+raise SystemExit(5 if first and first.si_signo == signal.SIGINT and
+                 not signal.sigtimedwait(signals, 0.2) else 9)
 """
-pid, terminal = pty.fork()
-if not pid:
-    os.execvp("ibvtrace", ["ibvtrace", "record", "-q", "-o", "tty", "--", "python3", "-c", counter])
-seen = b""
-while b"ready" not in seen:
-    seen += os.read(terminal, 100)
-os.write(terminal, b"\x03")
-assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 5
+for command in "record", "profile":
+    for group in "stays", "leaves":
+        pid, terminal = pty.fork()
+        if not pid:
+            os.execvp("ibvtrace", ["ibvtrace", command, "-o", command + group, "python3", "-c",
+                                   counter, group])
+        seen = b""
+        while b"ready" not in seen:
+            seen += os.read(terminal, 100)
+        os.write(terminal, b"\x03")
+        assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 5, (command, group)
 PYTHON
 
 # When the time is up the recording ends, and the command goes on to its own end.
