@@ -48,9 +48,13 @@ static inline uint8_t *lane_payload(struct wire_lane *wire, struct packet *packe
 	return wire->data + lane_place(position, size) % LANE_BYTES;
 }
 
+/*
+ * One slot stays spare. The last response to a read or an atomic frees its request, which the
+ * reader goes on using until it has consumed it.
+ */
 static inline bool lane_has_room(struct lane_writer *lane, uint32_t size)
 {
-	return lane->head - load_relaxed(&lane->freed) < LANE_SLOTS &&
+	return lane->head - load_relaxed(&lane->freed) < LANE_SLOTS - 1 &&
 	       lane_data_after(lane->data_head, size) - lane->data_freed <= LANE_BYTES;
 }
 

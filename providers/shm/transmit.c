@@ -60,7 +60,8 @@ static NOINLINE bool find_room(struct link *link, uint32_t size)
 	struct lane_writer *lane = &link->requests_out;
 	uint32_t consumed = load_acquire(&lane->wire->consumed), freed = load_relaxed(&lane->freed);
 
-	if (consumed != freed && link->awaited == freed) {
+	/* A response may have freed a request that the count does not cover yet. */
+	if ((int32_t)(consumed - freed) > 0 && link->awaited == freed) {
 		lane_free(lane, consumed);
 		link->awaited = consumed;
 	}

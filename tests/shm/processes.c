@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -136,6 +137,67 @@ static void one_sided_operations_need_no_call_at_the_target(void **state)
 		}
 		assert_ok(reap(child));
 	}
+}
+
+/* Together they have more under way than a link has slots. */
+#define ADDERS 80
+#define ADDS_UNDER_WAY 4
+#define ADDS 100000
+
+static timer_t stall_timer;
+
+static void stall(int signal)
+{
+	select(0, NULL, NULL, NULL, &(struct timeval){ .tv_usec = 1 });
+	timer_settime(stall_timer, 0, &(struct itimerspec){ .it_value.tv_nsec = 100 * NS_PER_US },
+		      NULL);
+}
+
+/* It serves from its polls, where a timer holds it up at any instruction, as a busy CPU would. */
+static void stalling_target(int socket)
+{
+	struct host host = host_open(MEMORY_SIZE);
+	struct ibv_qp *qp;
+	struct ibv_wc wc;
+
+	for (int i = 0; i < ADDERS; i++)
+		meet(socket, &host, qp = qp_new(&host, IBV_QPT_RC, 1));
+	signal(SIGALRM, stall);
+	must(!timer_create(CLOCK_MONOTONIC, NULL, &stall_timer) && !raise(SIGALRM));
+	while (!readable(socket, 0))
+		for (int i = 0; i < 1000; i++)
+			must(!ibv_poll_cq(qp->recv_cq, 1, &wc));
+	must(*(uint64_t *)host.memory == ADDS);
+}
+
+static void atomics_that_fill_a_link_are_each_done_once(void **state)
+{
+	struct child child = spawn(stalling_target);
+	struct ibv_cq *cq = ibv_create_cq(a.host.context, ADDERS * ADDS_UNDER_WAY, NULL, NULL, 0);
+	struct ibv_qp_init_attr_ex plan = qp_plan(&a.host, IBV_QPT_RC, cq, ADDS_UNDER_WAY);
+	const int window = ADDERS * ADDS_UNDER_WAY;
+	struct ibv_qp *qps[ADDERS];
+	struct card peer;
+
+	for (int i = 0; i < ADDERS; i++) {
+		must((qps[i] = ibv_create_qp_ex(a.host.context, &plan)));
+		peer = meet(child.socket, &a.host, qps[i]);
+	}
+	for (int i = 0; i < ADDS + window; i++) {
+		struct ibv_wc wc = { .wr_id = 8 * (i % ADDERS) };
+
+		if (i >= window)
+			wc = next_completion(cq);
+		assert_int_equal(wc.status, IBV_WC_SUCCESS);
+		if (i < ADDS)
+			assert_ok(post(qps[wc.wr_id / 8],
+				       request(&a.host, IBV_WR_ATOMIC_FETCH_AND_ADD, wc.wr_id, 8,
+					       &peer, 0)));
+	}
+	for (int i = 0; i < ADDERS; i++)
+		assert_ok(ibv_destroy_qp(qps[i]));
+	assert_ok(ibv_destroy_cq(cq));
+	assert_ok(reap(child));
 }
 
 static uint64_t counter(enum shm_counter which)
@@ -369,6 +431,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(one_sided_operations_need_no_call_at_the_target),
+		TEST(atomics_that_fill_a_link_are_each_done_once),
 		cmocka_unit_test(counters_show_a_stall_and_outlast_the_programs),
 		TEST(a_kill_in_mid_traffic_ends_in_retry_exceeded),
 		cmocka_unit_test(what_the_dead_leave_goes_at_the_next_open),
