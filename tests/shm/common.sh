@@ -43,7 +43,8 @@ run_stock_tools() {
 		expect_match client '^50 iters'
 	done
 	for verb in send write read atomic; do
-		pair "$@" "ib_${verb}_lat" -F -n 50
+		# In cycles: on a busy machine perftest may fail to time the CPU, and print "inf".
+		pair "$@" "ib_${verb}_lat" -F -C -n 50
 		expect_match client '^ [0-9]+ +50 +[0-9.]+'
 		pair "$@" "ib_${verb}_bw" -F -n 200
 		expect_match client '^ [0-9]+ +200 +[0-9.]+'
