@@ -11,7 +11,8 @@ foreach(name random_ops send_loop)
 endforeach()
 
 script_test(verbs LABELS asan tsan)
-script_test(processes LABELS asan)
+# It counts the port's files and packets, and an ordinary user's tests all share one port.
+script_test(processes SERIAL LABELS asan)
 script_test(random LABELS asan)
 script_test(faults)
 script_test(run)
