@@ -91,6 +91,7 @@ static inline void assert_quiet(const struct side *side)
 static inline int open_hosts(void **state)
 {
 	a = (struct side){ .host = host_open(MEMORY_SIZE) };
+	await_device_thread();
 	b = (struct side){ .host = host_open(MEMORY_SIZE) };
 	random_fill(a.host.memory, MEMORY_SIZE, 1);
 	return 0;

@@ -2,6 +2,7 @@
 #include "tests/shm/rig.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,6 +66,33 @@ void host_close(struct host *host)
 	must(!ibv_dereg_mr(host->mr) && !ibv_dealloc_pd(host->pd));
 	must(!ibv_close_device(host->context));
 	munmap(host->memory, size);
+}
+
+static bool has_thread(const char *name)
+{
+	bool found = false;
+	glob_t files;
+
+	must(!glob("/proc/self/task/*/comm", 0, NULL, &files));
+	for (size_t i = 0; !found && i < files.gl_pathc; i++) {
+		FILE *file = fopen(files.gl_pathv[i], "r");
+		char text[16];
+
+		if (!file)
+			continue;
+		found = fscanf(file, "%15s", text) == 1 && !strcmp(text, name);
+		fclose(file);
+	}
+	globfree(&files);
+	return found;
+}
+
+void await_device_thread(void)
+{
+	for (int ms = 0; !has_thread("shm0"); ms++) {
+		must(ms < PATIENCE_MS);
+		usleep(1000);
+	}
 }
 
 struct ibv_qp_init_attr_ex qp_plan(const struct host *host, enum ibv_qp_type type,

@@ -36,6 +36,8 @@ struct card {
 struct ibv_context *open_device(void);
 struct host host_open(size_t size);
 void host_close(struct host *host);
+/* While shm0's thread starts, a sanitizer maps memory and holds locks that fork() would copy. */
+void await_device_thread(void);
 
 /* Four SGEs, 64 inline bytes, and one CQ for both queues. */
 struct ibv_qp_init_attr_ex qp_plan(const struct host *host, enum ibv_qp_type type,
