@@ -10,7 +10,7 @@
  *   SHIM_FEC=n       FECModeActive, with PortInfoExtended supported
  *   SHIM_STATUS=hex  MAD status for PortExtendedSpeedsCounters
  *   SHIM_FILL=hex    every counter's byte holds this; with 0, data byte i holds i
- *   SHIM_LOG=file    gets a line for each MAD sent: class, method, attribute, LID and 16 data bytes
+ *   SHIM_LOG=file    gets a line for each MAD sent, with 16 bytes of its data
  */
 #include <dlfcn.h>
 #include <stdio.h>
@@ -117,7 +117,7 @@ EXPORT int umad_send(int fd, int agent, void *umad, int length, int timeout_ms, 
 			mad[3], mad[16], mad[17], be16toh(umad_get_mad_addr(umad)->lid));
 		for (int i = 0; i < 16; i++)
 			fprintf(log, "%02x", mad[64 + i]);
-		fputc('\n', log);
+		fprintf(log, " hops %u\n", mad[7]);
 		fclose(log);
 	}
 	return real(fd, agent, umad, length, timeout_ms, retries);

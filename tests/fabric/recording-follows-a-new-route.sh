@@ -31,8 +31,10 @@ sampled() { grep -q "attribute 0012 lid $leaf0 data 000$1" mads; }
 wait_for sampled "$used"
 console "Unlink $(leaf 0)[$used]"
 simfabric sm
-traced_again() { (($(grep -c 'class 81 .* attribute 0011' mads) > $1)); }
-wait_for traced_again "$(grep -c 'class 81 .* attribute 0011' mads)"
+# Each tracing begins with our own NodeInfo. One that was under way may have read the old tables.
+tracings() { grep -c 'class 81 .* attribute 0011 .* hops 0$' mads; }
+traced_again() { (($(tracings) > $1)); }
+wait_for traced_again "$(tracings)"
 wait_for sampled "$spare"
 kill -TERM $recorder
 wait $recorder

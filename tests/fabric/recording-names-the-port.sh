@@ -10,6 +10,8 @@ fabric_up net
 near=$(lid_of "host0 mlx5_0") far=$(lid_of "host3 mlx5_0") leaf1=$(lid_of leaf1)
 lttng-sessiond -d --no-kernel
 
+bytes_before=$(ibvtrace ports --json -C shm0 | jq '.ports[0].xmit_bytes')
+
 # The far end is not recorded, as if it ran on the other host.
 tcp=$(free_port)
 writer=(ib_write_bw -d shm0 -F -s 64 -t 2 -u 8 -D 300 -p "$tcp")
@@ -28,6 +30,8 @@ queries() { grep -c "attribute 0012 lid $leaf1 data 0003" mads || true; }
 more_than() { (($(queries) > $1)); }
 next_sample() { wait_for more_than $(($(queries) + 2)); }
 
+has_written() { ibvtrace ports --json -C shm0 | jq -e ".ports[0].xmit_bytes > $bytes_before" >/dev/null; }
+wait_for has_written
 next_sample
 for ticks in 400000000 900000000; do
 	console "PerformanceSet $(leaf 0)[3] PortCounters.PortXmitWait=$ticks"
