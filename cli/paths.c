@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "cli/paths.h"
 
+#include <errno.h>
 #include <libgen.h>
-#include <limits.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "config.h"
 
@@ -38,6 +39,36 @@ char *paths_find(const char *name, struct error *error)
 	return NULL;
 }
 
+bool paths_installed(const char *name)
+{
+	struct error ignored;
+	char *path = paths_find(name, &ignored);
+	bool found = path != NULL;
+
+	free(path);
+	return found;
+}
+
+static char *find_for_preload(const char *name, struct error *error)
+{
+	char *path = paths_find(name, error);
+
+	if (!path || !strpbrk(path, " :"))
+		return path;
+	error_set(error, "cannot preload %s: LD_PRELOAD takes no space or colon", path);
+	free(path);
+	return NULL;
+}
+
+int paths_check_preload(const char *name, struct error *error)
+{
+	char *path = find_for_preload(name, error);
+	int ret = path ? 0 : -1;
+
+	free(path);
+	return ret;
+}
+
 static bool is_listed(const char *list, const char *path)
 {
 	size_t length = strlen(path);
@@ -51,15 +82,12 @@ static bool is_listed(const char *list, const char *path)
 int paths_preload(const char *name, struct error *error)
 {
 	const char *old = getenv("LD_PRELOAD") ?: "";
-	char *path = paths_find(name, error), *list = NULL;
+	char *path = find_for_preload(name, error), *list = NULL;
 	int ret = 0;
 
 	if (!path)
 		return -1;
-	if (strpbrk(path, " :")) {
-		ret = error_set(error, "cannot preload %s: LD_PRELOAD takes no space or colon",
-				path);
-	} else if (!is_listed(old, path)) {
+	if (!is_listed(old, path)) {
 		size_t first = strcspn(old, " :");
 		/* The profiler times calls that the others answer, so it keeps its place. */
 		int kept = memmem(old, first, "/libibprof.so", 13) ? (int)first : 0;
@@ -73,4 +101,36 @@ int paths_preload(const char *name, struct error *error)
 	free(list);
 	free(path);
 	return ret;
+}
+
+static bool may_run(const char *path)
+{
+	struct stat file;
+
+	if (stat(path, &file))
+		return false;
+	errno = EACCES;
+	return S_ISREG(file.st_mode) && !eaccess(path, X_OK);
+}
+
+bool paths_find_program(const char *name, char path[PATH_MAX])
+{
+	const char *folder = getenv("PATH") ?: "/bin:/usr/bin";
+	int cause = ENOENT;
+
+	if (!*name || strchr(name, '/')) {
+		snprintf(path, PATH_MAX, "%s", name);
+		return may_run(name);
+	}
+	do {
+		int length = (int)strcspn(folder, ":");
+
+		snprintf(path, PATH_MAX, "%.*s%s%s", length, folder, length ? "/" : "", name);
+		if (may_run(path))
+			return true;
+		cause = errno == EACCES ? EACCES : cause;
+		folder += length;
+	} while (*folder++);
+	errno = cause;
+	return false;
 }

@@ -2,6 +2,9 @@
 /* Finds our libraries and helper programs relative to ibvtrace, in a build tree or any prefix. */
 #pragma once
 
+#include <limits.h>
+#include <stdbool.h>
+
 #include "util/error.h"
 
 /*
@@ -11,5 +14,13 @@
  */
 char *paths_find(const char *name, struct error *error);
 
+bool paths_installed(const char *name);
+
+/* Fails as paths_preload() would, and changes nothing. */
+int paths_check_preload(const char *name, struct error *error);
+
 /* Puts one of our libraries first in this process's LD_PRELOAD, unless it is there. 0 or -1. */
 int paths_preload(const char *name, struct error *error);
+
+/* Finds any program as execvp() would. If there is none that may be run, errno says why. */
+bool paths_find_program(const char *name, char path[PATH_MAX]);

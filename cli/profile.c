@@ -68,6 +68,9 @@ static int parse_arguments(struct arguments *arguments, int argc, char **argv)
 			arguments->stages = *optarg ? optarg : "none";
 			break;
 		case 'o':
+			if (!*optarg)
+				return cli_usage_error(&command_profile,
+						       "--output: the name is empty");
 			arguments->output = optarg;
 			break;
 		default:
@@ -78,22 +81,16 @@ static int parse_arguments(struct arguments *arguments, int argc, char **argv)
 	return optind < argc ? -1 : cli_usage_error(&command_profile, "no command to profile");
 }
 
-/* With the loader, which comes with the trace libraries, a recording can see the command too. */
-static int preload_loader(struct error *error)
-{
-	char *installed = paths_find(LOADER, error);
-	int ret = installed ? paths_preload(LOADER, error) : 0;
-
-	free(installed);
-	return ret;
-}
-
-/* The profiler comes first in LD_PRELOAD, so that it sees the calls that libshm answers. */
+/*
+ * The profiler comes first in LD_PRELOAD, so that it sees the calls that libshm answers. With the
+ * loader, which comes with the trace libraries, a recording can see the command too.
+ */
 static int set_environment(const struct arguments *arguments, const char *sheet,
 			   struct error *error)
 {
 	if ((arguments->shm && paths_preload("libshm" PROVIDER_SUFFIX, error)) ||
-	    preload_loader(error) || paths_preload(PROFILER, error))
+	    (paths_installed(LOADER) && paths_preload(LOADER, error)) ||
+	    paths_preload(PROFILER, error))
 		return -1;
 	if (setenv(SHEET_VARIABLE, sheet, 1) ||
 	    (arguments->stages && setenv(STAGES_VARIABLE, arguments->stages, 1)) ||

@@ -154,23 +154,20 @@ static const char *find_conflict(const struct arguments *arguments)
 	return NULL;
 }
 
-static int check_installed(const char *library, struct error *error)
+/* Finds out what would fail only after the recording had begun. Returns an exit status, or 0. */
+static int check_command(const char *name, bool shm)
 {
-	char *path = paths_find(library, error);
-	int ret = path ? 0 : -1;
+	char path[PATH_MAX];
+	struct error error;
 
-	free(path);
-	return ret;
-}
-
-/* Finds out what would fail only after the recording had begun. */
-static int check_command(const struct recorder_options *options, struct error *error)
-{
+	if ((shm && paths_check_preload("libshm" PROVIDER_SUFFIX, &error)) ||
+	    paths_check_preload("libtrace" PROVIDER_SUFFIX, &error))
+		return cli_fail(EXIT_OUR_FAILURE, &error);
+	if (!paths_find_program(name, path))
+		return cli_exec_failed(name);
 	if (!strcmp(getenv("IBVTRACE") ?: "", "0"))
 		cli_message("IBVTRACE=0 is set, so programs that inherit it are not traced");
-	if (options->shm && check_installed("libshm" PROVIDER_SUFFIX, error))
-		return -1;
-	return check_installed("libtrace" PROVIDER_SUFFIX, error);
+	return 0;
 }
 
 /* Ends as the command did, so that a shell or a launcher sees the same signal. */
@@ -202,7 +199,7 @@ static int run(int argc, char **argv)
 	struct recorder_options *options = &arguments.options;
 	const char *conflict;
 	struct error error;
-	int option;
+	int option, status;
 
 	while ((option = getopt_long(argc, argv, "+:ho:q", long_options, NULL)) != -1) {
 		int ret = parse_option(&arguments, option, &error);
@@ -223,10 +220,10 @@ static int run(int argc, char **argv)
 					     RECORD_PIDS;
 	if (options->ring && !arguments.has_detail)
 		options->detail = DETAIL_PACKED;
-	if (arguments.command ? check_command(options, &error) :
-				pids_check(options->pids, options->pid_count, &error))
+	if (pids_check(options->pids, options->pid_count, &error))
 		return cli_fail(EXIT_OUR_FAILURE, &error);
-	return pass_on(supervise(options, arguments.command));
+	status = arguments.command ? check_command(arguments.command[0], options->shm) : 0;
+	return status ?: pass_on(supervise(options, arguments.command));
 }
 
 const struct command command_record = {

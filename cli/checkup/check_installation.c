@@ -16,22 +16,12 @@
 #include "cli/recording/daemon.h"
 #endif
 
-static bool has_file(const char *name)
-{
-	struct error ignored;
-	char *path = paths_find(name, &ignored);
-	bool found = path != NULL;
-
-	free(path);
-	return found;
-}
-
 bool checkup_has_plugin(const char *name)
 {
 	char file[NAME_MAX];
 
 	snprintf(file, sizeof(file), "lib%s" PROVIDER_SUFFIX, name);
-	return has_file(file);
+	return paths_installed(file);
 }
 
 static void check_trace_libraries(struct checkup *checkup)
@@ -59,7 +49,7 @@ static void check_trace_libraries(struct checkup *checkup)
 static void check_file(struct checkup *checkup, const char *name, enum verdict without,
 		       const char *what_for)
 {
-	if (has_file(name))
+	if (paths_installed(name))
 		return;
 	checkup_say(checkup, without, "%s is missing, and %s needs it", name, what_for);
 	checkup_fix(checkup, "install that part of ibverbs-trace");
@@ -111,7 +101,7 @@ static void check_daemon(struct checkup *checkup)
 	if (daemon.running) {
 		checkup_say(checkup, VERDICT_OK, "%s session daemon is running",
 			    daemon.system ? "root's" : "your own");
-	} else if (program_find("lttng-sessiond", path)) {
+	} else if (paths_find_program("lttng-sessiond", path)) {
 		checkup_say(checkup, VERDICT_OK, "'ibvtrace record' will start %s", path);
 	} else {
 		checkup_say(checkup, VERDICT_PROBLEM,

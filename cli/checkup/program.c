@@ -12,6 +12,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "cli/paths.h"
 #include "util/text.h"
 
 /* The providers that have an API of their own, and so a library that programs load. */
@@ -40,23 +41,6 @@ static void name_list_add(struct name_list *list, const char *name)
 	if (!name_list_has(list, name))
 		snprintf(list->text + length, sizeof(list->text) - length, "%s%s ",
 			 length ? "" : " ", name);
-}
-
-bool program_find(const char *name, char path[PATH_MAX])
-{
-	const char *folder = getenv("PATH") ?: "/usr/bin:/bin";
-	struct stat file;
-
-	for (;; folder++) {
-		int length = (int)strcspn(folder, ":");
-
-		snprintf(path, PATH_MAX, "%.*s%s%s", length, folder, length ? "/" : "", name);
-		if (!stat(path, &file) && S_ISREG(file.st_mode) && !access(path, X_OK))
-			return true;
-		folder += length;
-		if (!*folder)
-			return false;
-	}
 }
 
 static bool starts_with(const char *text, const char *start)
@@ -181,7 +165,7 @@ int program_inspect(struct program *program, const char *name, struct error *err
 	struct binary binary;
 
 	memset(program, 0, sizeof(*program));
-	if (!strchr(name, '/') && program_find(name, found))
+	if (!strchr(name, '/') && paths_find_program(name, found))
 		name = found;
 	else if (!strchr(name, '/') && access(name, F_OK))
 		return error_set(error, "there is no program %s on the PATH", name);

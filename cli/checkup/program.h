@@ -29,6 +29,3 @@ struct program {
 
 /* `name` is a path, or is looked for on the PATH. 0, or -1 if it cannot be read. */
 int program_inspect(struct program *program, const char *name, struct error *error);
-
-/* Returns whether `name` is on the PATH. */
-bool program_find(const char *name, char path[PATH_MAX]);

@@ -84,6 +84,8 @@ static struct buffer fit(uint64_t bytes, uint64_t smallest_packet, bool ring)
 
 	for (struct buffer next = best; buffer_bytes(&next, ring) <= bytes;) {
 		best = next;
+		if (next.packets > UINT_MAX / 2)
+			break;
 		if (next.packets < 16 || next.packet_bytes >= LARGEST_PACKET)
 			next.packets *= 2;
 		else

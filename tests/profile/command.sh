@@ -35,6 +35,7 @@ expect_status 127 ibvtrace profile -o kept -- no-such-program
 expect_status 126 ibvtrace profile -o kept -- ./kept
 expect_eq "the earlier output" old "$(cat kept*)"
 expect_status 125 ibvtrace profile -o no/such/folder -- touch ran
+expect_status 2 ibvtrace profile -o '' -- touch ran
 expect_status 2 ibvtrace profile --jason -- touch ran
 expect_status 2 ibvtrace profile --json
 [ ! -e ran ] || fail "the command ran although its profile had nowhere to go"

@@ -52,9 +52,10 @@ raised=$(prlimit --nofile=$limit: ibvtrace record -q -o limited -- sh -c 'ulimit
 # With no name, each gets a new one.
 expect_status 1 ibvtrace record -- false
 expect_match err 'no process opened an RDMA device'
-expect_status 127 ibvtrace record -- no-such-program
-expect_match err 'cannot run no-such-program'
-expect_status 126 ibvtrace record -- ./events
-expect_eq "default folders" 3 "$(find . -maxdepth 1 -name 'ibvtrace-2*' | wc -l)"
+echo '#!/no/such/shell' >script
+chmod +x script
+expect_status 127 ibvtrace record -- ./script
+expect_match err 'cannot run ./script'
+expect_eq "default folders" 2 "$(find . -maxdepth 1 -name 'ibvtrace-2*' | wc -l)"
 
 no_session || fail "a session was left behind"

@@ -34,11 +34,18 @@ refused 2 'not from 1 to 65535' --url net://127.0.0.1:70000 -- touch ran
 refused 125 'there is no process 4194304' -o trace --pid 4194304
 refused 125 '1 KiB is too little .* give ' -o trace --ring 1k -- touch ran
 refused 125 '/dev/shm has room for' -o trace --buffers 100000G -- touch ran
+refused 125 '/dev/shm has room for' -o trace --buffers 8000000000G -- touch ran
 
 mkdir earlier
 echo precious >earlier/file
 refused 125 'earlier is not empty' -o earlier -- touch ran
 refused 125 'earlier/file: Not a directory' -o earlier/file -- touch ran
+refused 127 'cannot run no-such-program: No such file' -o trace -- no-such-program
+refused 127 'cannot run : No such file' -o trace -- ''
+refused 126 'cannot run earlier/file: Permission denied' -o trace -- earlier/file
+refused 126 'cannot run ./earlier: Permission denied' -o trace -- ./earlier
+echo 'touch ran' >earlier/tool
+PATH=$PATH:earlier refused 126 'cannot run tool: Permission denied' -o trace -- tool
 expect_eq "the earlier file" precious "$(cat earlier/file)"
 
 expect_status 0 ibvtrace record --help
