@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "cli/recording/pids.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/recording/daemon.h"
 #include "cli/recording/process.h"
 #include "cli/recording/watch.h"
 #include "util/units.h"
@@ -29,10 +33,17 @@ int pids_parse(char *list, pid_t pids[MAX_PIDS], size_t *count, struct error *er
 int pids_check(const pid_t *pids, size_t count, struct error *error)
 {
 	for (size_t i = 0; i < count; i++) {
-		pid_t pid = pids[i];
+		pid_t pid = pids[i], whole = process_of_thread(pid);
 
 		if (!process_start_ticks(pid))
 			return error_set(error, "there is no process %d", pid);
+		if (whole != pid)
+			return error_set(error, "%d is a thread; its process is %d", pid, whole);
+		if (kill(pid, 0) && errno == EPERM && getuid() && !daemon_inspect().system)
+			return error_set(error,
+					 "process %d is another user's, and only root's LTTng "
+					 "session daemon can record it; see 'ibvtrace doctor'",
+					 pid);
 		if (!process_has_mapped(pid, CORE_LIBRARY))
 			cli_message(
 				"process %d has not loaded the tracer, and gives no events until it "

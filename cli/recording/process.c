@@ -121,10 +121,11 @@ static char *find_line(FILE *file, const char *text)
 	return NULL;
 }
 
-pid_t process_own_pid(pid_t pid)
+/* The last number on a line of /proc/PID/status, or else `pid`. */
+static pid_t status_pid(pid_t pid, const char *label)
 {
 	FILE *file = open_proc(pid, "status");
-	char *line = file ? find_line(file, "NSpid:\t") : NULL;
+	char *line = file ? find_line(file, label) : NULL;
 
 	if (line)
 		pid = atoi(strrchr(line, '\t')) ?: pid;
@@ -132,6 +133,16 @@ pid_t process_own_pid(pid_t pid)
 		fclose(file);
 	free(line);
 	return pid;
+}
+
+pid_t process_own_pid(pid_t pid)
+{
+	return status_pid(pid, "NSpid:\t");
+}
+
+pid_t process_of_thread(pid_t thread)
+{
+	return status_pid(thread, "Tgid:\t");
 }
 
 int process_has_mapped(pid_t pid, const char *name)

@@ -21,5 +21,8 @@ int process_status(pid_t pid, int pidfd);
 /* The PID by which a process knows itself, which differs inside a container. */
 pid_t process_own_pid(pid_t pid);
 
+/* A process's main thread has the process's own ID. */
+pid_t process_of_thread(pid_t thread);
+
 /* 1 if it has mapped a file with `name` in its path, 0 if not, -1 if we may not look. */
 int process_has_mapped(pid_t pid, const char *name);

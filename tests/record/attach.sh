@@ -17,6 +17,11 @@ first=$!
 start_program 2
 second=$!
 
+threads=("/proc/$first/task/"*)
+thread=$(printf '%s\n' "${threads[@]##*/}" | grep -vx $first | tail -n 1)
+expect_status 125 ibvtrace record -o one --pid "$thread"
+expect_match err "$thread is a thread; its process is $first$"
+
 start_recorder -o one --pid $first
 wait_for has_sent one $first
 kill -KILL $first

@@ -28,6 +28,8 @@ expect_eq sends 4000 "$(count post_send own)"
 at_exit 'rmdir /tmp/ibvtrace-65534 2>/dev/null'
 expect_status 0 as_nobody HOME=/nonexistent ibvtrace record --shm -o homeless -- "$workload" healthy
 expect_eq sends 4000 "$(count post_send homeless)"
+expect_status 125 as_nobody ibvtrace record -o foreign --pid $$
+expect_match err "process $$ is another user's"
 wait_for no_process 'lttng|ibvtra'
 
 mkdir empty
