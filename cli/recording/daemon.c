@@ -120,7 +120,10 @@ static int lock_take(struct lock *lock, struct error *error)
 		if (mkdir(lock->folder, getuid() ? 0700 : 0755) && errno != EEXIST)
 			return error_errno(error, "cannot make %s", lock->folder);
 		lock->fd = open(lock->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
-		if (lock->fd < 0 && errno == ENOENT && lstat(lock->folder, &named))
+		/* Someone may have made the folder again already. A dangling link is no such race.
+		 */
+		if (lock->fd < 0 && errno == ENOENT &&
+		    (lstat(lock->folder, &named) || S_ISDIR(named.st_mode)))
 			continue;
 		if (lock->fd < 0)
 			return error_errno(error, "cannot open %s", lock->path);
@@ -162,7 +165,7 @@ static int await_ready(pid_t pid, struct error *error)
 {
 	const struct timespec limit = { .tv_sec = START_WAIT_S };
 	sigset_t signals;
-	siginfo_t info;
+	siginfo_t info = {};
 
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGUSR1);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "cli/recording/helpers.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -8,6 +9,8 @@
 
 #include "cli/paths.h"
 #include "cli/recording/spawn.h"
+
+#define WITNESS_WAIT_MS 10000
 
 static int track(pid_t pid, void *session, struct error *error)
 {
@@ -73,6 +76,19 @@ bool helpers_process_ended(struct helpers *helpers, pid_t own_pid, int status)
 	const struct ev_process_end end = { .process = own_pid, .status = status };
 
 	return send(helpers->witness_socket, &end, sizeof(end), MSG_NOSIGNAL) == sizeof(end);
+}
+
+int helpers_catch_up(struct helpers *helpers, struct error *error)
+{
+	struct pollfd answer = { .fd = helpers->witness_socket, .events = POLLIN };
+	char byte = 0;
+
+	/* Earlier answers are read only now, as one may have come late. */
+	while (recv(answer.fd, &byte, 1, MSG_DONTWAIT) == 1)
+		;
+	if (send(answer.fd, &byte, 1, MSG_NOSIGNAL) == 1)
+		poll(&answer, 1, WITNESS_WAIT_MS);
+	return sampler_sample(&helpers->sampler, error);
 }
 
 void helpers_flush_metadata(struct session *session)

@@ -18,6 +18,9 @@ int helpers_start(struct helpers *helpers, struct session *session, struct error
 /* Records process_end. Returns whether the witness has taken it. */
 bool helpers_process_ended(struct helpers *helpers, pid_t own_pid, int status);
 
+/* Before a snapshot: waits until every process_end so far, and a new sample, are written. */
+int helpers_catch_up(struct helpers *helpers, struct error *error);
+
 /*
  * No event can be read without the metadata, which LTTng writes only when a program of the same
  * user ends or the session stops. So this runs one. A timer on the metadata channel would do the

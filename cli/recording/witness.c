@@ -2,7 +2,8 @@
 /*
  * ibvtrace-witness writes process_end for the recorder, which must not link to lttng-ust. Its
  * standard input is a packet socket. It first sends one byte, whether it is being recorded, and
- * then writes each struct ev_process_end that it receives, until the socket is closed.
+ * then writes each struct ev_process_end that it receives, until the socket is closed. It
+ * sends a packet of one byte back, which shows that all before it have been written.
  */
 #include <signal.h>
 #include <sys/socket.h>
@@ -20,7 +21,11 @@ int main(void)
 	signal(SIGTERM, SIG_IGN);
 	if (send(STDIN_FILENO, &recorded, 1, MSG_NOSIGNAL) != 1 || !recorded)
 		return 1;
-	while (recv(STDIN_FILENO, &end, sizeof(end), 0) == sizeof(end))
-		writer_emit(writer, EV_PROCESS_END, "", &end);
+	for (ssize_t size; (size = recv(STDIN_FILENO, &end, sizeof(end), 0)) > 0;) {
+		if (size == sizeof(end))
+			writer_emit(writer, EV_PROCESS_END, "", &end);
+		else
+			send(STDIN_FILENO, &end, 1, MSG_NOSIGNAL);
+	}
 	return 0;
 }

@@ -142,9 +142,11 @@ static void serve(struct worker *worker, uint64_t until)
 		take_request(worker);
 	if (fds[1].revents)
 		worker->summary.was_late |= !gate_serve(recording->gate, admit, worker);
-	if (fds[2].revents)
-		take_alerts(worker, fds[2].revents & POLLHUP);
 	take_ended(worker);
+	/* Last, as the daemon may have kept us waiting, and an ending is judged by what has come.
+	 */
+	if (recording->alerts)
+		take_alerts(worker, fds[2].revents & POLLHUP);
 	worker->summary.disk_was_full |= fills_disk && folder_is_full(&recording->folder);
 }
 
@@ -157,7 +159,7 @@ static void write_snapshot(struct worker *worker, const struct flight_step *step
 
 	snprintf(name, sizeof(name), "snapshot-%03u-%s", ++worker->summary.snapshots,
 		 causes[step->cause]);
-	if (sampler_sample(&recording->helpers.sampler, &error))
+	if (helpers_catch_up(&recording->helpers, &error))
 		cli_message("%s", error.text);
 	if (session_snapshot(&recording->session, name, &error)) {
 		/* The next one may succeed, so the recording goes on. */

@@ -2,6 +2,7 @@
 # The flight recorder writes for failures and on request, and for nothing else.
 # shellcheck source=common.sh
 source "$(dirname "$0")/common.sh"
+need python3
 start_daemon
 RING=$(($(getconf _NPROCESSORS_CONF) * 4))M
 
@@ -27,6 +28,23 @@ flies 3 exit exit=3
 flies 139 exit raise=11
 expect_match err 'died of signal 11'
 expect_eq "process_end's status" 11 "$(values process_end status ring)"
+
+# The snapshot waits for that event, however late the thread that writes it gets to run.
+if ((EUID == 0)); then
+	start_recorder -o late --ring "$RING" -- scripted mlx5_0 touch=started await=held exit=3
+	wait_for test -e started
+	python3 - "$(pgrep --parent "$(pgrep --parent $RECORDER ibvtrace-worker)")" <<-'PYTHON'
+		import ctypes, os, sys, time
+		SEIZE, INTERRUPT = 0x4206, 0x4207
+		for request in SEIZE, INTERRUPT:
+		    assert ctypes.CDLL(None).ptrace(request, int(sys.argv[1]), None, None) == 0
+		os.wait()
+		open("held", "w").close()
+		time.sleep(0.3)
+	PYTHON
+	expect_exit 3 $RECORDER
+	expect_eq "a late process_end's status" $((3 << 8)) "$(values process_end status late)"
+fi
 
 # A storm uses up its ration and no more. A request is still served, and is not passed on.
 rm -r ring
