@@ -17,7 +17,7 @@ expect_match out '^error +bad-rkey'
 grep -qF "$TMP/moved/lib" home/loaded.* || fail "nothing was loaded from the prefix"
 ! grep -hF "$BUILD/" home/loaded.* || fail "the build tree was used"
 expect_status 0 as_user ibvtrace profile --shm -- ibv_devinfo -d shm0
-cat out err | expect_match - ibv_query_port
+expect_match out ibv_query_port
 
 # shellcheck source=../../cli/completion.bash
 source moved/share/bash-completion/completions/ibvtrace

@@ -13,8 +13,8 @@ need_root() { [[ $EUID = 0 && -z ${LTTNG_HOME:-} ]] || skip "needs root and name
 # count EVENT TRACE
 count() { babeltrace2 "$2" | grep -c -- ":$1: " || true; }
 
-# For a trace that is still being written.
-has_sends() { (($(count post_send "$1" 2>/dev/null))); }
+# has_count N EVENT TRACE: for a trace that is still being written.
+has_count() { [ "$(count "$2" "$3" 2>/dev/null)" = "$1" ]; }
 
 # values EVENT FIELD TRACE: the field's distinct values, on one line.
 values() {
@@ -39,7 +39,13 @@ expect_exit() {
 
 snapshots() { find "$1" -maxdepth 1 -name 'snapshot-*' -printf '%f\n' | sort | cut -d- -f3 | xargs; }
 
-no_session() { ! lttng list 2>/dev/null | grep -q ibvtrace-; }
+sessions() { lttng list 2>/dev/null | sed -n 's/^ *[0-9]*) \(\S*\).*/\1/p'; }
+
+no_session() { [[ $(sessions) != *ibvtrace-* ]]; }
+
+# Each CPU has buffers of its own. This prefix keeps a program to one.
+# shellcheck disable=SC2034 # for the caller
+ON_ONE_CPU=(taskset -c "$(taskset -cp $$ | sed 's/.*[ ,-]//')")
 
 no_process() { ! pgrep --runstates D,R,S,T "^($1)" >/dev/null; }
 

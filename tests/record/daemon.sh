@@ -44,7 +44,7 @@ lttng create theirs --no-output >/dev/null
 expect_status 0 ibvtrace record -o beside --ring 8M -- sh -c \
 	'lttng list-triggers && lttng list "$(lttng list | grep -o "ibvtrace-[0-9a-f-]*")"'
 expect_match out 'ibvpack_\*:batch'
-expect_eq sessions theirs "$(lttng list | sed -n 's/^ *[0-9]*) \(\S*\).*/\1/p')"
+expect_eq sessions theirs "$(sessions)"
 expect_eq triggers '' "$(lttng list-triggers)"
 
 # A member of the tracing group uses that daemon too, and the trace is still its own.
@@ -64,9 +64,9 @@ expect_eq "its own PID" 1 "$(values process_end process contained)"
 
 # If the daemon dies the command runs on, and record says that it failed.
 start_recorder -o cut -- scripted mlx5_0 send=9 await=go3 send=100 touch=finished
-wait_for has_sends cut
+wait_for has_count 9 post_send cut
 kill -KILL "$(cat /run/lttng/lttng-sessiond.pid)"
-wait_for no_process lttng-sess
+wait_for no_process lttng
 touch go3
 expect_exit 125 $RECORDER
 [ -e finished ] || fail "the command did not finish"

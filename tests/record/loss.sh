@@ -6,14 +6,15 @@ start_daemon
 
 need_root
 
-has_data() { [ -n "$(find "$1" -name 'data_*' ! -name '*.idx' -size +32k)" ]; }
+# Then the consumer has freed at least one packet, so the last message is kept.
+has_data() { [ -n "$(find "$1" -name 'data_*' ! -name '*.idx' -size +64k)" ]; }
 
 # With the consumer stopped, all but the first few packets of 80,004 events are lost.
 overflow() {
 	local consumer
 	rm -f up go sent end
 	start_recorder -o "$1" --detail "$1" --buffers "$(($(getconf _NPROCESSORS_CONF) * 256))k" -- \
-		scripted mlx5_0 touch=up await=go send=20000 touch=sent await=end sleep=50 send=1
+		"${ON_ONE_CPU[@]}" scripted mlx5_0 touch=up await=go send=20000 touch=sent await=end send=1
 	wait_for test -e up
 	consumer=$(pgrep --parent "$(cat /run/lttng/lttng-sessiond.pid)" consumerd)
 	kill -STOP "$consumer"
@@ -43,7 +44,7 @@ mount -t tmpfs -o size=1m tmpfs disk
 at_exit "umount -l $TMP/disk"
 start_recorder -o disk/trace -- scripted mlx5_0 send=10 touch=up2 await=go2 send=10 touch=finished
 wait_for test -e up2
-wait_for has_sends disk/trace
+wait_for has_count 10 post_send disk/trace
 head -c $(($(df --output=avail -B1 disk | tail -n 1) - 200000)) /dev/zero >disk/other
 wait_for grep -q 'disk that holds disk/trace is full' log
 touch go2

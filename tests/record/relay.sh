@@ -32,7 +32,7 @@ ip netns exec relay lttng-relayd -C tcp://192.0.2.9:5342 -D tcp://192.0.2.9:5343
 at_exit "kill $!"
 wait_for relay_listens
 
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export TMPDIR=$TMP OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 on node1 mpirun --oversubscribe --bind-to none --mca oob_tcp_if_include lo --mca plm isolated -n 2 \
 	ibvtrace record --url net://192.0.2.9 -- mock-traffic -n 20 >out1 2>err1 &
 first=$!
@@ -47,8 +47,8 @@ expect_eq "the ranks' sessions" 2 "$(find traces/node1 -name 'ibvtrace-rank-[01]
 
 expect_status 0 on node2 ibvtrace record --ring "$(getconf _NPROCESSORS_CONF)M" \
 	--url net://192.0.2.9 -- mock-traffic -e 12
-expect_eq "errors in the snapshot" 1 \
-	"$(count completion_error "$(find traces -name 'snapshot-001-error-*')")"
+# The relay daemon may still be writing it.
+wait_for has_count 1 completion_error "$(find traces -name 'snapshot-001-error-*')"
 
 for mode in --buffers --ring; do
 	expect_status 125 on node2 ibvtrace record $mode 64M --url net://192.0.2.9:1 -- touch ran

@@ -17,10 +17,20 @@ for trace in full ring; do
 done
 
 # The control ring wraps too, and then the program crashes, so that it cannot be asked for a dump.
-# Each CPU has its own ring, so the program is kept on one.
-cpu=$(taskset -cp $$ | sed 's/.*[ ,-]//')
-expect_status 137 ibvtrace record -o crash --ring "${CPUS}M" -- taskset -c "$cpu" \
-	scripted mlx5_0 sleep=100 keep=12345 churn=4000 sleep=500 raise=9
+# LTTng's own snapshots show what the ring holds, and cause no dump.
+has_dumped() {
+	rm -rf peek
+	lttng snapshot record --session "$(sessions)" "file://$TMP/peek" >/dev/null
+	babeltrace2 peek 2>/dev/null |
+		awk '/state_mr: .*length = 12345/ { kept = 1 } kept && /state_end: / { whole = 1 }
+			END { exit !whole }'
+}
+start_recorder -o crash --ring "${CPUS}M" -- "${ON_ONE_CPU[@]}" \
+	scripted mlx5_0 sleep=100 keep=12345 churn=4000 touch=churned await=dumped raise=9
+wait_for test -e churned
+wait_for has_dumped
+touch dumped
+expect_exit 137 $RECORDER
 babeltrace2 crash >events 2>/dev/null
 expect_eq "the region's own event" 0 "$(grep -c 'reg_mr: .*length = 12345' events || true)"
 expect_match events 'state_mr: .*length = 12345'
