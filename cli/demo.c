@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <getopt.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -120,6 +121,8 @@ static int run(int argc, char **argv)
 		return cli_usage_error(&command_demo, "unexpected argument '%s'", argv[optind]);
 	if (output && !*output)
 		return cli_usage_error(&command_demo, "--output: the name is empty");
+	/* Were it ignored, the report would have no status. */
+	signal(SIGCHLD, SIG_DFL);
 	return output ? perform_all(output) : perform_and_tidy();
 }
 

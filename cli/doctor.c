@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <getopt.h>
+#include <signal.h>
 
 #include "cli/checkup/checkup.h"
 #include "cli/cli.h"
@@ -41,6 +42,8 @@ static int run(int argc, char **argv)
 		return cli_other_option(&command_doctor, option, argv);
 	if (argc - optind > 1)
 		return cli_usage_error(&command_doctor, "give one program, without its arguments");
+	/* Were it ignored, our children would have no status. */
+	signal(SIGCHLD, SIG_DFL);
 	if (optind == argc)
 		return examine(NULL);
 	if (program_inspect(&program, argv[optind], &error))

@@ -194,9 +194,12 @@ void check_devices(struct checkup *checkup, const struct verbs_probe *probe)
 	struct rlimit memlock;
 
 	checkup->subject = "devices";
+	if (*probe->failure.text)
+		return;
 	if (!probe->listed_devices) {
-		if (!*probe->failure.text)
-			checkup_say(checkup, VERDICT_PROBLEM, "listing them crashed or hung");
+		checkup_say(checkup, VERDICT_PROBLEM, "listing or opening them crashed or hung");
+		checkup_fix(checkup,
+			    "see whether 'IBVTRACE=0 ibv_devinfo' does too, and what dmesg says");
 		return;
 	}
 	for (unsigned int i = 0; i < probe->device_count; i++)

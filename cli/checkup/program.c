@@ -71,6 +71,9 @@ static void note_library(struct program *program, const char *name, const char *
 		text_copy(program->libibverbs, sizeof(program->libibverbs), path);
 		return;
 	}
+	/* Ours name libibverbs and the providers' call only to hook them. */
+	if (starts_with(name, "libibprof.so") || starts_with(name, "libibvtrace-"))
+		return;
 	for (size_t i = 0; !program->middleware && i < ARRAY_SIZE(middlewares); i++)
 		if (starts_with(name, middlewares[i].library))
 			program->middleware = middlewares[i].name;

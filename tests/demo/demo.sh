@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../record/common.sh"
 start_daemon
 
-expect_status 0 ibvtrace demo -o kept
+expect_status 0 env --ignore-signal=CHLD ibvtrace demo -o kept
 sed '/^2\. A fault/,$d' out >healthy.txt
 sed -n '/^2\. A fault/,$p' out >faulty.txt
 expect_match healthy.txt 'stored and checked 1000 of 1000'

@@ -34,6 +34,10 @@ build direct '' -lmlx5
 says 0 '^note +program .*linked to a provider \(mlx5\)' \
 	env LD_PRELOAD="$mock" MOCK_DEVICE=efa ibvtrace doctor ./direct
 
+build profiled '' -L"$BUILD/lib" -libprof -Wl,-rpath,"$BUILD/lib"
+says 0 'does not use libibverbs' ibvtrace doctor ./profiled
+says 0 'passes calibration' env --ignore-signal=CHLD ibvtrace doctor ibv_rc_pingpong
+
 build libplugin.so 'libibverbs.so.1 libmlx5.so' -shared -fPIC
 build opener '' -L. -lplugin -Wl,-rpath,"$TMP"
 says 1 'may dlopen\(\) a provider \(mlx5\)' env LD_PRELOAD="$mock" ibvtrace doctor ./opener
