@@ -70,14 +70,17 @@ static void post_message(struct side *side)
 	post(side, IBV_WR_SEND, &side->memory.out, sizeof(struct message), 0, 0);
 }
 
-/* Says nothing of failures but the client's, as the server just sees its client leave. */
-static bool complete(struct side *side, int count, bool client)
+/*
+ * Gives up when the peer leaves `socket`, unless that is -1. Says nothing of failures but the
+ * client's, as the server just sees its client leave.
+ */
+static bool complete(struct side *side, int socket, int count, bool client)
 {
 	bool good = true;
 	struct ibv_wc wc;
 
 	for (int i = 0; i < count; i++) {
-		if (!endpoint_wait(&side->endpoint, side->socket, &wc))
+		if (!endpoint_wait(&side->endpoint, socket, &wc))
 			return false;
 		if (wc.status && client)
 			printf("client: request %llu failed with status %d (%s)\n",
@@ -106,7 +109,7 @@ static void serve(struct side *side, bool faulty)
 	post_receive(side);
 	swap_with_peer(side->socket, &hello, sizeof(hello));
 	/* After the first, each round also completes the last answer. */
-	for (int due = 1; complete(side, due, false); due = 2) {
+	for (int due = 1; complete(side, side->socket, due, false); due = 2) {
 		answer->block = side->memory.in.block;
 		if (answer->block == BLOCKS / 2) {
 			struct ibv_mr *old = mr;
@@ -119,6 +122,9 @@ static void serve(struct side *side, bool faulty)
 		post_receive(side);
 		post_message(side);
 	}
+	/* The QP stays until the client has heard its last answer. */
+	shutdown(side->socket, SHUT_WR);
+	recv(side->socket, &hello, sizeof(hello), 0);
 	ibv_dereg_mr(mr);
 }
 
@@ -132,11 +138,12 @@ static bool store_block(struct side *side, struct message *server, uint32_t bloc
 	post_receive(side);
 	post(side, IBV_WR_RDMA_WRITE, memory->written, BLOCK_SIZE, slot, server->rkey);
 	post_message(side);
-	if (!complete(side, 3, true))
+	if (!complete(side, side->socket, 3, true))
 		return false;
 	*server = memory->in;
 	post(side, IBV_WR_RDMA_READ, memory->read, BLOCK_SIZE, slot, server->rkey);
-	return complete(side, 1, true) && !memcmp(memory->read, memory->written, BLOCK_SIZE);
+	/* A read always completes, but the news that the server has failed may overtake it. */
+	return complete(side, -1, 1, true) && !memcmp(memory->read, memory->written, BLOCK_SIZE);
 }
 
 static bool store_blocks(struct side *side)
