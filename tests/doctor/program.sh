@@ -34,7 +34,7 @@ build direct '' -lmlx5
 says 0 '^note +program .*linked to a provider \(mlx5\)' \
 	env LD_PRELOAD="$mock" MOCK_DEVICE=efa ibvtrace doctor ./direct
 
-build profiled '' -L"$BUILD/lib" -libprof -Wl,-rpath,"$BUILD/lib"
+build profiled '' -L"$BUILD/lib" -libprof -Wl,-rpath,"$BUILD/lib",--allow-shlib-undefined
 says 0 'does not use libibverbs' ibvtrace doctor ./profiled
 says 0 'passes calibration' env --ignore-signal=CHLD ibvtrace doctor ibv_rc_pingpong
 
