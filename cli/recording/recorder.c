@@ -69,6 +69,12 @@ static int await_reply(struct recorder *recorder, struct worker_reply *reply, st
 		/* A reset only says that the worker ended with a request of ours unread. */
 		if (size < 0 && (errno == EINTR || errno == EAGAIN || errno == ECONNRESET))
 			continue;
+		if (size != sizeof(*reply) && *recorder->ready.info.session)
+			return error_set(
+				error,
+				"the recording process ended unexpectedly, and its session "
+				"may still be running; end it with 'lttng destroy %s'",
+				recorder->ready.info.session);
 		if (size != sizeof(*reply))
 			return error_set(error, "the recording process ended unexpectedly");
 		if (reply->kind == WORKER_FAILED)

@@ -73,3 +73,9 @@ expect_exit 137 $RECORDER
 wait_for no_session
 touch over
 expect_eq "sends before the kill" 8 "$(count post_send orphan)"
+
+# If the worker is killed too, nothing is left to end the session, and the user is told how.
+start_recorder -o headless --all
+kill -KILL "$(pgrep --parent $RECORDER ibvtrace-worker)"
+expect_exit 125 $RECORDER
+expect_match log "end it with 'lttng destroy $(sessions)'$"
