@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "config.h"
@@ -51,10 +53,22 @@ static int dispatch(int argc, char **argv)
 	return EXIT_USAGE;
 }
 
+/*
+ * A file that took the number of a closed standard stream would get our messages. These stand-ins
+ * fail as a closed one does, and are closed again for a command that we run.
+ */
+static void reserve_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
 	int status;
 
+	reserve_standard_streams();
 	if (argc < 2) {
 		print_usage(stderr);
 		return EXIT_USAGE;

@@ -2,7 +2,6 @@
 #include "cli/recording/recorder.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -103,9 +102,7 @@ struct recorder *recorder_start(const struct recorder_options *options, struct e
 		return NULL;
 	}
 	fflush(NULL);
-	/* Were standard error closed, our messages would go to the worker. */
-	recorder->socket = fcntl(sockets[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-	close(sockets[0]);
+	recorder->socket = sockets[0];
 	recorder->pid = fork();
 	if (!recorder->pid) {
 		close(recorder->socket);

@@ -28,7 +28,8 @@ int spawn_keep_only(int fd)
 	null = open("/dev/null", O_RDWR);
 	dup2(null, STDIN_FILENO);
 	dup2(null, STDOUT_FILENO);
-	if (fcntl(STDERR_FILENO, F_GETFD) < 0)
+	/* It is closed, or would be in our helpers. */
+	if (fcntl(STDERR_FILENO, F_GETFD))
 		dup2(null, STDERR_FILENO);
 
 	open_fds = opendir("/proc/self/fd");

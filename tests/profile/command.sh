@@ -30,6 +30,10 @@ members() { jq -r '[paths | map(strings) | join(".")] | unique[]' "$1"; }
 profile -- mock-traffic
 expect_eq "members that are gone" "" "$(comm -23 <(members "$TESTS/profile/sample.json") <(members p.json))"
 
+# With standard error closed, a warning does not end up in the profile.
+ibvtrace profile --json -o p.json -- sh -c '[ ! -e /proc/self/fd/2 ]' 2>&-
+expect_json p.json .processes '[]'
+
 echo old >kept
 expect_status 127 ibvtrace profile -o kept -- no-such-program
 expect_status 126 ibvtrace profile -o kept -- ./kept

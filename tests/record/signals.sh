@@ -14,6 +14,9 @@ plain=$(echo input | env --ignore-signal=HUP,CHLD bash -c "$show" 7</dev/null)
 recorded=$(echo input | env --ignore-signal=HUP,CHLD ibvtrace record -q -o same -- bash -c "$show" 7</dev/null)
 expect_eq "the command's surroundings" "$plain" "$recorded"
 
+ibvtrace record -o closed -- sh -c '[ ! -e /proc/self/fd/2 ] && scripted mlx5_0 send=2' <&- >&- 2>&-
+expect_eq "sends with no standard streams" 2 "$(count post_send closed)"
+
 start_recorder -o term -- mock-traffic -n 0 -p 1000 -r ready >sent
 wait_for test -e ready
 kill -TERM $RECORDER
