@@ -8,6 +8,8 @@
 
 #include "providers/shm/express.h"
 
+#define LAST_OPCODE 15 /* IBV_WR_ATOMIC_WRITE, which older headers lack */
+
 static inline bool post_has_room(struct qp *qp, uint32_t position)
 {
 	return position - load_acquire(&qp->sq.retired) < qp->cap.max_send_wr;
@@ -22,7 +24,7 @@ static inline int post_begin(struct qp *qp, uint32_t ahead, uint64_t wr_id, unsi
 
 	/* IBV_QP_EX_WITH_* has the bit of each of the first opcodes. */
 	if (unlikely(opcode > IBV_WR_ATOMIC_FETCH_AND_ADD))
-		return opcode <= IBV_WR_SEND_WITH_INV ? EOPNOTSUPP : EINVAL;
+		return opcode <= LAST_OPCODE ? EOPNOTSUPP : EINVAL;
 	if (unlikely(!(qp->send_ops & 1U << opcode) || (flags & IBV_SEND_IP_CSUM)))
 		return EINVAL;
 	if (unlikely(!post_has_room(qp, position)))

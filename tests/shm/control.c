@@ -203,6 +203,8 @@ static void what_is_left_out_says_so(void **state)
 	assert_refused(ibv_create_qp_ex(a.host.context, &plan), EOPNOTSUPP);
 	connect_pair(IBV_QPT_RC);
 	assert_int_equal(post(a.qp, simple(IBV_WR_SEND_WITH_INV, 8)), EOPNOTSUPP);
+	assert_int_equal(post(a.qp, simple(15 /* atomic write */, 8)), EOPNOTSUPP);
+	assert_int_equal(post(a.qp, simple(99, 8)), EINVAL);
 }
 
 static void the_port_has_one_gid_and_one_pkey(void **state)
