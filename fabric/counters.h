@@ -47,6 +47,12 @@ enum source {
 	SOURCE_SHM,
 };
 
+enum link_layer {
+	LAYER_INFINIBAND,
+	LAYER_ETHERNET,
+	LAYER_OTHER, /* such as EFA's */
+};
+
 /* What perf.c keeps about a port between queries. */
 struct perf_state {
 	uint64_t capabilities; /* ClassPortInfo's two masks; 0 until known */
@@ -60,8 +66,8 @@ struct reading {
 	uint16_t lid;
 	uint8_t port;
 	uint8_t source;
+	uint8_t layer;
 	bool is_switch;
-	bool is_ethernet;
 	char device[64]; /* empty unless the port is this machine's */
 	char description[DESCRIPTION_SIZE];
 	const char *alias;

@@ -75,6 +75,11 @@ static struct json_object *byte_rate_json(const struct counter *words)
 
 static void put_identity(struct json_object *object, const struct reading *reading)
 {
+	static const char *const layers[] = {
+		[LAYER_INFINIBAND] = "InfiniBand",
+		[LAYER_ETHERNET] = "Ethernet",
+		[LAYER_OTHER] = NULL,
+	};
 	struct rate_text rate = rate_name(reading->link.rate);
 
 	json_put(object, "guid", json_guid(reading->guid));
@@ -83,7 +88,7 @@ static void put_identity(struct json_object *object, const struct reading *readi
 	json_put(object, "port", json_object_new_int(reading->port));
 	json_put(object, "name", json_text(*reading_name(reading) ? reading_name(reading) : NULL));
 	json_put(object, "device", json_text(*reading->device ? reading->device : NULL));
-	json_put(object, "link_layer", json_text(reading->is_ethernet ? "Ethernet" : "InfiniBand"));
+	json_put(object, "link_layer", json_text(layers[reading->layer]));
 	json_put(object, "state", json_text(state_name(reading->link.state)));
 	json_put(object, "rate", json_text(*rate.text ? rate.text : NULL));
 	json_put(object, "rate_gbps", reading->gbps ? json_fixed(reading->gbps, 1) : NULL);

@@ -72,7 +72,7 @@ static void write_heading(const struct reading *reading, FILE *out)
 		fprintf(out, ", %s", rate_name(reading->link.rate).text);
 	else if (reading->gbps)
 		fprintf(out, ", %g Gb/s", reading->gbps);
-	fputs(reading->is_ethernet ? ", Ethernet\n" : "\n", out);
+	fputs(reading->layer == LAYER_ETHERNET ? ", Ethernet\n" : "\n", out);
 }
 
 static void write_line(const struct counter *counter, FILE *out)

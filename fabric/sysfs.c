@@ -131,8 +131,10 @@ static void read_rate(struct reading *reading, const char *folder)
 	if (!(gbps > 0 && gbps < 1e6) || reading->link.state == STATE_DOWN)
 		return;
 	reading->gbps = gbps;
-	/* For Ethernet, the kernel makes up a width and a speed that give about the right rate. */
-	if (reading->is_ethernet || sscanf(text, "%*[^(](%3[0-9]X %7[A-Z0-9]", lanes, speed) < 1)
+	/* Off InfiniBand, the kernel makes up a width and a speed that give about the right rate.
+	 */
+	if (reading->layer != LAYER_INFINIBAND ||
+	    sscanf(text, "%*[^(](%3[0-9]X %7[A-Z0-9]", lanes, speed) < 1)
 		return;
 	snprintf(name, sizeof(name), "%sx%s", lanes, speed);
 	if (rate_parse(name, &reading->link.rate))
@@ -144,15 +146,18 @@ static void read_identity(struct reading *reading, const char *device, const cha
 	unsigned long state = read_number(port, "state"),
 		      physical = read_number(port, "phys_state");
 	char text[VALUE_SIZE];
+	bool infiniband;
 
 	read_value(device, "node_desc", text);
 	text_copy(reading->description, sizeof(reading->description), text);
 	read_value(port, "link_layer", text);
-	reading->is_ethernet = *text && strcmp(text, "InfiniBand") != 0;
+	infiniband = !*text || !strcmp(text, "InfiniBand");
+	reading->layer = infiniband		   ? LAYER_INFINIBAND :
+			 !strcmp(text, "Ethernet") ? LAYER_ETHERNET :
+						     LAYER_OTHER;
 	reading->node_guid = read_guid(device, "node_guid");
-	reading->guid =
-		(reading->is_ethernet ? 0 : read_guid(port, "gids/0")) ?: reading->node_guid;
-	reading->lid = reading->is_ethernet ? 0 : read_number(port, "lid");
+	reading->guid = (infiniband ? read_guid(port, "gids/0") : 0) ?: reading->node_guid;
+	reading->lid = infiniband ? read_number(port, "lid") : 0;
 	if (reading->lid > MAX_UNICAST_LID)
 		reading->lid = 0;
 	reading->link.state = state_name(state) ? state : 0;

@@ -41,7 +41,7 @@ struct state {
 
 static bool is_infiniband(const struct reading *reading)
 {
-	return reading->source == SOURCE_SYSFS && !reading->is_ethernet && reading->lid;
+	return reading->source == SOURCE_SYSFS && reading->layer == LAYER_INFINIBAND;
 }
 
 /* By device; or else by LID, for a device that shares the port of another. */
@@ -50,7 +50,7 @@ static const struct reading *port_of(const struct state *state, const struct con
 	const struct reading *same_lid = NULL;
 
 	array_for_each(&state->readings.ports, reading) {
-		if (!is_infiniband(reading))
+		if (!is_infiniband(reading) || !reading->lid)
 			continue;
 		if (!strcmp(reading->device, connection->device) &&
 		    reading->port == connection->port)
@@ -209,7 +209,7 @@ static int find_ports(struct state *state, struct error *error)
 	if (!state->locals)
 		return error_set(error, "out of memory");
 	array_for_each(&state->readings.ports, reading)
-		routable |= reading->source == SOURCE_SYSFS && !reading->is_ethernet;
+		routable |= is_infiniband(reading);
 	if (!state->readings.ports.count)
 		cli_message("this machine has no RDMA port whose counters could be sampled");
 	else if (state->options.routes && !routable)

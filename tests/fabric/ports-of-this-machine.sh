@@ -15,7 +15,6 @@ expect_json out '.ports[0].counters | [.PortXmitWait, .LinkDownedCounter, .PortU
 ports --json -C mlx5_1 -P 1
 expect_json out '.ports[] | [.lid, .name, .link_layer, .rate, .rate_gbps, .counters]' \
 	'[null,null,"Ethernet",null,25,{"np_cnp_sent":42,"out_of_sequence":5}]'
-
 put "$IB/ports/1" 'counters/link_downed=N/A (no PMA)' counters/port_rcv_data=12x 'rate=0 GB/sec'
 put "$IB" 'node_desc=a "b", c\d' hw_counters/tcpRetransSegs=6
 # The kernel fails every read of this file with EINVAL.
@@ -65,3 +64,8 @@ expect_json out ".ports[-1] | [.device, .xmit_bytes - $before, (.counters.PortXm
 put "$ROCE/ports/1/hw_counters" link_downed=300
 ports --json -C mlx5_1 -P 1
 expect_json out '.ports[0] | [.counters.link_downed, .saturated]' '[300,[]]'
+
+# As on EFA.
+put "$ROCE/ports/2" link_layer=Unknown 'state=4: ACTIVE' 'rate=100 Gb/sec (4X EDR)'
+ports --json -C mlx5_1 -P 2
+expect_json out '.ports[] | [.link_layer, .rate, .rate_gbps]' '[null,null,100]'
