@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+#include <errno.h>
 #include <getopt.h>
 
 #include "cli/fabric_options/fabric_options.h"
@@ -66,6 +67,11 @@ static int take_option(struct links *links, int option, char **argv)
 	return OPTION_TAKEN;
 }
 
+static bool is_dash(const char *path)
+{
+	return path && !strcmp(path, "-");
+}
+
 static int parse(struct links *links, int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -89,8 +95,10 @@ static int parse(struct links *links, int argc, char **argv)
 		return cli_usage_error(&command_links, "unexpected argument '%s'", argv[optind]);
 	if (links->checks && !links->diff)
 		return cli_usage_error(&command_links, "--diffcheck needs --diff");
-	if (links->save && !strcmp(links->save, "-") && (links->diff || links->json))
+	if (is_dash(links->save) && (links->diff || links->json || links->node))
 		return cli_usage_error(&command_links, "--save - would mix with the other output");
+	if (is_dash(links->diff) + is_dash(links->load) + is_dash(links->shared.name_map) > 1)
+		return cli_usage_error(&command_links, "only one file can be standard input");
 	return OPTION_TAKEN;
 }
 
@@ -183,6 +191,12 @@ static int execute(struct links *links)
 
 	if (read_states(links, &error))
 		return cli_fail(EXIT_USAGE, &error);
+	if (links->node && !links->guid && !links->now.origin && !links->before.origin) {
+		cli_message(
+			"%s does not say from which node it was made, so -D has no start; use -S",
+			links->load);
+		return EXIT_USAGE;
+	}
 	if (links->node) {
 		only = find_node(links, &links->now) ?: find_node(links, &links->before);
 		if (!only) {
@@ -195,6 +209,13 @@ static int execute(struct links *links)
 	status = links->diff ? show_changes(links, only) : show_links(links, only);
 	if (!links->save)
 		return status;
+	/* The old snapshot may be the only record of changes that could not be shown. */
+	errno = EIO;
+	if (fflush(stdout) || ferror(stdout)) {
+		error_errno(&error, "nothing was saved: cannot write the output");
+		clearerr(stdout);
+		return cli_fail(EXIT_USAGE, &error);
+	}
 	if (!links->load && topology_cut_off(&links->now)) {
 		cli_message("nothing was saved, as the sweep got no further than this machine");
 		return status;
@@ -220,7 +241,7 @@ static int run(int argc, char **argv)
 
 const struct command command_links = {
 	.name = "links",
-	.summary = "List the fabric's links, save them, and tell what changed",
+	.summary = "list the fabric's links, save them, and tell what changed",
 	.usage = "Usage: ibvtrace links [--json] [--save FILE] [--load-cache FILE] [--diff FILE]\n"
 		 "                      [--diffcheck KEYS] [-S GUID | -D PATH] [OPTIONS]\n\n"
 		 "List the links of an InfiniBand subnet, or what changed since a saved state.\n"

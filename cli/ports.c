@@ -183,7 +183,7 @@ static int run(int argc, char **argv)
 
 const struct command command_ports = {
 	.name = "ports",
-	.summary = "Read the counters of local ports, of any port, or of the whole fabric",
+	.summary = "read the counters of local ports, of any port, or of the whole fabric",
 	.usage = ports_usage,
 	.run = run,
 };

@@ -37,7 +37,7 @@ static int run(int argc, char **argv)
 
 const struct command command_run = {
 	.name = "run",
-	.summary = "Run a program with shm0, a verbs device that needs no hardware",
+	.summary = "run a program with shm0, a verbs device that needs no hardware",
 	.usage = "Usage: ibvtrace run --shm [--] COMMAND [ARGUMENT...]\n"
 		 "\n"
 		 "Run COMMAND, and all that it starts, with the verbs device shm0 beside any real\n"

@@ -95,6 +95,13 @@ for option in '-D 0,257' '-D 0,abc' '-S abc' '--diffcheck colour --diff snapshot
 done
 links 2 --load-cache snapshot.json -S 0x99
 expect_match err 'no node with GUID 0x99'
+grep -v Initiated ibnetdiscover.txt >unrooted
+links 2 --load-cache unrooted -D 0,1
+expect_match err 'unrooted does not say from which node it was made'
+links 2 --load-cache - --diff - <snapshot.json
+expect_match err 'only one file can be standard input'
+links 2 --load-cache snapshot.json --save - -D 0,1
+expect_match err 'would mix'
 
 # A save that fails, in the writing or before it, leaves the old snapshot.
 mkdir kept
@@ -106,6 +113,8 @@ cp snapshot.json kept/old
 )
 expect_match err 'cannot write .*kept/old: File too large'
 links 2 --load-cache bad --save kept/old
+expect_status 2 sh -c 'ibvtrace links --load-cache changed --diff kept/old --save kept/old >/dev/full'
+expect_match err 'nothing was saved: .*No space left'
 links 2 -C no_such_device --save kept/old
 cmp snapshot.json kept/old
 expect_eq "files left" old "$(ls kept)"
