@@ -84,6 +84,11 @@ static int add_range(struct readings *readings, struct channel *channel, uint16_
 			return error_set(error, "out of memory");
 		reading->lid = lid;
 		reading->port = number;
+		/* The sum over all ports has no link of its own. */
+		if (number > node->port_count) {
+			reading->link = (struct link_state){};
+			reading->gbps = 0;
+		}
 	}
 	return 0;
 }

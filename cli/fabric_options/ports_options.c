@@ -128,6 +128,8 @@ static int check_conflicts(const bool *has)
 		return REFUSE("Prometheus works out rates itself: run --prometheus from a timer");
 	if (has[OPTION_PROMETHEUS] && has['R'])
 		return REFUSE("-R reads nothing for --prometheus to write");
+	if (has['o'] && has['R'] && !has[OPTION_JSON])
+		return REFUSE("-R reads nothing for -o to write; --json tells what was reset");
 	if (!has[OPTION_INTERVAL] && (has[OPTION_COUNT] || has[OPTION_TOP]))
 		return REFUSE("--count and --top need --interval");
 	return OPTION_TAKEN;

@@ -69,7 +69,7 @@ expect_json out '.ports[0].lid' "$adapter"
 ports --json -a -G "$(guid "$(leaf 0)")"
 expect_json out '[.ports[].port]' '[1,2,3,4,5]'
 ports --json "$lid" 255
-expect_json out '.ports[0].counters.PortXmitWait' 123
+expect_json out '.ports[0] | [.counters.PortXmitWait, .state, .rate, .rate_gbps]' '[123,null,null,null]'
 expect_status 2 sim ibvtrace ports -G 0x1234
 expect_match err 'no port has GUID 0x0000000000001234'
 
@@ -91,5 +91,6 @@ refused "bad port: 'abc'" "$lid" abc
 refused "bad LID: '49152'" 49152 1
 refused "has no port 6" "$lid" 6
 refused "is a switch: give a port" -R "$lid"
+refused "R reads nothing for -o" -R -o "$TMP/theirs" "$lid" 1
 refused "-P: '257'" -P 257 "$lid" 1
 refused "cannot open mlx9_9" -C mlx9_9 "$lid" 1
