@@ -38,6 +38,17 @@ survives 0 fork-init
 expect_eq "sends" 5 "$(count fork-init-full :post_send:)"
 survives 0 blocked-signal
 
+survives 0 fork-handlers
+expect_eq "regions given up in a handler" 1 "$(count fork-handlers-full :dereg_mr:)"
+expect_eq "PDs given up in the parent" 2 "$(count fork-handlers-full :dealloc_pd:)"
+# A sanitizer has a heap of its own.
+if [ -z "$SANITIZE" ]; then
+	survives 0 fork-with-holes
+	expect_eq "sends" 11 "$(count fork-with-holes-full :post_send:)"
+	expect_status 0 ibvtrace profile -- hazards fork-with-holes
+	expect_status 0 ibvtrace profile -- hazards fork-handlers
+fi
+
 for _ in 1 2 3; do survives 7 exit-while-polling; done
 
 # rxe posts through the device's descriptor, so there this cannot work even untraced.

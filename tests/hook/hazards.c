@@ -186,6 +186,105 @@ static void fork_init(void)
 	use_a_pair(0, 5);
 }
 
+/* A library that keeps its objects under a lock, and sees to fork(). */
+static struct {
+	pthread_mutex_t lock;
+	struct ibv_mr *mr;
+	struct ibv_pd *pd;
+	atomic_bool forking;
+} cache = { PTHREAD_MUTEX_INITIALIZER };
+
+static void flush_cache(void)
+{
+	if (!cache.mr)
+		return;
+	cache.forking = true;
+	MUST(!pthread_mutex_lock(&cache.lock) && !ibv_dereg_mr(cache.mr));
+}
+
+static void unlock_cache(void)
+{
+	if (cache.mr)
+		MUST(!pthread_mutex_unlock(&cache.lock));
+}
+
+static void drop_cache_in_child(void)
+{
+	if (cache.mr)
+		ibv_dealloc_pd(cache.pd);
+	unlock_cache();
+}
+
+static char *heap;
+
+/* Before any library's constructor, as a program may well be before it loads a driver. */
+static void start_early(void)
+{
+	heap = sbrk(0);
+	MUST(!pthread_atfork(flush_cache, unlock_cache, drop_cache_in_child));
+}
+
+static void (*const before_libraries)(void)
+	__attribute__((section(".preinit_array"), used)) = start_early;
+
+static void *work_in_cache(void *argument)
+{
+	MUST(!ibv_dealloc_pd(ibv_alloc_pd(rig.context)));
+	MUST(!pthread_mutex_lock(&cache.lock));
+	running++;
+	while (!cache.forking)
+		usleep(1000);
+	MUST(!ibv_dealloc_pd(ibv_alloc_pd(rig.context)));
+	use_a_pair(0, 1);
+	MUST(!pthread_mutex_unlock(&cache.lock));
+	return NULL;
+}
+
+/* The program's handlers call verbs, and wait for a thread that does. */
+static void fork_handlers(void)
+{
+	pthread_t thread;
+	pid_t child;
+
+	cache.pd = ibv_alloc_pd(rig.context);
+	cache.mr = ibv_reg_mr(rig.pd, rig.buffer, 64, 0);
+	MUST(cache.pd && cache.mr && !pthread_create(&thread, NULL, work_in_cache, NULL));
+	while (!running)
+		usleep(1000);
+	child = fork();
+	if (!child)
+		_exit(0);
+	cache.mr = NULL;
+	wait_child(child);
+	MUST(!pthread_join(thread, NULL));
+}
+
+/*
+ * After ibv_fork_init(), a child lacks every page that a registered buffer touches, whatever else
+ * lies in it. A child that only calls exec() needs no heap.
+ */
+static void fork_with_holes(void)
+{
+	struct pair pair;
+	pid_t child;
+
+	MUST(!ibv_fork_init());
+	rig_open(&rig, NULL);
+	open_pair(&pair, 3);
+	send_messages(&pair, 5);
+	MUST(ibv_reg_mr(rig.pd, heap + 8, (char *)sbrk(0) - heap - 16, 0));
+	child = fork();
+	if (!child) {
+		/* As a daemon does. */
+		child = fork();
+		if (child)
+			wait_child(child);
+		_exit(0);
+	}
+	wait_child(child);
+	send_messages(&pair, 6);
+}
+
 /* As a daemon does. The new files get the numbers that LTTng had, and must stay empty. */
 static void close_descriptors(void)
 {
@@ -260,18 +359,24 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{ "threads", work_until_told },	      { "exit-while-polling", exit_while_polling },
-		{ "fork", fork_and_go_on },	      { "fork-among-threads", fork_among_threads },
-		{ "fork-init", fork_init },	      { "close-descriptors", close_descriptors },
-		{ "blocked-signal", blocked_signal }, { "thread-exits", thread_exits },
+		{ "threads", work_until_told },
+		{ "exit-while-polling", exit_while_polling },
+		{ "fork", fork_and_go_on },
+		{ "fork-among-threads", fork_among_threads },
+		{ "fork-init", fork_init },
+		{ "close-descriptors", close_descriptors },
+		{ "blocked-signal", blocked_signal },
+		{ "thread-exits", thread_exits },
 		{ "thread-blocks", thread_blocks },
+		{ "fork-handlers", fork_handlers },
+		{ "fork-with-holes", fork_with_holes },
 	};
 
 	MUST(argc == 2);
 	for (size_t i = 0; i < ARRAY_SIZE(scenarios); i++) {
 		if (strcmp(argv[1], scenarios[i].name) != 0)
 			continue;
-		if (scenarios[i].run != fork_init)
+		if (scenarios[i].run != fork_init && scenarios[i].run != fork_with_holes)
 			rig_open(&rig, NULL);
 		scenarios[i].run();
 		return 0;

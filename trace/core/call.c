@@ -47,6 +47,7 @@ static COLD void announce(struct context *context)
 	/* In a child, this restarts the tracer. */
 	if (lifecycle_begin_setup())
 		lifecycle_end_setup();
+	lifecycle_join_tracer();
 	core_lock();
 	if (context->generation != lifecycle_generation) {
 		bool inherited = context->generation;

@@ -4,20 +4,26 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "trace/core/monitor.h"
 #include "trace/core/recorder.h"
+#include "trace/core/registry.h"
 #include "trace/core/ring.h"
+#include "util/clock.h"
 
 /* Longer than the recorder and a stuck daemon together can hold up a set-up. */
 #define SETUP_WAIT_MS 15000
+/* Longer than fork() itself takes, even in a large process. */
+#define FORK_WAIT_NS NS_PER_S
 
 _Atomic(unsigned int) lifecycle_generation = 1;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool held; /* by a thread that is not only waiting for a fork() */
 /* What the lock's holder had before. */
 static sigset_t holder_signals;
 static int holder_cancel_state;
@@ -30,9 +36,7 @@ static struct {
 	bool prepared;
 	bool foreign; /* the program uses lttng-ust itself, and so sees to fork() itself */
 	atomic_bool inherited; /* its threads and sockets are still the parent's */
-	bool broken; /* fork() came while another thread may have been loading it */
-	const struct sink *locked_for_fork;
-	sigset_t fork_signals;
+	atomic_bool broken; /* fork() has left it, or the core, in a state that cannot be trusted */
 	/*
 	 * Opened just before lttng-ust opens its own. If it is gone, the program has closed
 	 * descriptors that it did not open, and their numbers may now be its own files.
@@ -41,7 +45,35 @@ static struct {
 	struct stat canary_status;
 } tracer;
 
-static void take_lock(void)
+/*
+ * The fork() in progress. Handlers that were registered before ours run in between, and may call
+ * verbs, or wait for a thread that does. So the lock is not held meanwhile. Other threads keep off
+ * it instead, those of the program for no longer than FORK_WAIT_NS.
+ */
+static struct {
+	pthread_mutex_t lock;
+	_Atomic(pthread_t) thread; /* or 0; set under the core's lock too */
+	uint64_t began;
+	pid_t parent;
+	const struct sink *locked;
+	sigset_t signals;
+} forking = { PTHREAD_MUTEX_INITIALIZER };
+
+static void after_fork_in_child(void);
+
+static bool is_forking(void)
+{
+	return pthread_equal(forking.thread, pthread_self());
+}
+
+/* A child may call verbs in a handler that comes before ours. */
+static void notice_child(void)
+{
+	if (unlikely(is_forking()) && getpid() != forking.parent)
+		after_fork_in_child();
+}
+
+static void take_lock(uint64_t patience_ns)
 {
 	sigset_t all, old;
 	int cancel_state;
@@ -50,17 +82,26 @@ static void take_lock(void)
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_sigmask(SIG_BLOCK, &all, &old);
 	pthread_mutex_lock(&lock);
+	while (unlikely(forking.thread) && !is_forking() &&
+	       clock_now_ns() - forking.began < patience_ns) {
+		pthread_mutex_unlock(&lock);
+		usleep(100);
+		pthread_mutex_lock(&lock);
+	}
+	held = true;
 	holder_signals = old;
 	holder_cancel_state = cancel_state;
 }
 
 void core_lock(void)
 {
-	const struct sink *sink = tracer.sink;
+	notice_child();
+	take_lock(FORK_WAIT_NS);
+}
 
-	if (sink && !tracer.inherited)
-		sink->tracer_join();
-	take_lock();
+void core_lock_patiently(void)
+{
+	take_lock(UINT64_MAX);
 }
 
 void core_unlock(void)
@@ -68,9 +109,18 @@ void core_unlock(void)
 	sigset_t old = holder_signals;
 	int cancel_state = holder_cancel_state;
 
+	held = false;
 	pthread_mutex_unlock(&lock);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	pthread_setcancelstate(cancel_state, NULL);
+}
+
+void lifecycle_join_tracer(void)
+{
+	const struct sink *sink = tracer.sink;
+
+	if (sink && !tracer.inherited)
+		sink->tracer_join();
 }
 
 static void open_canary(void)
@@ -89,47 +139,70 @@ bool lifecycle_descriptors_intact(void)
 		now.st_ino == tracer.canary_status.st_ino);
 }
 
-/* The tracer's locks come first, since its own thread forks while it holds them. */
+/* The tracer's locks come first, since it forks too while it holds them. */
 static void before_fork(void)
 {
-	const struct sink *locked = tracer.sink && !tracer.foreign ? tracer.sink : NULL;
-	sigset_t signals = {};
+	const struct sink *sink = tracer.sink;
+	const struct sink *locked = sink && !tracer.foreign && !tracer.broken ? sink : NULL;
+	sigset_t all, old;
 	int saved = errno;
 
-	if (locked)
-		locked->tracer_lock(&signals);
-	take_lock();
-	tracer.locked_for_fork = locked;
-	tracer.fork_signals = signals;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &old);
+	if (locked) {
+		lifecycle_join_tracer();
+		locked->tracer_lock();
+	}
+	pthread_mutex_lock(&forking.lock);
+	take_lock(0);
+	forking.began = clock_now_ns();
+	forking.parent = getpid();
+	forking.locked = locked;
+	forking.signals = old;
+	forking.thread = pthread_self();
+	core_unlock();
 	errno = saved;
 }
 
-static void after_fork(bool in_child)
+static void end_fork(const struct sink *locked, bool in_child)
 {
-	const struct sink *locked = tracer.locked_for_fork;
-	sigset_t signals = tracer.fork_signals;
-	int saved = errno;
+	sigset_t signals = forking.signals;
 
-	core_unlock();
+	forking.thread = 0;
+	pthread_mutex_unlock(&forking.lock);
 	if (locked)
-		locked->tracer_unlock(&signals, in_child);
-	errno = saved;
+		locked->tracer_unlock(in_child);
+	pthread_sigmask(SIG_SETMASK, &signals, NULL);
 }
 
 static void after_fork_in_parent(void)
 {
-	after_fork(false);
+	int saved = errno;
+
+	end_fork(forking.locked, false);
+	errno = saved;
 }
 
 static void after_fork_in_child(void)
 {
+	int saved = errno;
+	bool holed;
+
+	if (!is_forking())
+		return;
+	/* Even to unlock the tracer is to use its thread-local data, which is on the heap. */
+	holed = forking.locked && registry_lost_shared_page();
 	lifecycle_generation++;
 	tracer.inherited = tracer.prepared;
-	tracer.broken |= atomic_exchange(&setting_up, false) && tracer.prepared;
-	tracer.broken |= tracer.prepared && !tracer.foreign && !tracer.locked_for_fork;
+	if (atomic_exchange(&setting_up, false) || held || holed ||
+	    (!tracer.foreign && !forking.locked))
+		tracer.broken = tracer.prepared;
+	held = false;
+	pthread_mutex_init(&lock, NULL);
 	monitor_forked();
 	rings_forked();
-	after_fork(true);
+	end_fork(holed ? NULL : forking.locked, true);
+	errno = saved;
 }
 
 __attribute__((constructor)) static void watch_forks(void)
@@ -156,6 +229,10 @@ bool lifecycle_begin_setup(void)
 {
 	int cancel_state;
 
+	notice_child();
+	/* This thread has the tracer's locks, and starting the tracer may fork. */
+	if (is_forking())
+		return false;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	/*
 	 * Not a mutex: the thread that is setting up may wait for the dynamic linker's lock, which

@@ -10,12 +10,18 @@
 #include "trace/core/providers.h"
 
 /*
- * Guards the registry, the pool and the arming. It comes after lttng-ust's locks: its holder may
- * write events, but never load a library or register a probe. Its holder
- * takes no signal and cannot be cancelled: a handler may well call verbs, or exit().
+ * Guards the registry, the pool and the arming. It comes after lttng-ust's locks: its holder never
+ * loads a library or registers a probe. Its holder takes no signal and cannot be cancelled: a
+ * handler may well call verbs, or exit().
  */
 void core_lock(void);
 void core_unlock(void);
+
+/* For our own thread, which nobody waits for: it sits out a fork() however long that takes. */
+void core_lock_patiently(void);
+
+/* Call this first to write events under the lock: a thread's first takes a lock of lttng-ust's. */
+void lifecycle_join_tracer(void);
 
 /* Counts fork()s, so that what was inherited can be told from what is this process's own. */
 extern _Atomic(unsigned int) lifecycle_generation;

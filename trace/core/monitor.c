@@ -89,7 +89,8 @@ static void *monitor_main(void *unused)
 		if (calls != seen || now >= next_check) {
 			seen = calls;
 			next_check = now + CHECK_NS;
-			core_lock();
+			lifecycle_join_tracer();
+			core_lock_patiently();
 			follow_recordings();
 			core_unlock();
 		}
@@ -117,6 +118,7 @@ static bool start_thread(void)
 
 void monitor_start(void)
 {
+	lifecycle_join_tracer();
 	core_lock();
 	dump_learn_process();
 	running = running || start_thread();

@@ -11,7 +11,7 @@ void monitor_start(void);
 /* Takes no lock. */
 void monitor_wake(void);
 
-/* In a child of fork(), under the lock: nothing is wanted until monitor_start(). */
+/* In a new child of fork(): nothing is wanted until monitor_start(). */
 void monitor_forked(void);
 
 /* Writes what is left, and the last event. */

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "trace/core/registry.h"
 
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "trace/core/lifecycle.h"
 #include "trace/core/pool.h"
 
@@ -118,6 +122,25 @@ void registry_set_mr(struct resource *resource, const struct ev_mr *mr)
 {
 	registry_pinned_bytes += pinned(mr) - pinned(&resource->mr);
 	resource->mr = *mr;
+}
+
+/* libibverbs keeps all MRs from a child or none, so the first that shares a page decides. */
+bool registry_lost_shared_page(void)
+{
+	const uint64_t in_page = getpagesize() - 1;
+	unsigned char resident;
+
+	registry_for_each(context, &registry_contexts) {
+		registry_for_each(object, &((struct context *)context)->members[OBJECT_MR]) {
+			const struct ev_mr *mr = &((struct resource *)object)->mr;
+
+			if (!object->dying && pinned(mr) && (mr->addr | mr->length) & in_page)
+				return mincore((void *)(uintptr_t)(mr->addr & ~in_page), 1,
+					       &resident) &&
+				       errno == ENOMEM;
+		}
+	}
+	return false;
 }
 
 bool context_is_live(const struct context *context)

@@ -122,5 +122,11 @@ struct qp *registry_qp_by_number(const struct device *device, uint32_t qp_num);
 extern _Atomic(uint64_t) registry_pinned_bytes;
 void registry_set_mr(struct resource *resource, const struct ev_mr *mr);
 
+/*
+ * In a new child of fork(): whether it lacks a page that an MR shared with other data, as it does
+ * after ibv_fork_init(). Any part of the heap may then be gone. It changes errno.
+ */
+bool registry_lost_shared_page(void);
+
 /* Whether the program has used a context in this process and is not closing it. */
 bool context_is_live(const struct context *context);

@@ -36,7 +36,7 @@ struct ring {
 
 extern HIDDEN bool ring_uses_counter;
 
-/* Under the core's lock: once before the first ring, and in a child of fork(). */
+/* Once before the first ring, under the core's lock; and in a new child of fork(). */
 void rings_init(void);
 void rings_forked(void);
 

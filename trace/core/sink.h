@@ -5,8 +5,6 @@
  */
 #pragma once
 
-#include <signal.h>
-
 #include "config.h"
 #include "trace/events/events.h"
 
@@ -76,9 +74,9 @@ struct sink {
 	/* The tracer is one for the process, so these are called on only one sink. */
 	/* Makes the calling thread known to it, after which writing an event takes no lock. */
 	void (*tracer_join)(void);
-	/* Around fork(). */
-	void (*tracer_lock)(sigset_t *signals);
-	void (*tracer_unlock)(sigset_t *signals, bool in_child);
+	/* Around fork(), with all signals blocked. */
+	void (*tracer_lock)(void);
+	void (*tracer_unlock)(bool in_child);
 	/* Gives a child of fork() a tracer of its own, closing the parent's descriptors. */
 	void (*tracer_restart)(void);
 	/* At exit: keeps its destructors from running. */

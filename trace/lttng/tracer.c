@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "trace/lttng/tracer.h"
 
+#include <dlfcn.h>
+#include <signal.h>
 #include <unistd.h>
 
+#include <lttng/tracepoint.h>
 #include <lttng/ust-fork.h>
 
 #include "trace/lttng/guard.h"
@@ -45,6 +48,24 @@ __attribute__((constructor)) static void put_off_constructors(void)
 	}
 }
 
+/* Not dlopen(), which leads back here. */
+static void *open_locally(const char *name, int flags)
+{
+	return dlmopen(LM_ID_BASE, name, flags & ~RTLD_GLOBAL);
+}
+
+/*
+ * Whatever includes lttng/tracepoint.h has a constructor that adds a library to the program's
+ * global scope, though it uses only the handle. That moves the scope's list to the heap, and every
+ * lazy binding reads it, even in a child from which ibv_fork_init() has kept that page.
+ */
+__attribute__((constructor(101))) static void keep_out_of_global_scope(void)
+{
+	elf_redirect(open_locally, "dlopen", open_locally);
+	elf_redirect(lttng_ust_tracepoint_module_register, "dlopen", open_locally);
+	elf_redirect(lttng_ust_before_fork, "dlopen", open_locally);
+}
+
 void tracer_start(bool (*descriptors_intact)(void))
 {
 	if (put_off)
@@ -58,15 +79,20 @@ void tracer_start(bool (*descriptors_intact)(void))
 	}
 }
 
-void tracer_lock(sigset_t *signals)
+void tracer_lock(void)
 {
-	lttng_ust_before_fork(signals);
+	sigset_t unused;
+
+	lttng_ust_before_fork(&unused);
 }
 
 /* A child too only takes the locks off: it has no use for threads or sockets before it restarts. */
-void tracer_unlock(sigset_t *signals, bool in_child)
+void tracer_unlock(bool in_child)
 {
-	lttng_ust_after_fork_parent(signals);
+	sigset_t all;
+
+	sigfillset(&all);
+	lttng_ust_after_fork_parent(&all);
 	if (in_child)
 		probes_forget_thread();
 }

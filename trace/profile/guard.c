@@ -13,7 +13,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int saved_errno, saved_cancel_state;
 static void (*child_handler)(void);
 static __thread volatile bool inside;
-static __thread bool entered_to_fork;
+static __thread bool inside_before_fork;
 
 bool guard_enter(void)
 {
@@ -36,23 +36,30 @@ void guard_leave(void)
 	pthread_setcancelstate(cancel_state, NULL);
 }
 
+/*
+ * The lock is not held across fork(). It would come before the core's, lttng-ust's and those that
+ * earlier handlers take, and a holder of any of these may be waiting for it. The thread is only
+ * turned away until it is known whether the lock is sound.
+ */
 static void before_fork(void)
 {
-	entered_to_fork = guard_enter();
+	inside_before_fork = inside;
+	inside = true;
 }
 
 static void after_fork(void)
 {
-	int fork_errno = errno;
-
-	if (entered_to_fork)
-		guard_leave();
-	errno = fork_errno;
+	inside = inside_before_fork;
 }
 
 static void after_fork_in_child(void)
 {
+	int fork_errno = errno;
+
+	if (!inside_before_fork)
+		pthread_mutex_init(&lock, NULL);
 	child_handler();
+	errno = fork_errno;
 	after_fork();
 }
 

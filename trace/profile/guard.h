@@ -14,7 +14,10 @@ bool guard_enter(void);
 /* Puts errno back as it was at guard_enter(). */
 void guard_leave(void);
 
-/* Keeps the lock sound across fork(), and has `in_child` run inside it in each child. */
+/*
+ * Keeps the lock sound across fork(), and has `in_child` run inside it in each child. Another
+ * thread may have been inside, so what `in_child` does not reset must be whole after every store.
+ */
 void guard_watch_forks(void (*in_child)(void));
 
 /* One line on standard error, safe for a terminal whatever it quotes. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,9 +16,20 @@
 /* How far out of order a completion may be: by threads that share a QP, or on EFA's SRD. */
 #define MAX_DISORDER 1024
 #define SPINS 1000
+#define SLAB_STATES 500
 
 struct table qps_by_address, qps_by_number;
-static struct qp_state *all_states, *vacant_states;
+
+/* Not on the heap, which after ibv_fork_init() can have holes in the child that walks these. */
+struct slab {
+	struct slab *next;
+	int used;
+	struct qp_state states[SLAB_STATES];
+};
+
+/* Atomic for the order of stores that a child of fork() sees. */
+static _Atomic(struct slab *) slabs;
+static _Atomic(struct qp_state *) vacant_states;
 
 /* It sleeps rather than yields, so that a holder of lower real-time priority gets to run. */
 COLD void qp_wait_for_lock(struct qp_state *state)
@@ -90,16 +102,21 @@ void qp_forget_sends(struct qp_state *state)
 static struct qp_state *vacant_state(void)
 {
 	struct qp_state *state = vacant_states;
+	struct slab *slab = slabs;
 
 	if (state) {
 		vacant_states = state->next_vacant;
 		return state;
 	}
-	state = aligned_alloc(_Alignof(struct qp_state), sizeof(*state));
-	if (!state)
-		return NULL;
-	*state = (struct qp_state){ .next = all_states };
-	return all_states = state;
+	if (!slab || slab->used == SLAB_STATES) {
+		slab = mmap(NULL, sizeof(*slab), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		if (slab == MAP_FAILED)
+			return NULL;
+		slab->next = slabs;
+		slabs = slab;
+	}
+	return &slab->states[slab->used++];
 }
 
 static void drop_number(const struct qp_state *state)
@@ -160,8 +177,11 @@ void qps_reset(struct ibv_qp *qp)
 /* A thread that the child does not have may have been halfway through changing a ring. */
 void qps_forked(void)
 {
-	for (struct qp_state *state = all_states; state; state = state->next) {
-		if (LOAD(state->locked)) {
+	for (struct slab *slab = slabs; slab; slab = slab->next) {
+		for (struct qp_state *state = slab->states; state < slab->states + slab->used;
+		     state++) {
+			if (!LOAD(state->locked))
+				continue;
 			state->ring = NULL;
 			state->capacity = state->head = state->tail = 0;
 			qp_unlock(state);

@@ -33,7 +33,7 @@ struct qp_state {
 	uint32_t batch_sends;
 
 	uintptr_t number_key;
-	struct qp_state *next, *next_vacant;
+	struct qp_state *next_vacant;
 } __attribute__((aligned(64)));
 
 extern struct table qps_by_address, qps_by_number;
