@@ -8,6 +8,7 @@
 #include <sys/param.h>
 
 #include <lttng/urcu/static/urcu-ust.h>
+#include <lttng/urcu/urcu-ust.h>
 #include <lttng/ust-events.h>
 #include <lttng/ust-ringbuffer-context.h>
 
@@ -25,14 +26,12 @@ struct probe_firing {
 	char bytes[PROBE_MAX_PAYLOAD];
 };
 
-static ALWAYS_INLINE void read_lock(void)
-{
-	probes_join_thread();
-	/* Registering sets it, or aborts. */
-	if (!URCU_TLS(lttng_ust_urcu_reader))
-		__builtin_unreachable();
-	_lttng_ust_urcu_read_lock();
-}
+/* The analyzer cannot know that registering a thread either sets its reader or aborts. */
+#ifdef __clang_analyzer__
+#define read_lock lttng_ust_urcu_read_lock
+#else
+#define read_lock _lttng_ust_urcu_read_lock
+#endif
 
 static char *put_string(char *to, const char *text)
 {
