@@ -33,7 +33,7 @@ expect_json p.json '.total.stages | map_values(.count)' '{"outer":100}'
 profile --inject post_send:3=ENOMEM,completion:9=RETRY_EXC_ERR,alloc_pd:2 -- \
 	ibvtrace record -q -o injected --detail full -- profile-survivor 10
 babeltrace2 injected >injected.txt
-expect_counts p.json calls ibv_post_send=11 ibv_post_recv=10 ibv_poll_cq=20
+expect_counts p.json calls ibv_post_send=11 ibv_post_recv=10 ibv_poll_cq=20 ibv_query_port=1
 grep -A 2 ':injected: ' injected.txt | paste -sd ' ' >marks
 expect_eq marks 3 "$(count ':injected: ' injected.txt)"
 expect_match marks 'nth = 2, .*ret = 5, .*call = "ibv_alloc_pd" [^[]*\[[^[]*:alloc_pd: [^[]*ret = 5'

@@ -33,6 +33,9 @@ struct interceptor {
 	 */
 	int (*enter)(int op, struct ibv_context *context);
 	void (*leave)(int op, uint64_t duration_ns, int ret);
+	/* Brackets the core's own use of libibverbs: what this thread calls is not the program's.
+	 */
+	void (*own_calls)(bool begin);
 
 	/*
 	 * A QP is usable, or about to be destroyed. `extended` says whether it is an

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "trace/core/control.h"
 #include "trace/core/hook.h"
 
 bool ports_query(const struct context *context, uint8_t port, struct ev_port *result)
@@ -33,13 +34,23 @@ bool ports_query(const struct context *context, uint8_t port, struct ev_port *re
 	return true;
 }
 
+static void own_calls(bool begin)
+{
+	if (interceptor && interceptor->own_calls)
+		interceptor->own_calls(begin);
+}
+
 bool ports_query_gid(const struct context *context, uint8_t port, uint32_t index,
 		     struct ev_gid *result)
 {
 	struct ibv_gid_entry entry = {};
+	int ret;
 
-	if (hook_library.query_gid(context->object.verbs, port, index, &entry, 0, sizeof(entry)) ||
-	    !entry.gid.global.interface_id)
+	/* On an older kernel, libibverbs asks for the port too, through our wrapper. */
+	own_calls(true);
+	ret = hook_library.query_gid(context->object.verbs, port, index, &entry, 0, sizeof(entry));
+	own_calls(false);
+	if (ret || !entry.gid.global.interface_id)
 		return false;
 	*result = (struct ev_gid){ .index = index, .port = port, .gid_type = entry.gid_type + 1 };
 	memcpy(result->gid.raw, entry.gid.raw, sizeof(result->gid.raw));

@@ -19,6 +19,7 @@ void calls_set_poll_handlers(struct data_handlers *handlers);
 
 int calls_enter_control(int op, struct ibv_context *context);
 void calls_leave_control(int op, uint64_t duration_ns, int ret);
+void calls_skip_own(bool begin);
 
 /* 0, or the errno that the call must fail with. The victim is evaluated only when injecting. */
 #define INJECTED(row, ...) \

@@ -20,3 +20,11 @@ void calls_leave_control(int op, uint64_t duration_ns, int ret)
 		figures_add(thread, row, duration_ns - MIN(duration_ns, timer.clock_cost_ns),
 			    timer_now(), ret != 0);
 }
+
+void calls_skip_own(bool begin)
+{
+	struct thread *thread = begin ? figures_thread() : pthread_getspecific(thread_key);
+
+	if (thread && (begin || thread->depth))
+		thread->depth += begin ? 1 : -1;
+}

@@ -54,6 +54,7 @@ static bool start_verbs(void)
 	static struct interceptor interceptor = {
 		.enter = calls_enter_control,
 		.leave = calls_leave_control,
+		.own_calls = calls_skip_own,
 	};
 
 	start_injection();
