@@ -3,19 +3,23 @@
  * profile-queues SCENE [wr]: traffic of known timing over the mock adapter. With "wr" it posts by
  * ibv_wr_* and uses the extended poll.
  */
+#include <inttypes.h>
 #include <pthread.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "tests/mock/adapter.h"
 #include "tests/mock/pair.h"
 #include "tests/profile/scene.h"
+#include "util/clock.h"
 
 #define ROUNDS 100
 #define DEPTH 16
-#define LONG_US 300000
+#define LONG_US 100000
 
 static struct rig rig;
 static struct pair pair;
+static uint64_t scene_began;
 
 static int post_list(struct ibv_qp *qp, int count, int signal_every)
 {
@@ -87,14 +91,21 @@ static void unsignalled(void)
 	}
 }
 
-/* Were a send that never completes still remembered, these would be matched with it. */
+/*
+ * Were a send that never completes still remembered, these would be matched with it. Prints the
+ * longest time that a send can truly have taken.
+ */
 static void quick_sends_much_later(void)
 {
+	uint64_t before = clock_now_ns() - scene_began, after;
+
 	usleep(LONG_US);
+	after = clock_now_ns();
 	for (int i = 0; i < 3; i++) {
 		MUST(post_list(pair.from, 1, 1) == 1);
 		expect_completions(1);
 	}
+	printf("%" PRIu64 "\n", MAX(before, clock_now_ns() - after));
 }
 
 static void refused(void)
@@ -145,6 +156,7 @@ int main(int argc, char **argv)
 
 	rig_open(&rig, NULL);
 	pair_open(&pair, &rig, &style);
+	scene_began = clock_now_ns();
 	play_scene(scenes, argv[1]);
 	pair_close(&pair);
 	rig_close(&rig);

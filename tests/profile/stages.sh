@@ -20,12 +20,12 @@ expect_counts p.json stages completion_to_post=8
 profile -- profile-queues unsignalled
 expect_counts p.json stages post_send=100 post_to_completion=200
 
-# Sends that will never complete are not matched with completions 300 ms later.
+# Sends that will never complete are not matched with completions 100 ms later.
 for scene in refused "aborted wr" reset; do
 	# shellcheck disable=SC2086
 	profile -- profile-queues $scene
 	expect_json p.json '.total.stages | .post_to_completion.count == .poll_ready.count' true
-	expect_json p.json '.total.stages.post_to_completion.max_ns < 300e6' true
+	expect_json p.json ".total.stages.post_to_completion.max_ns <= $(cat out) * 1.05" true
 done
 
 profile --stages 'poll_*, post_recv' -- profile-queues unsignalled
