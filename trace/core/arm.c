@@ -32,8 +32,7 @@ arm_pointer(void *pointer, enum data_op op, bool traced)
 		if (!now)
 			return;
 		inner = stubs_wrap(LAYER_INTERCEPT, op, stubs_unwrap(op, now));
-		/* Bound even while unused, so that it is ready long before any thread can call it.
-		 */
+		/* Bound even while unused, so that it is ready long before it is called. */
 		outer = stubs_wrap(LAYER_TRACE, op, inner);
 		wanted = traced ? outer : inner;
 	} while (wanted != now && !__atomic_compare_exchange_n(slot, &now, wanted, false,

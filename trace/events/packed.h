@@ -15,11 +15,15 @@
  *	1	kind:8 | qp_num:24 | length or byte_len:32
  *	2	wr_id
  *	3	addr		addr		addr		addr		cq | src_qp
- *	4	remote_addr	ah		srq | wq	srq		vendor_err |
- *wc_flags 5	lkey | rkey	lkey | qkey	lkey		lkey 6	remote_qpn:32 | num_sge:16
- *num_sge		index | queue	status | opcode | opcode:8 | send_flags:8
+ *	4	remote_addr	ah		srq | wq	srq		error
+ *	5	lkey | rkey	lkey | qkey	lkey		lkey
+ *	6	request		request		num_sge		index | queue	status | opcode
  *
- * The first part of a word is the lowest. NOTIFY and CQ_EVENT have cq | solicited_only in word 3.
+ * The first part of a word is the lowest. `error` is vendor_err | wc_flags, and `request` is
+ * remote_qpn:32 | num_sge:16 | opcode:8 | send_flags:8.
+ *
+ * NOTIFY and CQ_EVENT have cq | solicited_only in word 3.
+ *
  * A request with both a destination and a remote address is a DATAGRAM and then a REMOTE, in one
  * batch; REMOTE has remote_addr in word 4 and rkey in the upper half of word 5.
  */
