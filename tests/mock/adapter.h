@@ -15,6 +15,9 @@
 
 #include <infiniband/verbs.h>
 
+/* Of every MR that is imported. */
+#define MOCK_IMPORTED_LENGTH 700
+
 #pragma GCC visibility push(default)
 
 /*

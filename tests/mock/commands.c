@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The mock kernel's answers to uverbs commands. Those not named here succeed, with a zeroed reply.
- */
+/* The mock kernel's answers to uverbs commands. Those not named succeed, with a zeroed reply. */
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
 #include "tests/mock/kernel.h"
@@ -140,7 +142,8 @@ static void query_device(const struct command *command)
 	};
 	if (!command->extended)
 		return;
-	reply->response_length = offsetof(struct ib_uverbs_ex_query_device_resp, odp_caps);
+	reply->max_dm_size = 4096;
+	reply->response_length = offsetof(struct ib_uverbs_ex_query_device_resp, xrc_odp_caps);
 	if (command->driver->query_device && command->driver_reply)
 		command->driver->query_device(command->driver_reply);
 }
@@ -369,22 +372,50 @@ int command_execute(const struct command *command)
 	}
 }
 
-/* Registering a dmabuf has no write() form. */
+/* Fills in an output of an ioctl(), if the caller has asked for it. */
+static void answer(struct ib_uverbs_ioctl_hdr *header, uint16_t id, uint64_t value)
+{
+	for (struct ib_uverbs_attr *attr = header->attrs; attr < header->attrs + header->num_attrs;
+	     attr++)
+		if (attr->attr_id == id)
+			memcpy((void *)attr->data, &value, MIN(attr->len, sizeof(value)));
+}
+
+static int answer_keys(struct ib_uverbs_ioctl_hdr *header, uint16_t lkey_id, uint16_t rkey_id)
+{
+	uint32_t key = new_key();
+
+	answer(header, lkey_id, key);
+	answer(header, rkey_id, rkey_of(key));
+	return 0;
+}
+
+#define METHOD(object, method) ((uint32_t)UVERBS_OBJECT_##object << 16 | (method))
+
+/* The commands that have no write() form. */
 int command_ioctl(void *argument)
 {
 	struct ib_uverbs_ioctl_hdr *header = argument;
-	uint32_t key;
 
-	if (header->object_id != UVERBS_OBJECT_MR ||
-	    header->method_id != UVERBS_METHOD_REG_DMABUF_MR)
+	switch ((uint32_t)header->object_id << 16 | header->method_id) {
+	case METHOD(MR, UVERBS_METHOD_REG_DMABUF_MR):
+		return answer_keys(header, UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY,
+				   UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY);
+	case METHOD(MR, UVERBS_METHOD_DM_MR_REG):
+		return answer_keys(header, UVERBS_ATTR_REG_DM_MR_RESP_LKEY,
+				   UVERBS_ATTR_REG_DM_MR_RESP_RKEY);
+	case METHOD(MR, UVERBS_METHOD_QUERY_MR):
+		answer(header, UVERBS_ATTR_QUERY_MR_RESP_LENGTH, MOCK_IMPORTED_LENGTH);
+		return answer_keys(header, UVERBS_ATTR_QUERY_MR_RESP_LKEY,
+				   UVERBS_ATTR_QUERY_MR_RESP_RKEY);
+	case METHOD(DM, UVERBS_METHOD_DM_ALLOC):
+		answer(header, MLX5_IB_ATTR_ALLOC_DM_RESP_START_OFFSET, 0);
+		answer(header, MLX5_IB_ATTR_ALLOC_DM_RESP_PAGE_INDEX, 0);
+		return 0;
+	case METHOD(DM, UVERBS_METHOD_DM_FREE):
+	case METHOD(PD, MLX5_IB_METHOD_PD_QUERY):
+		return 0;
+	default:
 		return ENOTTY;
-	key = new_key();
-	for (struct ib_uverbs_attr *attr = header->attrs; attr < header->attrs + header->num_attrs;
-	     attr++) {
-		if (attr->attr_id == UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY)
-			*(uint32_t *)attr->data = key;
-		if (attr->attr_id == UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY)
-			*(uint32_t *)attr->data = rkey_of(key);
 	}
-	return 0;
 }

@@ -212,6 +212,29 @@ static void build_for_remote_srq(void)
 	destroy_qp(known);
 }
 
+/* The header is no SGE, and shares its place in a request with a window's key. */
+static void build_segmented(void)
+{
+	struct ibv_qp_init_attr_ex attr =
+		rig_qp_attr(&rig, IBV_QPT_RAW_PACKET, cq.object, 4, IBV_QP_EX_WITH_TSO);
+	struct ibv_send_wr *bad, wr = { 18, .opcode = IBV_WR_TSO, .tso = { rig.buffer, 54, 1400 } };
+	struct known known;
+
+	attr.comp_mask |= IBV_QP_INIT_ATTR_MAX_TSO_HEADER;
+	attr.max_tso_header = 64;
+	known = make_qp(attr, cq.serial, 0);
+	connect_qp(known, 0);
+	qp = ibv_qp_to_qp_ex(known.object);
+	ibv_wr_start(qp);
+	begin(17, 0);
+	ibv_wr_send_tso(qp, wr.tso.hdr, wr.tso.hdr_sz, wr.tso.mss);
+	end_with_sge("opcode=IBV_WR_TSO");
+	MUST(!ibv_wr_complete(qp));
+	MUST(!ibv_post_send(known.object, &wr, &bad));
+	expect("post_send wr_id=18 qp_num=%u opcode=IBV_WR_TSO", qp->qp_base.qp_num);
+	destroy_qp(known);
+}
+
 void call_builders(void)
 {
 	struct known known;
@@ -229,5 +252,6 @@ void call_builders(void)
 	destroy_qp(known);
 	build_datagrams();
 	build_for_remote_srq();
+	build_segmented();
 	destroy_cq(cq);
 }

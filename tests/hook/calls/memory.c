@@ -64,6 +64,57 @@ static void register_other_kinds(void)
 	deregister(mr, fields);
 }
 
+static void register_device_memory(void)
+{
+	const int access = IBV_ACCESS_ZERO_BASED | IBV_ACCESS_LOCAL_WRITE;
+	struct ibv_dm *dm =
+		ibv_alloc_dm(rig.context, &(struct ibv_alloc_dm_attr){ .length = 1024 });
+	struct ibv_mr *mr = dm ? ibv_reg_dm_mr(rig.pd, dm, 0x40, 600, access) : NULL;
+	const char *fields;
+
+	MUST(mr);
+	serials.mr++;
+	fields = text("%s addr=0x40 length=600 pd=1 access=%d kind=2", keys_of(mr), access);
+	expect("reg_mr %s registered=%d", fields, RIG_BUFFER_SIZE);
+	deregister(mr, fields);
+	MUST(!ibv_free_dm(dm));
+}
+
+static void import(void)
+{
+	struct ibv_pd *pd = ibv_import_pd(rig.context, rig.pd->handle);
+	struct ibv_mr *mr = pd ? ibv_import_mr(pd, rig.mr->handle) : NULL;
+	const char *fields;
+
+	MUST(mr);
+	serials.mr++;
+	expect("alloc_pd pd=%u context=1", ++serials.pd);
+	fields = text("%s length=%d pd=%u kind=4", keys_of(mr), MOCK_IMPORTED_LENGTH, serials.pd);
+	expect("reg_mr %s registered=%d", fields, RIG_BUFFER_SIZE);
+	ibv_unimport_mr(mr);
+	expect("dereg_mr %s", fields);
+	ibv_unimport_pd(pd);
+	expect("dealloc_pd pd=%u context=1", serials.pd);
+}
+
+/* What is made in a parent domain belongs to the PD that it extends. */
+static void use_parent_domain(void)
+{
+	struct ibv_pd *parent = ibv_alloc_parent_domain(
+		rig.context, &(struct ibv_parent_domain_init_attr){ .pd = rig.pd });
+	struct ibv_mr *mr = parent ? ibv_reg_mr(parent, rig.buffer, 800, 0) : NULL;
+	const char *fields;
+
+	MUST(mr);
+	serials.mr++;
+	expect("alloc_pd pd=1 context=1");
+	fields = text("%s addr=%p length=800 iova=%p pd=1", keys_of(mr), rig.buffer, rig.buffer);
+	expect("reg_mr %s registered=%d", fields, RIG_BUFFER_SIZE);
+	deregister(mr, fields);
+	MUST(!ibv_dealloc_pd(parent));
+	expect("dealloc_pd pd=1 context=1");
+}
+
 static void exceed_the_limit(void)
 {
 	struct rlimit limit;
@@ -88,6 +139,9 @@ void call_memory(void)
 
 	register_again(pd);
 	register_other_kinds();
+	register_device_memory();
+	import();
+	use_parent_domain();
 	exceed_the_limit();
 	REFUSED(CMD_ALLOC_MW, EINVAL, !ibv_alloc_mw(pd, IBV_MW_TYPE_2));
 	expect("alloc_mw pd=2 mw_type=2 ret=%d", EINVAL);

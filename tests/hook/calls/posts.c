@@ -131,6 +131,24 @@ static void refuse_send(struct ibv_qp *qp)
 	mock_run(qp);
 }
 
+/* IBV_WR_FLUSH and IBV_WR_ATOMIC_WRITE, which libmlx5 does not have and older headers lack. */
+static void refuse_newer_opcodes(struct ibv_qp *qp)
+{
+	static const char *const names[] = { "IBV_WR_FLUSH", "IBV_WR_ATOMIC_WRITE" };
+
+	for (int i = 0; i < 2; i++) {
+		struct ibv_send_wr *bad,
+			wr = { 25, NULL, sges, 1, 14 + i, .wr.rdma = { 0x250, 0x251 } };
+		const char *fields =
+			text("wr_id=25 qp_num=%u %s opcode=%s remote_addr=0x250 rkey=0x251",
+			     qp->qp_num, sge_fields(sges, 1), names[i]);
+
+		MUST(ibv_post_send(qp, &wr, &bad) == EINVAL);
+		expect("post_send %s", fields);
+		expect("post_failed %s ret=%d batch=1 retracted=1", fields, EINVAL);
+	}
+}
+
 /* Only the first error makes the port be queried again. */
 static void fail_on_the_wire(struct known known)
 {
@@ -201,6 +219,7 @@ void call_posts(void)
 	mock_run(qp);
 	refuse_receive(qp);
 	refuse_send(qp);
+	refuse_newer_opcodes(qp);
 	poll_one(cq, qp, 20, text("opcode=IBV_WC_RECV byte_len=8 src_qp=%u", qp->qp_num));
 	fail_on_the_wire(known);
 	destroy_qp(known);
