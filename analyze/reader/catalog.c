@@ -10,7 +10,7 @@
 
 #include "analyze/reader/streams.h"
 
-/* A folder with a file named metadata. */
+/* A folder whose metadata could be read. */
 struct folder {
 	char *path;
 	size_t trace;
@@ -72,6 +72,41 @@ static int add_folder(struct builder *builder, const char *path, struct metadata
 	return trace->path ? 0 : -1;
 }
 
+static int is_index(const struct dirent *entry)
+{
+	const char *suffix = strrchr(entry->d_name, '.');
+
+	return suffix && !strcmp(suffix, ".idx");
+}
+
+/*
+ * Counts the streams of a folder that LTTng's indexes say have packets. With a trace, notes those
+ * whose files are gone, as after an unfinished copy.
+ */
+static int check_indexes(struct builder *builder, const char *folder, struct catalog_trace *trace)
+{
+	struct dirent **entries = NULL;
+	char path[PATH_MAX];
+	int count, indexed = 0;
+
+	snprintf(path, sizeof(path), "%s/index", folder);
+	count = scandir(path, &entries, is_index, versionsort);
+	for (int i = 0; i < count; i++) {
+		*strrchr(entries[i]->d_name, '.') = '\0';
+		snprintf(path, sizeof(path), "%s/%s", folder, entries[i]->d_name);
+		free(entries[i]);
+		if (!stream_file_indexed_packets(path))
+			continue;
+		indexed++;
+		if (trace && !is_file(path)) {
+			notices_add(builder->notices, READER_TRUNCATED, "%s is missing", path);
+			trace->lost_stream = true;
+		}
+	}
+	free(entries);
+	return indexed;
+}
+
 static int visit_folder(struct builder *builder, const FTSENT *entry)
 {
 	struct map_key key = MAP_KEY(entry->fts_statp->st_dev, entry->fts_statp->st_ino);
@@ -79,7 +114,7 @@ static int visit_folder(struct builder *builder, const FTSENT *entry)
 	char path[PATH_MAX];
 
 	snprintf(path, sizeof(path), "%s/metadata", entry->fts_path);
-	if (!is_file(path))
+	if (!is_file(path) && !check_indexes(builder, entry->fts_path, NULL))
 		return 0;
 	builder->found++;
 	if (map_get(&builder->visited, key))
@@ -177,24 +212,66 @@ static int scan_folder(struct builder *builder, const struct folder *folder)
 		free(entries[i]);
 	}
 	free(entries);
+	check_indexes(builder, folder->path, trace);
 	return result;
 }
 
-/*
- * Each recording measures the monotonic clock against the date anew. Those of one boot share that
- * clock, so one measurement keeps their events in their true order.
- */
-static void share_clock(const struct catalog *catalog, struct catalog_trace *trace)
+static bool are_of_one_boot(const struct catalog_trace *one, const struct catalog_trace *other)
 {
-	struct trace_clock *clock = &trace->metadata.clock;
+	return one->metadata.clock.uuid[0] &&
+	       !strcmp(one->metadata.clock.uuid, other->metadata.clock.uuid);
+}
 
-	for (const struct catalog_trace *other = catalog->traces.items; other < trace; other++) {
-		if (other->metadata.channels.count && other->host_index == trace->host_index &&
-		    clock->uuid[0] && !strcmp(other->metadata.clock.uuid, clock->uuid)) {
-			clock->offset = other->metadata.clock.offset;
-			return;
+/* Two boots at one time are two machines. */
+static bool are_of_two_machines(const struct catalog_trace *one, const struct catalog_trace *other)
+{
+	const struct trace_clock *ours = &one->metadata.clock, *theirs = &other->metadata.clock;
+
+	return ours->uuid[0] && theirs->uuid[0] && !are_of_one_boot(one, other) &&
+	       trace_clock_time(ours, one->begin) < trace_clock_time(theirs, other->end) &&
+	       trace_clock_time(theirs, other->begin) < trace_clock_time(ours, one->end);
+}
+
+/* Whether an earlier trace has the host of that index, and is of another machine. */
+static bool is_taken(const struct catalog *catalog, const struct catalog_trace *trace, int index)
+{
+	for (const struct catalog_trace *other = catalog->traces.items; other < trace; other++)
+		if (other->metadata.channels.count && other->host_index == (uint32_t)index &&
+		    are_of_two_machines(trace, other))
+			return true;
+	return false;
+}
+
+/*
+ * The trace's host, or -1 when out of memory. Of machines with one name, such as clones of an
+ * image, the later ones become NAME#2 and so on.
+ */
+static int find_host(struct builder *builder, struct catalog_trace *trace)
+{
+	int index;
+
+	/*
+	 * Each recording measures the monotonic clock against the date anew. Those of one boot
+	 * share that clock, so one measurement keeps their events in their true order.
+	 */
+	for (const struct catalog_trace *other = builder->catalog->traces.items; other < trace;
+	     other++) {
+		if (other->metadata.channels.count && are_of_one_boot(trace, other) &&
+		    !strcmp(other->metadata.host, trace->metadata.host)) {
+			trace->metadata.clock.offset = other->metadata.clock.offset;
+			return other->host_index;
 		}
 	}
+	index = sources_host(builder->sources, trace->metadata.host);
+	for (int number = 2; index >= 0 && is_taken(builder->catalog, trace, index); number++) {
+		char *name;
+
+		if (asprintf(&name, "%s#%d", trace->metadata.host, number) < 0)
+			return -1;
+		index = sources_host(builder->sources, name);
+		free(name);
+	}
+	return index;
 }
 
 static int finish_trace(struct builder *builder, struct catalog_trace *trace)
@@ -203,14 +280,13 @@ static int finish_trace(struct builder *builder, struct catalog_trace *trace)
 
 	if (!trace->metadata.channels.count)
 		return 0;
-	index = sources_host(builder->sources, trace->metadata.host);
+	index = streams_finish(trace) ? -1 : find_host(builder, trace);
 	if (index < 0)
 		return -1;
 	trace->host_index = index;
 	for (int type = 0; type < EV_TYPES; type++)
 		builder->sources->hosts.items[index].records[type] |= trace->metadata.records[type];
-	share_clock(builder->catalog, trace);
-	return streams_finish(trace);
+	return 0;
 }
 
 static int build(struct builder *builder, const char *const *paths, size_t count,

@@ -18,6 +18,7 @@ struct catalog_stream {
 	const struct stream_file *partial_of;
 	bool late; /* its first packets are missing */
 	bool cut; /* and its last */
+	uint64_t first_discarded; /* events, by the end of its first packet */
 	uint64_t begin; /* in cycles */
 	uint64_t end;
 	uint64_t bytes;

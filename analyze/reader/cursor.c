@@ -218,6 +218,12 @@ static int look_at_loss(struct cursor *cursor)
 {
 	if (cursor->continued || !decoder_read_loss(&cursor->origin, cursor->message, &cursor->gap))
 		return 0;
+	/* libbabeltrace2 gives no count for a first packet, as it may not be the stream's first. */
+	if (!cursor->packet && !cursor->stream->late && cursor->gap.cause == GAP_DISCARDED &&
+	    cursor->stream->first_discarded < INT64_MAX) {
+		cursor->gap.count = cursor->stream->first_discarded;
+		cursor->gap.lower_bound = false;
+	}
 	array_for_each(&cursor->stream->files, file)
 		if (cursor->gap.cause == GAP_OVERWRITTEN && (file->damaged || file->truncated))
 			cursor->gap.cause = GAP_DAMAGED;

@@ -46,8 +46,7 @@ struct cursor {
 	uint64_t cycles; /* of the latest event or packet boundary */
 	bool repeating; /* this packet overlaps the one before it */
 	bool spoilt; /* the rest of this packet is skipped */
-	bool continued; /* it is about to begin in the middle of LTTng's count of discarded events
-			 */
+	bool continued; /* it is about to begin partway through LTTng's count of discards */
 };
 
 static inline int64_t cursor_time(const struct cursor *cursor, uint64_t cycles)

@@ -61,8 +61,7 @@ consume_nothing(bt_message_iterator *iterator, void *place)
 	return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
 }
 
-/* With the iterators in hand, one stream's failure does not end the others, as it would in a muxer.
- */
+/* With the iterators in hand, one stream's failure does not end the others, as in a muxer. */
 int decoder_add_port(struct decoder *decoder, const bt_component_source *source, uint64_t port,
 		     bt_message_iterator **iterator)
 {

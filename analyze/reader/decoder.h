@@ -62,8 +62,7 @@ int decoder_new_graph(struct decoder *decoder);
 const bt_component_source *decoder_add_source(struct decoder *decoder, const char *kind,
 					      const char *input, bt_value *params);
 
-/* Connects one of a source's ports to a sink of its own, and gives an iterator once it is started.
- */
+/* Connects a source's port to a sink of its own, which gives an iterator once it is started. */
 int decoder_add_port(struct decoder *decoder, const bt_component_source *source, uint64_t port,
 		     bt_message_iterator **iterator);
 

@@ -8,6 +8,8 @@
 /* So that a damaged length cannot make libbabeltrace2 take all the machine's memory. */
 #define MEMORY_LIMIT (2ULL << 30)
 #define MEMORY_PER_TRACE (64ULL << 20)
+/* For those that the decoder inherits, and for streams that are opened again after damage. */
+#define SPARE_FILES 64
 
 struct merge {
 	struct cursors all;
@@ -111,6 +113,19 @@ static void limit_memory(const struct catalog *catalog)
 #endif
 }
 
+/* libbabeltrace2 keeps each stream's file open, and one that it cannot open would seem damaged. */
+static int check_file_limit(struct decoder *decoder, size_t streams)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || streams + SPARE_FILES <= limit.rlim_cur)
+		return 0;
+	return error_set(&decoder->error,
+			 "reading these traces takes up to %zu open files, and the limit is %llu; "
+			 "raise `ulimit -Hn`, or name fewer traces",
+			 streams + SPARE_FILES, (unsigned long long)limit.rlim_cur);
+}
+
 static int merge_streams(struct merge *merge)
 {
 	if (open_traces(merge))
@@ -142,6 +157,8 @@ int decode_files(struct decoder *decoder)
 	limit_memory(catalog);
 	array_for_each(&catalog->traces, trace)
 		most += trace->streams.count + 1;
+	if (check_file_limit(decoder, most))
+		return -1;
 	merge.cursors = calloc(most, sizeof(*merge.cursors));
 	result = merge.cursors ? merge_streams(&merge) : decoder_out_of_memory(decoder);
 	free(merge.cursors);

@@ -5,6 +5,7 @@
 #include <byteswap.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "util/text.h"
@@ -160,6 +161,7 @@ static char *take_name(const struct block *env, const char *attribute)
 	return name;
 }
 
+/* After skim_events(). */
 static int skim_env(struct metadata *metadata)
 {
 	struct block env = { metadata->text, metadata->text };
@@ -174,6 +176,11 @@ static int skim_env(struct metadata *metadata)
 	if (metadata->layout != PACKETS_LTTNG)
 		unescape(metadata->host);
 
+	metadata->narrow = number_value(&env, "architecture_bit_width", 0) == 32;
+
+	/* An export has `completion` events even if its recording had only the failed ones. */
+	if (find_value(&env, METADATA_RECORDED))
+		memset(metadata->records, 0, sizeof(metadata->records));
 	word_value(&env, METADATA_RECORDED, recorded, sizeof(recorded));
 	for (const char *name; (name = strsep(&rest, " "));)
 		if (ev_type_named(name) != EV_TYPES)
@@ -213,6 +220,15 @@ static struct metadata_channel *find_channel(const struct metadata *metadata, ui
 	return NULL;
 }
 
+static void skim_streams(struct metadata *metadata)
+{
+	struct block stream;
+
+	for (char *at = metadata->text; find_block(at, "\nstream {", &stream); at = stream.end)
+		metadata->last_channel =
+			MAX(metadata->last_channel, number_value(&stream, "id", 0));
+}
+
 static int skim_events(struct metadata *metadata)
 {
 	struct block event;
@@ -242,17 +258,19 @@ static int skim(struct metadata *metadata, const char *path, struct error *error
 {
 	struct block trace;
 
-	if (strstr(metadata->text, "\"preamble\""))
-		return error_set(error, "%s is in CTF 2; only CTF 1.8 traces can be read", path);
 	if (strncmp(metadata->text, SIGNATURE, strlen(SIGNATURE)) != 0)
-		return error_set(error, "%s is empty, damaged or not a trace's metadata", path);
+		return error_set(error, "%s is %s", path,
+				 strstr(metadata->text, "\"preamble\"") ?
+					 "in CTF 2; only CTF 1.8 traces can be read" :
+					 "empty, damaged or not a trace's metadata");
 	metadata->truncated |= cut_to_whole(metadata->text);
 	if (!find_block(metadata->text, "\ntrace {", &trace))
 		return error_set(error, "%s is truncated or damaged", path);
 	word_value(&trace, "uuid", metadata->uuid, sizeof(metadata->uuid));
 	metadata->layout = skim_layout(metadata->text);
 	skim_clock(metadata);
-	if (skim_env(metadata) || skim_events(metadata))
+	skim_streams(metadata);
+	if (skim_events(metadata) || skim_env(metadata))
 		return error_set(error, "out of memory");
 	if (metadata->channels.count && metadata->layout == PACKETS_UNKNOWN)
 		return error_set(error, "%s was written by neither LTTng nor babeltrace2", path);

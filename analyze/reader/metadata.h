@@ -37,8 +37,10 @@ struct metadata {
 	char uuid[40];
 	char *host;
 	enum packet_layout layout;
+	bool narrow; /* a 32-bit program's, whose counts of discarded events have 4 bytes */
 	struct trace_clock clock;
 	bool records[EV_TYPES];
+	uint64_t last_channel; /* the highest ID of any stream class */
 	ARRAY(struct metadata_channel) channels; /* only those with our events */
 };
 

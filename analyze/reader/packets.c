@@ -15,16 +15,21 @@
 #define UUID_SIZE 16
 #define HEADER_MAX 84
 
-#define INDEX_HEADER 16
-#define INDEX_ENTRY_SIZE_AT 12
+#define INDEX_MAGIC 0xc1f1dcc1
 
-/* Where a packet's fields are. All but `channel` have 8 bytes; sizes are in bits. */
+/* Big-endian. */
+struct index_header {
+	uint32_t magic, major, minor, entry_size;
+};
+
+/* Where a packet's fields are; 0 for none. Most have 8 bytes. Sizes are in bits. */
 static const struct layout {
-	uint8_t channel, channel_size, instance, begin, end, content, size, number, length;
+	uint8_t channel, channel_size, instance, begin, end, content, size, number, discarded,
+		length;
 } layouts[] = {
-	[PACKETS_LTTNG] = { 20, 4, 24, 32, 40, 48, 56, 64, 80 },
-	[PACKETS_BABELTRACE] = { 20, 8, 28, 52, 60, 44, 36, 68, 76 },
-	[PACKETS_BABELTRACE_COUNTING] = { 20, 8, 28, 52, 60, 44, 36, 76, 84 },
+	[PACKETS_LTTNG] = { 20, 4, 24, 32, 40, 48, 56, 64, 72, 80 },
+	[PACKETS_BABELTRACE] = { 20, 8, 28, 52, 60, 44, 36, 68, 0, 76 },
+	[PACKETS_BABELTRACE_COUNTING] = { 20, 8, 28, 52, 60, 44, 36, 76, 68, 84 },
 };
 
 struct scan {
@@ -32,6 +37,7 @@ struct scan {
 	int fd;
 	uint64_t size;
 	uint8_t uuid[UUID_SIZE];
+	int discarded_size;
 };
 
 static bool big_endian(const uint8_t *header)
@@ -60,6 +66,11 @@ static void parse_uuid(const char *text, uint8_t uuid[UUID_SIZE])
 		uuid[i] = strtoul((char[]){ text[0], text[1], '\0' }, NULL, 16);
 }
 
+static bool same_stream(const struct packet *one, const struct packet *other)
+{
+	return one->channel == other->channel && one->instance == other->instance;
+}
+
 /* Whether a packet that can follow the earlier ones begins at `offset`. */
 static bool read_header(const struct scan *scan, uint64_t offset, struct packet *packet)
 {
@@ -80,6 +91,8 @@ static bool read_header(const struct scan *scan, uint64_t offset, struct packet 
 		.number = get_field(header, at->number, 8),
 		.begin = get_field(header, at->begin, 8),
 		.end = get_field(header, at->end, 8) ?: get_field(header, at->begin, 8),
+		.discarded =
+			at->discarded ? get_field(header, at->discarded, scan->discarded_size) : 0,
 		.unfinished = !get_field(header, at->end, 8),
 	};
 	if (packet->content < at->length || packet->content > packet->size ||
@@ -88,8 +101,7 @@ static bool read_header(const struct scan *scan, uint64_t offset, struct packet 
 	if (!scan->file->packets.count)
 		return true;
 	last = &scan->file->packets.items[scan->file->packets.count - 1];
-	return packet->channel == last->channel && packet->instance == last->instance &&
-	       packet->begin >= last->begin;
+	return same_stream(packet, last) && packet->begin >= last->begin;
 }
 
 /* The offset of the first packet at or after `offset`, or the file's size. */
@@ -110,11 +122,25 @@ static uint64_t find_packet(const struct scan *scan, uint64_t offset)
 	return scan->size;
 }
 
+/* The first packet says whose the others must be, so it is skipped if the next two outvote it. */
+static uint64_t first_offset(const struct scan *scan)
+{
+	struct packet first, second, third;
+
+	if (read_header(scan, 0, &first) && read_header(scan, first.size, &second) &&
+	    !same_stream(&first, &second) && read_header(scan, first.size + second.size, &third) &&
+	    same_stream(&second, &third))
+		return first.size;
+	return 0;
+}
+
 static int walk(const struct scan *scan)
 {
 	struct stream_file *file = scan->file;
+	uint64_t offset = first_offset(scan);
 
-	for (uint64_t offset = 0; offset < scan->size;) {
+	file->damaged = offset;
+	while (offset < scan->size) {
 		uint64_t left = scan->size - offset, next;
 		struct packet packet, *added;
 		bool valid = read_header(scan, offset, &packet);
@@ -143,13 +169,13 @@ static int walk(const struct scan *scan)
 	return 0;
 }
 
-/* How many packets LTTng's index says the file has, which shows a cut between two of them. */
-static uint64_t indexed_packets(const char *path)
+uint64_t stream_file_indexed_packets(const char *path)
 {
 	const char *name = strrchr(path, '/') + 1;
-	uint32_t entry_size = 0;
+	struct index_header header;
 	struct stat status;
 	char *index;
+	bool valid;
 	int fd;
 
 	if (asprintf(&index, "%.*sindex/%s.idx", (int)(name - path), path, name) < 0)
@@ -158,24 +184,24 @@ static uint64_t indexed_packets(const char *path)
 	free(index);
 	if (fd < 0)
 		return 0;
-	if (fstat(fd, &status) ||
-	    pread(fd, &entry_size, sizeof(entry_size), INDEX_ENTRY_SIZE_AT) != sizeof(entry_size))
-		entry_size = 0;
+	valid = pread(fd, &header, sizeof(header), 0) == sizeof(header) && !fstat(fd, &status) &&
+		be32toh(header.magic) == INDEX_MAGIC && header.entry_size;
 	close(fd);
-	return entry_size ? (status.st_size - INDEX_HEADER) / be32toh(entry_size) : 0;
+	return valid ? (status.st_size - sizeof(header)) / be32toh(header.entry_size) : 0;
 }
 
 int stream_file_scan(struct stream_file *file, const char *path, const struct metadata *metadata,
 		     struct error *error)
 {
-	/* Before the size is taken, as a recording may still be adding to both. */
-	uint64_t indexed = indexed_packets(path);
+	/* It shows a cut between two packets. Before the size, as a recording may add to both. */
+	uint64_t indexed = stream_file_indexed_packets(path);
 	struct scan scan = { .file = file, .fd = open(path, O_RDONLY | O_CLOEXEC) };
 	off_t size = scan.fd < 0 ? -1 : lseek(scan.fd, 0, SEEK_END);
 	int result = 0;
 
 	*file = (struct stream_file){ .size = size, .layout = metadata->layout };
 	scan.size = size;
+	scan.discarded_size = metadata->layout == PACKETS_LTTNG && metadata->narrow ? 4 : 8;
 	parse_uuid(metadata->uuid, scan.uuid);
 	if (size < 0 || !(file->path = strdup(path)) || walk(&scan)) {
 		result = error_errno(error, "cannot read %s", path);

@@ -16,6 +16,7 @@ struct packet {
 	uint64_t number;
 	uint64_t begin; /* in cycles */
 	uint64_t end;
+	uint64_t discarded; /* events of its stream, until its end */
 	bool unfinished; /* as lttng-crash finds it: `end` is only its beginning */
 };
 
@@ -34,6 +35,9 @@ struct stream_file {
 int stream_file_scan(struct stream_file *file, const char *path, const struct metadata *metadata,
 		     struct error *error);
 void stream_file_free(struct stream_file *file);
+
+/* How many packets LTTng's index says the stream file at `path` has; 0 if there is no index. */
+uint64_t stream_file_indexed_packets(const char *path);
 
 /* How many of the whole packets begin before a moment. */
 size_t stream_file_packets_before(const struct stream_file *file, uint64_t cycles);

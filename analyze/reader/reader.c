@@ -19,10 +19,12 @@ struct reader {
 	struct catalog catalog;
 	struct sources sources;
 	struct notices notices;
+	volatile sig_atomic_t interrupted;
 
 	/* The current pass */
 	struct reader_totals totals;
 	uint64_t gaps;
+	ARRAY(struct event_gap) early_gaps; /* they wait for the first event's time */
 	bool attached;
 	int64_t time;
 	uint64_t progress_told;
@@ -43,6 +45,7 @@ struct pass {
 	const struct reader_visitor *visitor;
 	struct error *error;
 	int stop; /* what the visitor returned */
+	bool given_up;
 };
 
 static int start_decoder(struct reader *reader, unsigned int classes, struct error *error)
@@ -86,6 +89,16 @@ static void stop_decoder(struct reader *reader)
 	stage_remove(&reader->stage);
 }
 
+static COLD int visit_early_gaps(struct reader *reader, const struct reader_visitor *visitor)
+{
+	int stop = 0;
+
+	for (size_t i = 0; visitor->gap && !stop && i < reader->early_gaps.count; i++)
+		stop = visitor->gap(visitor->data, &reader->early_gaps.items[i]);
+	reader->early_gaps.count = 0;
+	return stop;
+}
+
 static ALWAYS_INLINE int visit_event(struct reader *reader, const struct reader_visitor *visitor,
 				     struct frame *frame)
 {
@@ -93,22 +106,47 @@ static ALWAYS_INLINE int visit_event(struct reader *reader, const struct reader_
 	struct event *event = &frame->event;
 
 	event->source = reader->sources.list.items[frame->index & ~DELIVERY_PACKED];
-	if (unlikely(!totals->events++))
+	if (unlikely(!totals->events++)) {
+		int stop;
+
 		totals->first_time = event->time;
+		stop = visit_early_gaps(reader, visitor);
+		if (stop)
+			return stop;
+	}
 	totals->last_time = event->time;
 	totals->by_type[event->type]++;
 	totals->packed += !!(frame->index & DELIVERY_PACKED);
 	return visitor->event ? visitor->event(visitor->data, event) : 0;
 }
 
-static int visit_gap(struct reader *reader, const struct reader_visitor *visitor,
-		     struct event_gap *gap)
+/* A failure of the reader's own, which a new decoder would not mend. */
+static enum outcome give_up(struct pass *pass, const char *reason)
 {
+	pass->given_up = true;
+	error_set(pass->error, "%s", reason);
+	return FAILED;
+}
+
+static enum outcome take_gap(struct pass *pass, struct event_gap *gap)
+{
+	const struct reader_visitor *visitor = pass->visitor;
+	struct reader *reader = pass->reader;
+
 	gap->host = reader_host_name(reader, gap->host_index);
 	reader->gaps++;
 	reader->totals.lost += gap->count;
 	reader->totals.lost_is_lower_bound |= gap->lower_bound;
-	return visitor->gap ? visitor->gap(visitor->data, gap) : 0;
+	if (!reader->totals.events) {
+		struct event_gap *kept = array_add(&reader->early_gaps);
+
+		if (!kept)
+			return give_up(pass, "out of memory");
+		*kept = *gap;
+	} else if (visitor->gap) {
+		pass->stop = visitor->gap(visitor->data, gap);
+	}
+	return pass->stop ? STOPPED : GOING;
 }
 
 static void visit_progress(struct reader *reader, const struct reader_visitor *visitor,
@@ -144,15 +182,10 @@ static enum outcome take_other_frame(struct pass *pass, struct frame *frame)
 
 	switch (frame->kind) {
 	case FRAME_GAP:
-		pass->stop = visit_gap(reader, pass->visitor, &frame->gap);
-		return pass->stop ? STOPPED : GOING;
+		return take_gap(pass, &frame->gap);
 	case FRAME_HOST:
 	case FRAME_SOURCE:
-		if (learn(&reader->sources, frame))
-			return GOING;
-		reader->conduit.memory->culprit.active = false;
-		error_set(pass->error, "out of memory");
-		return FAILED;
+		return learn(&reader->sources, frame) ? GOING : give_up(pass, "out of memory");
 	case FRAME_RECORDS:
 		for (int type = 0; type < EV_TYPES; type++)
 			reader->sources.hosts.items[frame->index].records[type] |=
@@ -165,7 +198,8 @@ static enum outcome take_other_frame(struct pass *pass, struct frame *frame)
 		visit_progress(reader, pass->visitor, frame);
 		return GOING;
 	case FRAME_END:
-		return ENDED;
+		pass->stop = visit_early_gaps(reader, pass->visitor);
+		return pass->stop ? STOPPED : ENDED;
 	default:
 		error_set(pass->error, "%s", frame->text);
 		return FAILED;
@@ -178,6 +212,8 @@ static enum outcome take_block(struct pass *pass, bool wait)
 	struct reader *reader = pass->reader;
 	enum outcome outcome = GOING;
 
+	if (reader->interrupted)
+		return give_up(pass, "interrupted");
 	if (conduit_receive(&reader->conduit, wait) < 0) {
 		error_set(pass->error, "the decoder died");
 		return FAILED;
@@ -233,18 +269,23 @@ int reader_run(struct reader *reader, unsigned int classes, const struct reader_
 	bool again;
 
 	reader->totals = (struct reader_totals){};
-	reader->gaps = 0;
+	reader->gaps = reader->early_gaps.count = 0;
 	do {
 		if (start_decoder(reader, classes, error))
 			return -1;
 		while ((outcome = take_block(&pass, true)) == GOING)
 			;
-		again = outcome == FAILED && avoid_culprit(reader, error);
+		again = outcome == FAILED && !pass.given_up && avoid_culprit(reader, error);
 		stop_decoder(reader);
 	} while (again);
 	if (outcome == ENDED && classes == READER_ALL)
 		note_if_empty(reader);
 	return outcome == FAILED ? -1 : pass.stop;
+}
+
+void reader_interrupt(struct reader *reader)
+{
+	reader->interrupted = true;
 }
 
 static struct reader *create(const char *name, size_t path_count, struct error *error)
@@ -291,6 +332,7 @@ void reader_close(struct reader *reader)
 	catalog_free(&reader->catalog);
 	sources_free(&reader->sources);
 	notices_free(&reader->notices);
+	free(reader->early_gaps.items);
 	free(reader->name);
 	free(reader);
 }

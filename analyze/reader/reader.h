@@ -19,7 +19,10 @@ struct reader;
 struct reader_visitor {
 	/* `event` is valid during the call; its source, until the reader is closed. */
 	int (*event)(void *data, const struct event *event);
-	/* Comes in the order of its `begin`, if that is known in time, and always by its `end`. */
+	/*
+	 * Comes in the order of its `begin`, if that is known in time, and always by its `end`.
+	 * The totals' `first_time` is set by then, even for a gap before the first event.
+	 */
 	int (*gap)(void *data, const struct event_gap *gap);
 	/* From 0 to 1, several times a second at most. */
 	void (*progress)(void *data, double fraction);
@@ -47,6 +50,9 @@ void reader_close(struct reader *reader);
  */
 int reader_run(struct reader *reader, unsigned int classes, const struct reader_visitor *visitor,
 	       struct error *error);
+
+/* Makes the current pass, and any later one, fail soon. A signal handler may call it. */
+void reader_interrupt(struct reader *reader);
 
 /* Hosts are known as soon as the reader is open; `index` is event_source's `host_index`. */
 uint32_t reader_host_count(const struct reader *reader);

@@ -63,6 +63,11 @@ int streams_add_file(struct catalog_trace *trace, const char *path, struct notic
 		return 0;
 	}
 	packet = first_packet(&file);
+	if (packet && packet->channel > trace->metadata.last_channel) {
+		notices_add(notices, READER_DAMAGED, "%s is of a channel that the metadata lacks",
+			    path);
+		trace->lost_stream = true;
+	}
 	if (!packet && named_like_stream(path)) {
 		note_faults(&file, notices);
 		trace->lost_stream |= file.damaged || file.truncated;
@@ -88,6 +93,7 @@ static void cover(struct catalog_stream *stream, const struct packet *packet)
 	if (!stream->packets++ || packet->begin < stream->begin) {
 		stream->begin = packet->begin;
 		stream->late = packet->number;
+		stream->first_discarded = packet->discarded;
 	}
 	if (packet->end > stream->end)
 		stream->end = packet->end;

@@ -40,9 +40,9 @@ int cli_reader_notices(const struct reader *reader)
 
 	for (size_t i = 0; i < count; i++)
 		cli_message("%s", notices[i].text);
-	if (empty && !count)
-		cli_message("the trace holds no verbs events");
-	if (reader_incomplete(reader))
-		return EXIT_INCOMPLETE;
-	return empty ? EXIT_USAGE : EXIT_DONE;
+	if (empty && (!count || reader_incomplete(reader)))
+		cli_message("no verbs event could be read");
+	if (empty)
+		return EXIT_USAGE;
+	return reader_incomplete(reader) ? EXIT_INCOMPLETE : EXIT_DONE;
 }

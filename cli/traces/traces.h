@@ -19,7 +19,7 @@ void cli_progress(void *progress, double fraction);
 void cli_progress_end(struct cli_progress *progress);
 
 /*
- * After a pass over the whole trace, prints what could not be read. Returns EXIT_INCOMPLETE if
- * there was any such thing, else EXIT_USAGE if the traces hold no verbs event, else EXIT_DONE.
+ * After a pass over the whole trace, prints what could not be read. Returns EXIT_USAGE if no
+ * verbs event was read, else EXIT_INCOMPLETE if something could not be, else EXIT_DONE.
  */
 int cli_reader_notices(const struct reader *reader);
