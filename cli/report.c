@@ -150,33 +150,32 @@ static int write_outputs(const struct report *report, struct request *request, s
 	return error_errno(error, "cannot write the output");
 }
 
-static bool matches_nothing(const struct stats *stats)
-{
-	bool has_ports = stats->ports.counters.count || stats->ports.changes_seen;
-
-	return !stats->processes.count && (filter_by_number(stats->filter) || !has_ports);
-}
-
-static int conclude(const struct report *report, const struct request *request)
+/* A mistyped filter must neither pass for a healthy trace nor replace a page. */
+static int check_filter(const struct report *report, struct error *error)
 {
 	const struct stats *stats = report->stats;
+	bool has_ports = stats->ports.counters.count || stats->ports.changes_seen;
+
+	if (!stats->filter->description || !stats->read->events)
+		return 0;
+	if (stats->begin > stats->read->last_time)
+		return error_set(error, "--from is after the trace's end, at %s",
+				 format_ns(report_time(report, stats->read->last_time)).text);
+	if (!stats->processes.count && (filter_by_number(stats->filter) || !has_ports))
+		return error_set(error, "nothing in the trace matches %s",
+				 stats->filter->description);
+	return 0;
+}
+
+static int conclude(const struct report *report, struct request *request, struct outfile *page)
+{
+	struct error error;
+	bool failed = check_filter(report, &error) || write_outputs(report, request, page, &error);
 	int status = cli_reader_notices(report->reader);
 
-	if (request->check && report->by_severity[SEVERITY_ERROR])
-		return EXIT_FOUND;
-	if (status || !request->filter.description)
-		return status;
-	/* A mistyped filter must not pass for a healthy trace. */
-	if (stats->begin > stats->read->last_time) {
-		cli_message("--from is after the trace's end, at %s",
-			    format_ns(report_time(report, stats->read->last_time)).text);
-		return EXIT_USAGE;
-	}
-	if (matches_nothing(stats)) {
-		cli_message("nothing in the trace matches %s", request->filter.description);
-		return EXIT_USAGE;
-	}
-	return EXIT_DONE;
+	if (failed)
+		return cli_fail(EXIT_USAGE, &error);
+	return request->check && report->by_severity[SEVERITY_ERROR] ? EXIT_FOUND : status;
 }
 
 static int report_on(struct reader *reader, struct request *request)
@@ -192,10 +191,7 @@ static int report_on(struct reader *reader, struct request *request)
 		return cli_fail(EXIT_USAGE, &error);
 	status = report_make(&report, reader, &how, &error);
 	cli_progress_end(&progress);
-	if (status || write_outputs(&report, request, &page, &error))
-		status = cli_fail(EXIT_USAGE, &error);
-	else
-		status = conclude(&report, request);
+	status = status ? cli_fail(EXIT_USAGE, &error) : conclude(&report, request, &page);
 	if (page.stream)
 		outfile_discard(&page);
 	report_clear(&report);
@@ -213,8 +209,7 @@ static int run(int argc, char **argv)
 			reader_open((const char *const *)argv + optind, argc - optind, &error);
 
 		status = reader ? report_on(reader, &request) : cli_fail(EXIT_USAGE, &error);
-		if (reader)
-			reader_close(reader);
+		reader_close(reader);
 	}
 	filter_clear(&request.filter);
 	return status;

@@ -7,6 +7,10 @@ add_custom_command(OUTPUT page.c
     -DOUTPUT=page.c -P "${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake"
   DEPENDS embed.cmake page/page.html page/page.css ${script_files} VERBATIM)
 
-add_library(analyze_output STATIC columns.c html.c json.c json_stream.c json_time.c page.c
+# What reports and exports both write.
+add_library(analyze_notation STATIC json_stream.c timestamp.c)
+target_link_libraries(analyze_notation PUBLIC util PRIVATE PkgConfig::JSONC)
+
+add_library(analyze_output STATIC columns.c html.c json.c json_time.c page.c
   perfetto.c perfetto_tracks.c report.c text.c text_tables.c)
-target_link_libraries(analyze_output PUBLIC analyze_stats analyze_rules PRIVATE PkgConfig::JSONC)
+target_link_libraries(analyze_output PUBLIC analyze_stats analyze_rules analyze_notation)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* A table for a terminal. Cells are added row by row; a column whose cells are all empty is left
- * out. */
+/* A table for a terminal. Cells are added row by row; a column of empty cells is left out. */
 #pragma once
 
 #include <stdbool.h>

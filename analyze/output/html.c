@@ -97,7 +97,7 @@ static bool put_item(struct page *page, const struct item *item)
 	json_put_if(json, NULL, item->duration >= 0, item->duration);
 	put_name_number(page, item->name);
 	put_name_number(page, item->status);
-	json_put_uint(json, NULL, item->length);
+	json_put_if(json, NULL, item->length != ITEM_NO_LENGTH, item->length);
 	json_put_string(json, NULL, wr_id);
 	json_close(json);
 	return true;
@@ -238,7 +238,7 @@ static void put_distributions(struct page *page)
 	const struct stats *stats = page->report->stats;
 	struct histogram sizes = {};
 
-	for (int slot = 0; slot < OPCODE_RECV && stats->total.sends.bytes_known; slot++)
+	for (int slot = 0; slot < OPCODE_RECV; slot++)
 		check(page, !histogram_merge(&sizes, &stats->opcodes[slot].sizes));
 	put_buckets(&page->json, "latencies", stats->total.latency);
 	put_buckets(&page->json, "sizes", &sizes);

@@ -2,6 +2,8 @@
 /* ibvtrace-report(1) describes each member. A released one keeps its name and meaning. */
 #include "analyze/output/json.h"
 
+#include "analyze/output/timestamp.h"
+
 #define FORMAT 1
 #define SERIES_STEPS 128
 
@@ -128,7 +130,9 @@ static void put_qp(struct json_stream *json, const struct report *report,
 		json_open_object(json, NULL);
 		json_put_string(json, "opcode", opcode_name(slot));
 		json_put_uint(json, "completed", entry->opcodes[slot].completed);
-		json_put_if(json, "bytes", queue_of(&entry->traffic, slot)->bytes_known,
+		json_put_if(json, "bytes",
+			    queue_of(&entry->traffic, slot)->bytes_known &&
+				    report->stats->opcodes[slot].sizes.count,
 			    entry->opcodes[slot].bytes);
 		json_close(json);
 	}
@@ -176,21 +180,17 @@ static void put_finding(struct json_stream *json, const struct report *report,
 
 static void put_opcodes(struct json_stream *json, const struct stats *stats)
 {
-	static const struct histogram none;
-
 	json_open_list(json, "opcodes");
 	for (unsigned int slot = 0; slot < OPCODE_SLOTS; slot++) {
 		const struct stats_opcode *opcode = &stats->opcodes[slot];
-		bool sized = queue_of(&stats->total, slot)->bytes_known;
 
-		if (!opcode->sizes.count)
+		if (!opcode_completed(opcode))
 			continue;
 		json_open_object(json, NULL);
 		json_put_string(json, "opcode", opcode_name(slot));
-		json_put_uint(json, "completed", opcode->sizes.count);
-		json_put_if(json, "bytes", sized, opcode->sizes.sum);
-		put_spread(json, "size_bytes", sized ? &opcode->sizes : &none,
-			   stats_size_percentile);
+		json_put_uint(json, "completed", opcode_completed(opcode));
+		json_put_if(json, "bytes", opcode->sizes.count, opcode->sizes.sum);
+		put_spread(json, "size_bytes", &opcode->sizes, stats_size_percentile);
 		put_spread(json, "latency_ns", &opcode->latency, histogram_percentile);
 		json_close(json);
 	}
@@ -247,7 +247,7 @@ static void put_trace(struct json_stream *json, const struct report *report)
 	for (size_t i = 0; i < count; i++)
 		json_put_string(json, NULL, notices[i].text);
 	json_close(json);
-	json_put_string(json, "start", read->events ? report_start(report).text : NULL);
+	json_put_string(json, "start", read->events ? timestamp_of(read->first_time).text : NULL);
 	put_time(json, "duration_ns", report, read->last_time);
 	json_put_string(json, "filter", report->stats->filter->description);
 }

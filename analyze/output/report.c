@@ -2,7 +2,6 @@
 #include "analyze/output/report.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 /* A finding stays unless something that it names is filtered out. */
 static bool selects_finding(const struct stats *stats, const struct finding *finding)
@@ -173,20 +172,6 @@ void report_clear(struct report *report)
 	analysis_clear(&report->analysis);
 	stats_destroy(report->stats);
 	*report = (struct report){};
-}
-
-struct timestamp report_start(const struct report *report)
-{
-	int64_t first = MAX(report->stats->read->first_time, 0);
-	time_t seconds = first / NS_PER_S;
-	struct timestamp stamp;
-	struct tm parts;
-	size_t length =
-		strftime(stamp.text, sizeof(stamp.text), "%FT%T", gmtime_r(&seconds, &parts));
-
-	snprintf(stamp.text + length, sizeof(stamp.text) - length, ".%09uZ",
-		 (unsigned int)(first % NS_PER_S));
-	return stamp;
 }
 
 struct place finding_place(const struct finding *finding)

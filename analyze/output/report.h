@@ -40,12 +40,6 @@ static inline int64_t report_time(const struct report *report, int64_t time)
 	return (int64_t)((uint64_t)time - report->stats->read->first_time);
 }
 
-/* Such as "2026-01-31T09:30:00.123456789Z". */
-struct timestamp {
-	char text[48];
-};
-struct timestamp report_start(const struct report *report);
-
 /* "node1 pid 71 rxe0 QP 17", or as much of that as the finding has. Not escaped. */
 struct place {
 	char text[512];

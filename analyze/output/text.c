@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "analyze/output/timestamp.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -53,7 +54,7 @@ static void write_heading(const struct text_writer *writer)
 	const struct stats *stats = writer->stats;
 	const struct reader_totals *read = stats->read;
 	uint32_t hosts = reader_host_count(writer->report->reader);
-	struct timestamp start = report_start(writer->report);
+	struct timestamp start = timestamp_of(read->first_time);
 	FILE *out = writer->out;
 
 	write_count(out, read->events, "event", "events");
@@ -74,6 +75,9 @@ static void write_heading(const struct text_writer *writer)
 		fputs(read->lost_is_lower_bound ? "At least " : "", out);
 		write_count(out, read->lost, "event was", "events were");
 		fputs(" lost, so counts are lower bounds.\n", out);
+	} else if (read->lost_is_lower_bound) {
+		fputs("Some events were overwritten or cannot be read, so counts are lower bounds.\n",
+		      out);
 	}
 	if (stats->qps.count && !stats->total.sends.bytes_known)
 		fputs("The trace lacks the posts or the completions; \"-\" marks what is unknown.\n",

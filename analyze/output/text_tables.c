@@ -149,21 +149,21 @@ void text_write_opcodes(struct text_writer *writer)
 {
 	struct columns table = { .titles = { "<OPCODE", "COMPLETED", "BYTES", "SMALLEST", "MEDIAN",
 					     "LARGEST", "P50", "P99", "MAX" } };
-	const struct traffic *total = &writer->stats->total;
 
 	for (unsigned int slot = 0; slot < OPCODE_SLOTS; slot++) {
-		const struct histogram *sizes = &writer->stats->opcodes[slot].sizes;
-		bool sized = (slot == OPCODE_RECV ? total->recvs : total->sends).bytes_known;
+		const struct stats_opcode *opcode = &writer->stats->opcodes[slot];
+		const struct histogram *sizes = &opcode->sizes;
+		bool sized = sizes->count;
 
-		if (!sizes->count)
+		if (!opcode_completed(opcode))
 			continue;
 		columns_add(&table, "%s", opcode_name(slot));
-		add_count(&table, true, sizes->count);
+		add_count(&table, true, opcode_completed(opcode));
 		add_bytes(&table, sized, sizes->sum);
 		add_bytes(&table, sized, sizes->min);
 		add_bytes(&table, sized, stats_size_percentile(sizes, 50));
 		add_bytes(&table, sized, sizes->max);
-		add_spread(&table, &writer->stats->opcodes[slot].latency);
+		add_spread(&table, &opcode->latency);
 	}
 	if (table.cells.count)
 		finish(writer, &table);
@@ -215,9 +215,12 @@ static void write_timed(struct text_writer *writer, const char *title,
 void text_write_timed(struct text_writer *writer)
 {
 	const struct stats *stats = writer->stats;
+	size_t calls = text_rows(writer, stats->calls.count, 0);
 	size_t stages = text_rows(writer, stats->stages.count, 4);
 
-	write_timed(writer, "<CALL", stats->calls.items, text_rows(writer, stats->calls.count, 0));
+	write_timed(writer, "<CALL", stats->calls.items, calls);
+	if (calls)
+		text_write_rest(writer, stats->calls.count - calls, "call", "calls");
 	write_timed(writer, "<STAGE", stats->stages.items, stages);
 	text_write_rest(writer, stats->stages.count - stages, "stage", "stages");
 }

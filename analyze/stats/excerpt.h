@@ -19,6 +19,7 @@
 #define EXCERPT_LEAST_CHUNKS 64
 
 #define ITEM_NO_QP UINT32_MAX
+#define ITEM_NO_LENGTH UINT64_MAX
 
 /* The page's script knows these by number. */
 enum item_kind {

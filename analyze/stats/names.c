@@ -72,8 +72,10 @@ bool happening_of(const struct event *event, struct happening *happening)
 	case EV_REG_MR:
 	case EV_REREG_MR:
 	case EV_DEREG_MR:
-		/* All three begin with the region. */
-		happening->length = event->as.reg_mr.mr.length;
+		/* All three begin with the region. An implicit on-demand or null one has no size.
+		 */
+		if (event->as.reg_mr.mr.length <= INT64_MAX)
+			happening->length = event->as.reg_mr.mr.length;
 		return true;
 	case EV_POST_FAILED:
 		happening->failure = failure_of(event->as.post_failed.ret);

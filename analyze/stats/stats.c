@@ -195,6 +195,13 @@ static ALWAYS_INLINE void add_latency(struct stats *stats, struct series_bin *bi
 		add_slow(stats, retired);
 }
 
+static ALWAYS_INLINE void add_size(struct stats *stats, struct stats_opcode *opcode, uint32_t bytes)
+{
+	if (unlikely(bytes != opcode->run_size))
+		stats_end_run(stats, opcode, bytes);
+	opcode->run_length++;
+}
+
 /* This runs for nearly every request of a trace. */
 static ALWAYS_INLINE void add_success(struct stats *stats, struct stats_qp *entry,
 				      const struct model_retired *retired)
@@ -212,19 +219,21 @@ static ALWAYS_INLINE void add_success(struct stats *stats, struct stats_qp *entr
 	entry->traffic.last = time;
 	entry->opcodes[slot].completed++;
 	entry->opcodes[slot].bytes += bytes;
-	if (unlikely(bytes != opcode->run_size))
-		stats_end_run(stats, opcode, bytes);
-	opcode->run_length++;
 	if (slot == OPCODE_RECV) {
+		add_size(stats, opcode, bytes);
 		bin->recvs++;
 		bin->recv_bytes += bytes;
 		return;
 	}
 	bin->sends++;
 	bin->send_bytes += bytes;
+	if (unlikely(!retired->request->id)) {
+		opcode->unsized++;
+		return;
+	}
+	add_size(stats, opcode, bytes);
 	/* A queue is deepest just before a request leaves it. */
-	if (retired->request->id)
-		bin->max_depth = MAX(bin->max_depth, retired->qp->sends.depth + 1);
+	bin->max_depth = MAX(bin->max_depth, retired->qp->sends.depth + 1);
 	if (retired->latency >= 0)
 		add_latency(stats, bin, opcode, retired);
 }

@@ -62,6 +62,7 @@ struct stats_process {
 struct stats_opcode {
 	struct histogram sizes;
 	struct histogram latency;
+	uint64_t unsized; /* sends whose post was not seen, which are not in `sizes` */
 	uint64_t run_length; /* the latest ones, of one size, which are not in `sizes` yet */
 	uint32_t run_size;
 };
@@ -120,6 +121,11 @@ int stats_finish(struct stats *stats, const struct model *model, struct error *e
 
 /* After stats_finish(); NULL if it is not selected. */
 const struct stats_qp *stats_find_qp(const struct stats *stats, const struct model_qp *qp);
+
+static inline uint64_t opcode_completed(const struct stats_opcode *opcode)
+{
+	return opcode->sizes.count + opcode->unsized;
+}
 
 /* Failed completions other than flushes. */
 static inline uint64_t traffic_failures(const struct traffic *traffic)

@@ -90,6 +90,8 @@ int timeline_add_request(struct timeline *timeline, const struct model_retired *
 		.kind = send ? ITEM_SEND : ITEM_RECV,
 	};
 
+	if (!request->id && (send || !succeeded))
+		item.length = ITEM_NO_LENGTH;
 	/* A receive that nothing came for is no news. */
 	if (!ended && !send)
 		return 0;

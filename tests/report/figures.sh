@@ -77,6 +77,22 @@ expect_json r.json '[.lost_events, (.qps[] | select(.qp_num == 40) | .peer, .sen
 	'[7,null,1,0]'
 expect_match <(ibvtrace report odd) '^7 events were lost'
 
+# Neither a send whose post is missing nor a region over all memory has a size.
+mktrace unsized <<'END'
+{"event":"gap","cause":"overwritten","lower_bound":1}
+{"event":"reg_mr","mr":1,"length":"0xffffffffffffffff"}
+{"event":"reg_mr","mr":2,"length":4096}
+{"event":"completion","qp_num":3,"wr_id":1,"opcode":"IBV_WC_RDMA_WRITE"}
+{"event":"completion","qp_num":3,"wr_id":2}
+{"event":"post_send","qp_num":3,"wr_id":3,"length":64,"send_flags":2,"opcode":"IBV_WR_SEND"}
+{"event":"completion","qp_num":3,"wr_id":3}
+END
+ibvtrace report --json unsized >r.json
+expect_json r.json '.opcodes | map([.opcode, .completed, .bytes, .size_bytes.count, .size_bytes.min])' \
+	'[["RDMA_WRITE",1,null,0,null],["SEND",2,64,1,64]]'
+expect_json r.json '.totals.registration | [.count, .bytes]' '[2,4096]'
+expect_match <(ibvtrace report unsized) '^Some events were overwritten'
+
 # Thousands of QPs fit on a screen, with the one that failed first.
 scenario wide wide
 ibvtrace report wide >text

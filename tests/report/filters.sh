@@ -35,8 +35,10 @@ expect_match out '^Filtered by to 20ms: '
 selects "--to 1h" 'del(.filter)' "$(ibvtrace report --json trace | jq -c 'del(.filter)')"
 
 refused() {
-	expect_status 2 ibvtrace report "${@:2}" trace
+	echo earlier >page.html
+	expect_status 2 ibvtrace report --html page.html "${@:2}" trace
 	expect_match err "$1"
+	expect_eq "the output and the page" earlier "$(cat out page.html)"
 }
 refused "--pid: 'abc' is not a number" --pid abc
 refused "--qp: '' is not a number" --qp 17,

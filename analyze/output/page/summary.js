@@ -8,7 +8,10 @@ function drawHeader() {
   $("about").textContent = [where, report.start && report.start.slice(0, 19).replace("T", " ") + " UTC",
     asTime(report.duration_ns), plural(report.events, "event")].filter(Boolean).join("  \u00b7  ");
   const notes = [...report.problems];
-  if (report.lost_events) notes.push(`${plural(report.lost_events, "event")} lost: counts are lower bounds.`);
+  const atLeast = report.lost_events_is_lower_bound;
+  if (report.lost_events)
+    notes.push(`${atLeast ? "At least " : ""}${plural(report.lost_events, "event")} lost: counts are lower bounds.`);
+  else if (atLeast) notes.push("Some events were overwritten or cannot be read: counts are lower bounds.");
   if (report.totals.qps && report.totals.sends.bytes == null)
     notes.push("The trace lacks the posts or the completions; a dash marks what is unknown.");
   if (report.filter) notes.push(`Filtered by ${report.filter}.`);

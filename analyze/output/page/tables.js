@@ -12,7 +12,7 @@ function tableRow(row, columns, open) {
     }));
 }
 
-function addTable(id, title, rows, columns, { open, omitted } = {}) {
+function addTable(id, title, rows, columns, { open, omitted, where = "report --json" } = {}) {
   if (!rows.length) return;
   const body = html("tbody");
   const search = html("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", oninput: refresh });
@@ -42,7 +42,7 @@ function addTable(id, title, rows, columns, { open, omitted } = {}) {
   refresh();
   $("tables").append(html("section", { id },
     html("div", { class: "bar" }, html("h2", {}, title), html("span", { class: "faint grow" },
-      omitted ? `${asCount(omitted)} more are in ibvtrace report --json` : ""), search),
+      omitted ? `${asCount(omitted)} more are in ibvtrace ${where}` : ""), search),
     html("div", { class: "scroll" }, html("table", {}, html("thead", {}, html("tr", {}, heads)), body)), more));
 }
 
@@ -79,5 +79,5 @@ function drawTables() {
   addTable("links", "Link changes", report.link_changes, [["Change", l => l.kind], ["Port", portLabel],
     ["Other end", l => l.peer && portLabel(l.peer)], ["Before", l => l.before], ["After", l => l.after],
     ["Seen at", l => l.time_ns, asInstant]],
-  { open: l => showMoment(l.time_ns, {}) });
+  { open: l => showMoment(l.time_ns, {}), omitted: report.link_changes_omitted, where: "export --format csv" });
 }
