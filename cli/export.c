@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* ibvtrace export: a trace in a format that other tools read. */
 #include <getopt.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "analyze/export/export.h"
 #include "analyze/model/clocks.h"
@@ -21,8 +23,8 @@ static int export_perfetto(const struct export_job *job, FILE *out, struct error
 
 static const struct format {
 	const char *name;
-	int (*write)(const struct export_job *job, FILE *out,
-		     struct error *error); /* or a folder */
+	/* NULL for the format that is a folder. */
+	int (*write)(const struct export_job *job, FILE *out, struct error *error);
 	bool corrects_clocks;
 } formats[] = {
 	{ "perfetto", export_perfetto, true },
@@ -31,12 +33,50 @@ static const struct format {
 	{ "ctf" },
 };
 
+static const int ending_signals[] = { SIGHUP, SIGINT, SIGTERM };
+static struct reader *interruptible;
+static volatile sig_atomic_t caught;
+
+static void interrupt(int number)
+{
+	caught = number;
+	reader_interrupt(interruptible);
+}
+
+/* An unfinished output may be gigabytes, so a signal waits until that is removed. */
+static void defer_signals(struct reader *reader)
+{
+	const struct sigaction deferring = { .sa_handler = interrupt, .sa_flags = SA_RESTART };
+	struct sigaction old;
+
+	interruptible = reader;
+	for (size_t i = 0; i < ARRAY_SIZE(ending_signals); i++)
+		if (!sigaction(ending_signals[i], NULL, &old) && old.sa_handler != SIG_IGN)
+			sigaction(ending_signals[i], &deferring, NULL);
+}
+
+static void resume_signals(void)
+{
+	struct sigaction old;
+
+	for (size_t i = 0; i < ARRAY_SIZE(ending_signals); i++)
+		if (!sigaction(ending_signals[i], NULL, &old) && old.sa_handler == interrupt)
+			signal(ending_signals[i], SIG_DFL);
+	if (caught)
+		raise(caught);
+}
+
 static int write_output(const struct format *format, const struct export_job *job, const char *path,
 			struct error *error)
 {
 	struct outfile file = {};
+	struct stat old;
 	int result;
 
+	/* Writing to a pipe, or even opening it, can block; and it leaves nothing to remove. */
+	if (strcmp(path, "-") != 0 &&
+	    (stat(path, &old) || S_ISREG(old.st_mode) || S_ISDIR(old.st_mode)))
+		defer_signals(job->reader);
 	/* A trace holds addresses and remote keys, and so does what is made of it. */
 	if (format->write && outfile_open(&file, path, 0600, error))
 		return -1;
@@ -63,6 +103,7 @@ static int export(const struct format *format, const char *path, char **traces, 
 		return cli_fail(EXIT_USAGE, &error);
 	status = write_output(format, &job, path, &error);
 	cli_progress_end(&progress);
+	resume_signals();
 	status = status ? cli_fail(EXIT_USAGE, &error) : cli_reader_notices(job.reader);
 	reader_close(job.reader);
 	return status;

@@ -27,9 +27,29 @@ static bool describe(FILE *out, const struct event_source *source)
 	return true;
 }
 
+/* Quotes a name as a shell would need it, if a reader could not else tell where it ends. */
+static char *append_text(char *end, const char *text)
+{
+	bool plain = true;
+
+	for (const unsigned char *next = (const void *)text; *next; next++)
+		plain &= *next > ' ' && *next <= '~' && !strchr("\"'\\", *next);
+	if (plain)
+		return stpcpy(end, text);
+	*end++ = '"';
+	for (; *text; text++) {
+		if (*text == '"' || *text == '\\')
+			*end++ = '\\';
+		*end++ = *text;
+	}
+	*end++ = '"';
+	return end;
+}
+
 static void write_others(FILE *out, const struct line *line)
 {
-	char others[EV_MAX_FIELDS * (sizeof(line->fields->field.name) + EV_STRING_SIZE + 2)];
+	char others[EV_MAX_FIELDS *
+		    (sizeof(line->fields->field.name) + 2 * sizeof(line->values->text) + 2)];
 	char *end = others;
 	bool plain = true;
 
@@ -38,9 +58,13 @@ static void write_others(FILE *out, const struct line *line)
 			continue;
 		if (end != others)
 			*end++ = ' ';
-		end = stpcpy(stpcpy(stpcpy(end, line->fields[i].field.name), "="),
-			     line->values[i].text);
-		plain &= line->values[i].kind != VALUE_TEXT;
+		end = stpcpy(stpcpy(end, line->fields[i].field.name), "=");
+		if (line->values[i].kind == VALUE_TEXT) {
+			end = append_text(end, line->values[i].text);
+			plain = false;
+		} else {
+			end = stpcpy(end, line->values[i].text);
+		}
 	}
 	*end = '\0';
 	if (plain)

@@ -60,12 +60,13 @@ static int copy_events(struct copy *copy)
 static int write_traces(const struct export_job *job, const char *folder, struct error *error)
 {
 	struct copy copy = { job, ctf_writer_open(folder, error), error };
-	bool failed;
 
 	if (!copy.writer)
 		return -1;
-	failed = copy_events(&copy);
-	return ctf_writer_close(copy.writer, failed ? NULL : error) || failed ? -1 : 0;
+	if (!copy_events(&copy))
+		return ctf_writer_close(copy.writer, error);
+	ctf_writer_abandon(copy.writer);
+	return -1;
 }
 
 static int check_unused(const char *path, struct error *error)

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* A sink pulls its messages. So each host has a graph, which is run once for each thing to write.
- */
+/* A sink pulls its messages. So each host has a graph, run once for each thing to write. */
 #include "analyze/export/ctf_writer.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -15,10 +16,13 @@
 
 /* The sink keeps a whole packet in memory. */
 #define PACKET_BYTES (1 << 20)
+/* More than the metadata of any one event takes. */
+#define CLASS_METADATA_BYTES (16 << 10)
 #define FOLDER_NAME_MAX 64
 
 struct host {
 	const char *name;
+	const char *folder; /* the writer's */
 	const bool *records; /* until the graph has started */
 	bt_graph *graph;
 	bt_self_message_iterator *iterator;
@@ -38,6 +42,7 @@ struct ctf_writer {
 	const bt_plugin *plugin;
 	bt_component_class_source *source_class;
 	ARRAY(struct host *) hosts;
+	struct ctf_writer *next_abandoned;
 };
 
 static bool describe_trace(bt_trace *trace, const struct host *host)
@@ -122,13 +127,46 @@ static bool queue(struct host *host, const bt_message *message)
 	return message;
 }
 
+/* The sink neither says why it cannot write a packet, nor survives failing to write metadata. */
+static int check_room(const char *folder, size_t bytes, struct error *error)
+{
+	char path[PATH_MAX];
+	int fd, cause;
+
+	snprintf(path, sizeof(path), "%s/.room", folder);
+	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	cause = fd < 0 ? errno : posix_fallocate(fd, 0, (off_t)bytes);
+	if (fd >= 0) {
+		close(fd);
+		unlink(path);
+	}
+	errno = cause;
+	return cause ? error_errno(error, "cannot write") : 0;
+}
+
 static int run(struct host *host, struct error *error)
 {
-	do
-		if (bt_graph_run_once(host->graph) < 0)
-			return graph_error(error);
-	while (host->message_count);
+	do {
+		if (bt_graph_run_once(host->graph) < 0) {
+			graph_error(error);
+			check_room(host->folder, (size_t)2 * PACKET_BYTES, error);
+			return -1;
+		}
+	} while (host->message_count);
 	return 0;
+}
+
+static void free_writer(struct ctf_writer *writer)
+{
+	array_for_each(&writer->hosts, host) {
+		map_clear(&(*host)->classes, free);
+		free(*host);
+	}
+	bt_component_class_source_put_ref(writer->source_class);
+	bt_plugin_put_ref(writer->plugin);
+	free(writer->hosts.items);
+	free(writer->folder);
+	free(writer);
 }
 
 struct ctf_writer *ctf_writer_open(const char *folder, struct error *error)
@@ -149,7 +187,7 @@ struct ctf_writer *ctf_writer_open(const char *folder, struct error *error)
 		return writer;
 	}
 	if (writer)
-		ctf_writer_close(writer, NULL);
+		free_writer(writer);
 	return NULL;
 }
 
@@ -203,7 +241,10 @@ int ctf_writer_add_host(struct ctf_writer *writer, const char *name, const bool 
 		return error_set(error, "out of memory");
 	}
 	*place = host;
-	*host = (struct host){ .name = name, .records = records, .graph = bt_graph_create(0) };
+	*host = (struct host){ .name = name,
+			       .folder = writer->folder,
+			       .records = records,
+			       .graph = bt_graph_create(0) };
 	params = bt_value_map_create();
 	connected = params && host->graph && connect_graph(writer, host, params);
 	bt_value_put_ref(params);
@@ -306,31 +347,35 @@ static int end_trace(struct host *host, struct error *error)
 	return run(host, error);
 }
 
-static void free_host(struct host *host)
+static int finish_host(struct host *host, struct error *error)
 {
-	for (uint64_t i = 0; i < host->message_count; i++)
-		bt_message_put_ref(host->messages[i]);
-	bt_packet_put_ref(host->packet);
-	bt_stream_put_ref(host->stream);
+	if (end_trace(host, error) ||
+	    check_room(host->folder, (host->classes.count + 1) * CLASS_METADATA_BYTES, error))
+		return -1;
+	BT_STREAM_PUT_REF_AND_RESET(host->stream);
 	/* The sink writes the metadata now. */
-	bt_graph_put_ref(host->graph);
-	map_clear(&host->classes, free);
-	free(host);
+	BT_GRAPH_PUT_REF_AND_RESET(host->graph);
+	return 0;
+}
+
+void ctf_writer_abandon(struct ctf_writer *writer)
+{
+	/* libbabeltrace2 2.0 crashes over freeing a sink that has failed, so it stays until exit.
+	 */
+	static struct ctf_writer *volatile abandoned;
+
+	writer->next_abandoned = abandoned;
+	abandoned = writer;
 }
 
 int ctf_writer_close(struct ctf_writer *writer, struct error *error)
 {
-	int result = 0;
-
 	array_for_each(&writer->hosts, host) {
-		if (error && !result)
-			result = end_trace(*host, error);
-		free_host(*host);
+		if (finish_host(*host, error)) {
+			ctf_writer_abandon(writer);
+			return -1;
+		}
 	}
-	bt_component_class_source_put_ref(writer->source_class);
-	bt_plugin_put_ref(writer->plugin);
-	free(writer->hosts.items);
-	free(writer->folder);
-	free(writer);
-	return result;
+	free_writer(writer);
+	return 0;
 }

@@ -30,5 +30,6 @@ int ctf_writer_add_gap(struct ctf_writer *writer, const struct event_gap *gap, s
 /* The host's recording went on until `time` at least. */
 void ctf_writer_pass_time(struct ctf_writer *writer, uint32_t host_index, int64_t time);
 
-/* Ends the traces and frees the writer. With a NULL `error` it only frees. */
+/* Either of these ends the writer's use. Only the first finishes the traces. */
 int ctf_writer_close(struct ctf_writer *writer, struct error *error);
+void ctf_writer_abandon(struct ctf_writer *writer);

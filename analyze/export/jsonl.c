@@ -1,26 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* One JSON object a line. json-c quotes other people's text; the rest needs no quoting. */
+/* One JSON object a line. Only other people's text needs escaping. */
 #include <inttypes.h>
-#include <json.h>
-#include <stdlib.h>
 
 #include "analyze/export/lines.h"
-#include "util/text.h"
+#include "analyze/output/json_stream.h"
 
 static bool write_string(FILE *out, const char *text)
 {
-	char *valid = text_escape(text, TEXT_UTF8);
-	json_object *string = valid ? json_object_new_string(valid) : NULL;
-	const char *quoted =
-		string ? json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE) :
-			 NULL;
-	bool done = quoted;
+	struct json_stream json = { .out = out };
 
-	if (done)
-		fputs_unlocked(quoted, out);
-	json_object_put(string);
-	free(valid);
-	return done;
+	json_put_string(&json, NULL, text);
+	return !json.out_of_memory;
 }
 
 static bool write_member(FILE *out, const char *name, const char *text)

@@ -18,8 +18,7 @@ struct lines {
 	const struct export_job *job;
 	FILE *out;
 	struct error *error;
-	bool begun;
-	int64_t first_time;
+	const struct reader_totals *read;
 	struct map origins; /* by source */
 	struct layout layouts[EV_TYPES];
 	struct layout gap_layout;
@@ -74,12 +73,9 @@ static int write_line(struct lines *lines, const char *name, int64_t time, const
 {
 	struct line *line = &lines->line;
 
-	if (!lines->begun)
-		lines->first_time = time;
-	lines->begun = true;
 	line->name = name;
-	line->time = time_value(time);
-	line->elapsed = time - lines->first_time;
+	line->time = timestamp_of(time);
+	line->elapsed = time - lines->read->first_time;
 	line->origin = origin;
 	line->count = layout->count;
 	line->fields = layout->fields;
@@ -147,6 +143,7 @@ int lines_export(const struct line_format *format, const struct export_job *job,
 		return error_set(error, "out of memory");
 	lines->format = format;
 	lines->job = job;
+	lines->read = reader_totals(job->reader);
 	lines->out = out;
 	lines->error = error;
 	lay_out(lines);

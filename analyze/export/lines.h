@@ -4,6 +4,7 @@
 
 #include "analyze/export/export.h"
 #include "analyze/export/values.h"
+#include "analyze/output/timestamp.h"
 
 /* A field that is shown: not `echo`, which the reader has dealt with. */
 struct line_field {
@@ -14,8 +15,8 @@ struct line_field {
 /* An event, or a gap made to look like one. */
 struct line {
 	const char *name;
-	struct value time;
-	int64_t elapsed; /* since the first line's time */
+	struct timestamp time;
+	int64_t elapsed; /* since the first event, as in a report; a gap may begin before it */
 	const char *origin; /* what describe() wrote */
 	int count;
 	const struct line_field *fields;

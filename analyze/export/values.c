@@ -4,9 +4,7 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <time.h>
 
-#include "util/macros.h"
 #include "util/text.h"
 
 uint64_t field_number(const struct ev_field *field, const union ev_any *event)
@@ -83,19 +81,6 @@ struct value field_value(const struct ev_field *field, const struct event *event
 		inet_ntop(AF_INET6, at, value.text, sizeof(value.text));
 	else
 		text_copy(value.text, sizeof(value.text), at);
-	return value;
-}
-
-struct value time_value(int64_t time)
-{
-	time_t seconds = time / (int64_t)NS_PER_S;
-	struct value value = { VALUE_WORD };
-	struct tm parts = {};
-	size_t length = strftime(value.text, sizeof(value.text), "%Y-%m-%dT%H:%M:%S",
-				 gmtime_r(&seconds, &parts) ?: &parts);
-
-	snprintf(value.text + length, sizeof(value.text) - length, ".%09uZ",
-		 (unsigned int)(time % NS_PER_S));
 	return value;
 }
 

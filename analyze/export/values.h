@@ -36,8 +36,5 @@ uint64_t field_number(const struct ev_field *field, const union ev_any *event);
 /* Any field but a blob, as CSV and JSON Lines show it. */
 struct value field_value(const struct ev_field *field, const struct event *event);
 
-/* Such as 2031-05-17T09:41:07.000000123Z. */
-struct value time_value(int64_t time);
-
 /* A gap's cause as a word. */
 const char *gap_cause_name(enum gap_cause cause);

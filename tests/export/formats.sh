@@ -6,7 +6,7 @@
 need jq python3 babeltrace2
 
 cat >input <<'END'
-{"event":"state_process","host":"=a\"<b>,\u001b\n","pid":71,"dev":"","fields":{"format":1,"rank":-1,"comm":"x,\"y"}}
+{"event":"state_process","host":"=a\"<b>,\u001b\n","pid":71,"dev":"","fields":{"format":1,"rank":-1,"comm":"x,\"y z=\u009b"}}
 {"event":"modify_qp","dev":"rxe\"0","qp_num":17,"dgid":"fe80::1","qp_state":"IBV_QPS_RTR","ret":22}
 {"repeat":300,"step":{"wr_id":1},"events":[
 	{"event":"post_send","qp_num":17,"wr_id":"0xfffffffffffff000","opcode":"IBV_WR_RDMA_READ","length":4096},
@@ -23,7 +23,8 @@ expect_eq "mode" 600 "$(stat -c %a lines)"
 jq -s . lines >all
 expect_json all length 604
 expect_json all '.[0] | [.format, .time, .elapsed_ns, .host, .pid, .dev, .fields.rank, .fields.comm]' \
-	'[1,"2027-01-15T08:00:00.000001000Z",0,"=a\"<b>,\u001b\n",71,null,-1,"x,\"y"]'
+	'[1,"2027-01-15T08:00:00.000001000Z",0,"=a\"<b>,\u001b\n",71,null,-1,"x,\"y z='$'\xc2\x9b''"]'
+expect_match lines 'z=\\u009b"'
 expect_json all '.[1] | [.dev, .fields.dgid, .fields.qp_state, .fields.ret]' \
 	'["rxe\"0","fe80::1","IBV_QPS_RTR",22]'
 expect_json all '.[601] | [.elapsed_ns, .event, .fields.wr_id, .fields.byte_len]' \
@@ -37,12 +38,13 @@ echo "CSV"
 expect_status 0 ibvtrace export -o table.csv full --format csv
 python3 - <<'END'
 import csv
+import shlex
 
 rows = list(csv.DictReader(open("table.csv", newline="")))
 assert len(rows) == 604, len(rows)
 assert all(None not in row and None not in row.values() for row in rows)
 assert rows[0]["host"] == "'=a\"<b>,\\x1b\\x0a", rows[0]
-assert 'comm=x,"y' in rows[0]["other"], rows[0]
+assert 'comm=x,"y z=\\xc2\\x9b' in shlex.split(rows[0]["other"]), rows[0]
 assert (rows[1]["dev"], rows[1]["ret"]) == ('rxe"0', "22"), rows[1]
 assert sum(int(row["length"]) for row in rows if row["event"] == "post_send") == 300 * 4096
 assert (rows[601]["wr_id"], rows[601]["byte_len"]) == ("0xfffffffffffff12b", ""), rows[601]
@@ -62,9 +64,20 @@ expect_match err 'expanded is not empty'
 expect_status 2 ibvtrace export --format ctf -o lines full
 expect_match err 'cannot use lines as a folder'
 
+# Failures alone do not make it a recording of all completions.
+jq -c . input | mktrace --without post_send,completion control
+ibvtrace export --format ctf -o control-again control
+expect_json <(ibvtrace report --json control-again) '.totals.sends | [.completed, .errors]' '[null,1]'
+
 echo "Perfetto"
 expect_status 0 ibvtrace export --format perfetto -o timeline.json packed
 expect_json timeline.json '.traceEvents | length >= 300' true
+
+echo "times count from the first event, as in a report, even after a gap"
+printf '{"event":"%s"}\n' gap post_send | mktrace late
+expect_json <(ibvtrace export --format jsonl -o - late | jq -s .) 'map([.event, .elapsed_ns])' \
+	'[["gap",-1000],["post_send",0]]'
+expect_json <(ibvtrace export --format perfetto -o - late) '.traceEvents[] | select(.cat == "gap").ts' 0
 
 echo "mistakes"
 mistake() {

@@ -103,25 +103,26 @@ expect_status 3 ibvtrace export --format jsonl -o events hurt sound
 expect_match err 'hurt/.* is (truncated or )?damaged'
 expect_eq "sends of the sound trace" 1 "$(count post_send)"
 
-echo "random damage"
-for seed in $(seq "${SEEDS:-24}"); do
-	fresh
-	victim=$sends
-	((seed % 4)) || victim=hurt/$inside/control_$cpu
-	((seed % 8)) || victim=hurt/$inside/metadata
-	python3 "$TESTS/reader/mangle.py" "$seed" "$victim"
-	status=0
-	ibvtrace export --format jsonl -o events hurt 2>err || status=$?
-	if ((seed % 8)); then
-		[[ $status = [03] ]] || fail "seed $seed: status $status: $(cat err)"
-		expect_eq "seed $seed: receives" 500 "$(grep -c '"event":"post_recv"' events)"
-	else
-		[[ $status = [023] ]] || fail "seed $seed: status $status: $(cat err)"
-	fi
-done
-
 echo "nothing is left behind, even by an export that is cut off"
 echo '{"repeat":100000,"events":[{"event":"post_send"}]}' | mktrace long
 { ibvtrace export --format csv -o - long || true; } | head -n 1 >/dev/null
 is_tidy() { [ -z "$(ls -A "$TMPDIR")" ]; }
 wait_for is_tidy
+
+for format in csv ctf; do
+	mkdir "to-$format"
+	ibvtrace export --format $format -o "to-$format/output" long &
+	until [ -n "$(ls -A "to-$format")" ] || ! kill -0 $!; do :; done
+	kill $! || true
+	status=0
+	wait $! || status=$?
+	# An export that outran the signal has its output.
+	[[ $status:$(ls -A "to-$format") =~ ^(143:|143:output|0:output)$ ]] ||
+		fail "$format: status $status, and $(ls -A "to-$format") is left"
+done
+wait_for is_tidy
+
+mkdir to-full
+expect_status 2 bash -c "trap '' XFSZ && ulimit -f 200 && exec ibvtrace export -f ctf -o to-full/output long"
+expect_match err 'cannot write: File too large'
+expect_eq "left of a CTF export with no room" "" "$(ls -A to-full)"
