@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "cli/live/feed.h"
 
+#include "analyze/model/clocks.h"
 #include "util/map.h"
 #include "util/text.h"
 
@@ -229,18 +230,6 @@ static void forget_ended(struct feed *feed, int64_t time)
 	feed->tallies = kept;
 }
 
-static void learn_what_is_recorded(struct feed *feed)
-{
-	for (uint32_t i = 0; i < reader_host_count(feed->reader); i++) {
-		struct model_host *host =
-			model_host(feed->model, i, reader_host_name(feed->reader, i));
-
-		feed->out_of_memory |= !host;
-		for (int type = 0; host && type < EV_TYPES; type++)
-			host->records[type] = reader_host_records(feed->reader, i, type);
-	}
-}
-
 int feed_poll(struct feed *feed, struct error *error)
 {
 	const struct reader_visitor visitor = { model_add_event, model_add_gap,
@@ -251,7 +240,7 @@ int feed_poll(struct feed *feed, struct error *error)
 	if (!feed->sampled)
 		feed->sampled = reader_totals(feed->reader)->first_time;
 	if (result >= 0 && feed->sampled && now - feed->sampled >= (result ? 1 : feed->interval)) {
-		learn_what_is_recorded(feed);
+		feed->out_of_memory |= !model_describe_hosts(feed->model, feed->reader);
 		make_rows(feed, (double)(now - feed->sampled) / NS_PER_S);
 		forget_ended(feed, now - LINGER_NS);
 		feed->sampled = now;

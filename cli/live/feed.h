@@ -48,5 +48,5 @@ const struct reader *feed_reader(const struct feed *feed);
 /* Takes in what has arrived. Returns what reader_poll() does. */
 int feed_poll(struct feed *feed, struct error *error);
 
-/* Renewed whenever an interval of the session's own time has arrived whole. */
+/* Renewed whenever an interval of the session's own time has arrived whole; zero before. */
 const rows_t *feed_rows(const struct feed *feed);

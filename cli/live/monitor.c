@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "cli/live/monitor.h"
 
+#include <errno.h>
 #include <locale.h>
 #include <signal.h>
 #include <unistd.h>
@@ -12,6 +13,8 @@
 #define BATCH_WIDTH 120
 /* A signal that comes just before a wait is noticed within this time. */
 #define LONGEST_WAIT_NS (250 * NS_PER_MS)
+/* The first table waits this much longer for figures, which a session with no program never has. */
+#define WARM_UP_NS (3 * NS_PER_S)
 
 struct monitor {
 	const struct monitor_request *request;
@@ -41,7 +44,7 @@ static const char *status_of(const struct monitor *monitor)
 	return "no traced program yet; `ibvtrace doctor` tells why one is not traced";
 }
 
-static void print_board(const struct monitor *monitor)
+static int print_board(const struct monitor *monitor, struct error *error)
 {
 	const struct board *board = &monitor->board;
 	char line[BOARD_LINE_SIZE];
@@ -55,9 +58,14 @@ static void print_board(const struct monitor *monitor)
 		puts(line);
 	}
 	putchar('\n');
-	fflush(stdout);
+	if (fflush(stdout)) {
+		clearerr(stdout);
+		/* A reader such as `head` has had enough, and its SIGPIPE ends the loop. */
+		return errno == EPIPE ? 0 : error_errno(error, "cannot write the output");
+	}
 	if (monitor->sessions.status.text[0])
 		cli_message("%s", monitor->sessions.status.text);
+	return 0;
 }
 
 static int show(struct monitor *monitor, struct error *error)
@@ -67,9 +75,8 @@ static int show(struct monitor *monitor, struct error *error)
 	if (board_fill(&monitor->board, sessions->feeds.items, sessions->feeds.count))
 		return error_set(error, "out of memory");
 	if (monitor->request->batch)
-		print_board(monitor);
-	else
-		screen_draw(&monitor->board, status_of(monitor));
+		return print_board(monitor, error);
+	screen_draw(&monitor->board, status_of(monitor));
 	return 0;
 }
 
@@ -78,6 +85,7 @@ static int loop(struct monitor *monitor, struct error *error)
 	const struct monitor_request *request = monitor->request;
 	struct pollfd keys = { request->batch ? -1 : STDIN_FILENO };
 	uint64_t now = clock_now_ns(), due = now + request->sessions.interval_ns, shown = 0;
+	uint64_t warm_by = due + WARM_UP_NS;
 
 	if (!request->batch && show(monitor, error))
 		return -1;
@@ -93,6 +101,8 @@ static int loop(struct monitor *monitor, struct error *error)
 		if (asked == SCREEN_QUIT || keys.revents & (POLLHUP | POLLERR | POLLNVAL))
 			break;
 		now = clock_now_ns();
+		if (now >= due && !shown && now < warm_by && !sessions_are_warm(&monitor->sessions))
+			due = now + LONGEST_WAIT_NS;
 		is_due = now >= due;
 		if (is_due)
 			due = now + request->sessions.interval_ns;

@@ -150,8 +150,7 @@ static int take_news(struct sessions *sessions, struct feed *feed, struct error 
 	if (!was_attached && reader_attached(feed_reader(feed))) {
 		sessions->joined = true;
 		sessions->status.text[0] = '\0';
-		/* A viewer gets nothing from before it came, and so not the session's first dump.
-		 */
+		/* A viewer gets nothing from before it came, so not the first dump either. */
 		if (sessions->recorder)
 			lttng_regenerate_statedump(recorder_info(sessions->recorder)->session);
 	}
@@ -183,6 +182,14 @@ static int list_fds(struct sessions *sessions, int other)
 		if (watch(sessions, reader_fd(feed_reader(*feed))))
 			return -1;
 	return 0;
+}
+
+bool sessions_are_warm(const struct sessions *sessions)
+{
+	array_for_each(&sessions->feeds, feed)
+		if (!feed_rows(*feed)->items)
+			return false;
+	return sessions->feeds.count || sessions->status.text[0];
 }
 
 int sessions_wait(struct sessions *sessions, struct pollfd *other, uint64_t timeout_ns,

@@ -40,6 +40,9 @@ int sessions_open(struct sessions *sessions, const struct sessions_request *requ
 		  struct error *error);
 int sessions_close(struct sessions *sessions, struct error *error);
 
+/* Whether each session has had a whole interval, or `status` tells why there is none. */
+bool sessions_are_warm(const struct sessions *sessions);
+
 /*
  * Waits for news, for a signal, for `other` (whose `revents` is set; its `fd` may be -1), or for
  * `timeout_ns`. Then takes in the news.

@@ -45,7 +45,7 @@ tmux send-keys Space
 wait_for shows '^paused'
 tmux send-keys Home
 wait_for shows "^$early "
-hides '^paused'
+wait_for hides '^paused'
 
 echo "a smaller window"
 tmux resize-window -x 20 -y 3
@@ -63,6 +63,15 @@ wait_for shows '^status 0'
 wait_for shows ' icanon .* echo '
 lttng list >sessions
 expect_match sessions 'no available'
+
+echo "the first table waits for its figures, up to 3 s"
+began=$SECONDS
+expect_status 0 ibvtrace top -n 1 -i 0.1
+((SECONDS - began >= 3)) || expect_match out "^$late "
+
+echo "output that cannot be written"
+expect_status 2 bash -c 'exec ibvtrace top -i 0.1 >/dev/full'
+expect_match err 'No space left'
 
 echo "--pid, in a pipe, until the process ends"
 LD_PRELOAD=$LOADER mock-traffic -n 0 -p 20000 -r other >/dev/null &
