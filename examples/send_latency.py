@@ -10,12 +10,13 @@ QP's life; expand a packed trace first, with `ibvtrace export --format ctf`.
 import statistics
 import sys
 from collections import defaultdict, deque
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 import bt2
 
 IBV_SEND_SIGNALED = 1 << 1
 IBV_WC_RECV = 1 << 7
+LOST = "events were lost, so posts and completions cannot be paired"
 
 
 class Qp(NamedTuple):
@@ -27,15 +28,18 @@ class Qp(NamedTuple):
 
 def read_latencies(trace: str) -> dict[Qp, list[int]]:
     signals_all: dict[Qp, bool] = defaultdict(bool)
-    posted: dict[Qp, deque[int]] = defaultdict(deque)
+    # The times of the outstanding sends; None for one that is not signalled.
+    posted: dict[Qp, deque[Optional[int]]] = defaultdict(deque)
     latencies: dict[Qp, list[int]] = defaultdict(list)
 
     for message in bt2.TraceCollectionMessageIterator(trace):
         if isinstance(message, bt2._DiscardedEventsMessageConst):
-            sys.exit("events were lost, so posts and completions cannot be paired")
+            sys.exit(LOST)
         if not isinstance(message, bt2._EventMessageConst):
             continue
         provider, _, name = message.event.name.partition(":")
+        if message.event.name == "ibvtrace:gap":
+            sys.exit(LOST)
         if provider.startswith("ibvpack_"):
             sys.exit("this trace is packed; expand it with `ibvtrace export --format ctf`")
         fields = message.event.payload_field
@@ -49,12 +53,18 @@ def read_latencies(trace: str) -> dict[Qp, list[int]]:
             signals_all[qp] = bool(fields["sq_sig_all"])
             posted[qp].clear()
         elif name == "post_send":
-            if signals_all[qp] or int(fields["send_flags"]) & IBV_SEND_SIGNALED:
-                posted[qp].append(now)
+            signalled = signals_all[qp] or int(fields["send_flags"]) & IBV_SEND_SIGNALED
+            posted[qp].append(now if signalled else None)
+        elif name == "post_abort" or (name == "post_failed" and "SEND" in fields["queue"].labels):
+            # A post is recorded before the provider sees it, and these were not accepted.
+            for _ in range(min(int(fields["retracted"]), len(posted[qp]))):
+                posted[qp].pop()
         elif name == "completion" and "IBV_WC_SUCCESS" in fields["status"].labels:
             # A QP's sends complete in the order of their posts, and wr_id need not be unique.
-            if not int(fields["opcode"]) & IBV_WC_RECV and posted[qp]:
-                latencies[qp].append(now - posted[qp].popleft())
+            while posted[qp] and not int(fields["opcode"]) & IBV_WC_RECV:
+                if (then := posted[qp].popleft()) is not None:
+                    latencies[qp].append(now - then)
+                    break
     return latencies
 
 

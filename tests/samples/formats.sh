@@ -57,3 +57,17 @@ expect_match err 'export --format ctf'
 ibvtrace export --format ctf -o expanded packed
 expect_status 0 /usr/bin/python3 "$SOURCE/examples/send_latency.py" expanded
 expect_match out ': 4 sends'
+
+echo "it pairs no completion with a refused post"
+mktrace refused <<'END'
+{"event":"post_send","qp_num":3,"send_flags":2}
+{"event":"post_failed","qp_num":3,"ret":12,"retracted":1}
+{"event":"post_send","qp_num":3}
+{"event":"post_send","qp_num":3,"send_flags":2}
+{"event":"completion","qp_num":3}
+END
+expect_status 0 /usr/bin/python3 "$SOURCE/examples/send_latency.py" refused
+expect_match out ': 1 sends, median 1000 ns'
+ibvtrace export --format ctf -o wrapped snapshot
+expect_status 1 /usr/bin/python3 "$SOURCE/examples/send_latency.py" wrapped
+expect_match err 'events were lost'
