@@ -14,6 +14,14 @@ starved() {
 	lttng start
 }
 
+# LTTng writes its count of losses at a packet's end, and a full buffer may have no open packet.
+# Stopping empties the buffers, so that a second stop can write one.
+finish() {
+	lttng stop
+	lttng start
+	lttng destroy
+}
+
 # The requests and completions in the file events, those lost, and whether that may be too few.
 tally() {
 	jq -rs '(map(select(.event == "gap").fields)) as $gaps |
@@ -24,7 +32,7 @@ tally() {
 for events in 'ibvpack_*' 'ibv_*:post_send,ibv_*:post_recv,ibv_*:completion'; do
 	starved exact "$events"
 	traffic -n 30000 -t 3
-	lttng destroy
+	finish
 	read_events exact
 	read -r seen lost lower_bound < <(tally)
 	((lost > 0)) || fail "$events: nothing was lost"
@@ -47,7 +55,7 @@ has_lost() { command lttng list killed | grep -E 'Discarded events: +[1-9]' >/de
 wait_for has_lost
 kill -KILL $!
 wait $! || true
-lttng destroy
+finish
 read_events killed
 read -r seen lost lower_bound < <(tally)
 ((lost > 0)) || fail "nothing was lost before the kill"

@@ -58,14 +58,16 @@ echo "rotated chunks, with buffers for each process and files of limited size"
 lttng create rotated --output "$TMP/rotated"
 channel all 'ibv_*' --buffers-pid --subbuf-size 16k --num-subbuf 64 --tracefile-size 32k
 lttng start
-traffic -n 500 -p 200 -r ready &
+LD_PRELOAD=$LOADER mock-traffic -n 0 -p 10000 -r ready >sent &
 wait_for test -e ready
 lttng rotate
+kill $!
 wait $!
-traffic -n 100
+traffic -n 500
 lttng destroy
 read_events rotated
-expect_eq "over all chunks" "600 600 1200 0" "$(counts)"
+messages=$(($(cut -d' ' -f1 sent) + 500))
+expect_eq "over all chunks" "$messages $messages $((2 * messages)) 0" "$(counts)"
 
 echo "snapshots that overlap"
 lttng create ring --snapshot --output "$TMP/ring"

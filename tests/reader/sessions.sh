@@ -5,6 +5,8 @@
 need lttng lttng-sessiond jq
 lttng() { command lttng "$@" >/dev/null; }
 lttng-sessiond --daemonize --no-kernel
+# Else a program waits only 3 s for a starved daemon, and then runs untraced.
+export LTTNG_UST_REGISTER_TIMEOUT=60000
 
 # traffic OPTION...: mock-traffic, traced. A message is two posts and two completions.
 traffic() { LD_PRELOAD=$LOADER mock-traffic "$@" >/dev/null; }

@@ -31,6 +31,7 @@ class Browser:
         self.session = self.call("Target.attachToTarget", targetId=target, flatten=True)["sessionId"]
         for domain in "Page", "Runtime", "Network", "Log":
             self.call(domain + ".enable")
+        self.call("Page.setLifecycleEventsEnabled", enabled=True)
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
 
@@ -70,9 +71,9 @@ class Browser:
     def open(self, path):
         self.events.clear()
         self.url = pathlib.Path(path).resolve().as_uri()
-        self.call("Page.navigate", url=self.url)
-        while self.eval("document.readyState + location.href") != "complete" + self.url:
-            pass
+        loader = self.call("Page.navigate", url=self.url)["loaderId"]
+        while ("load", loader) not in [(e["name"], e["loaderId"]) for e in self.seen("Page.lifecycleEvent")]:
+            self.receive()
         self.settle()
 
     def eval(self, script):

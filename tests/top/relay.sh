@@ -7,7 +7,10 @@
 . "$TESTS/reader/sessions.sh"
 need lttng-relayd
 
-control=$(free_port) data=$(free_port) live=$(free_port)
+control=0 data=0 live=0
+while ((control == data || data == live || live == control)); do
+	control=$(free_port) data=$(free_port) live=$(free_port)
+done
 relay=net://127.0.0.1:$live
 
 refused() {
@@ -25,7 +28,7 @@ refused 'use report' trace
 lttng-relayd -o "$TMP/relayed" -C "tcp://127.0.0.1:$control" -D "tcp://127.0.0.1:$data" \
 	-L "tcp://127.0.0.1:$live" 2>relay.log &
 at_exit "kill $!"
-wait_for listening "$live"
+for port in "$control" "$data" "$live"; do wait_for listening "$port"; done
 refused 'there is no live session' --url "$relay/host/$(hostname)/missing"
 
 ibvtrace top --url "$relay" -i 0.2 >tables 2>messages &
