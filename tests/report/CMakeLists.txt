@@ -1,5 +1,10 @@
-foreach(name figures filters names perfetto)
+foreach(name figures filters names)
   script_test(${name} LABELS asan)
 endforeach()
-script_test(statuses)
 script_test(page TIMEOUT 300)
+
+# These two also make a real recording.
+if(ENABLE_LTTNG)
+  script_test(perfetto LABELS asan)
+  script_test(statuses)
+endif()
