@@ -2,7 +2,6 @@
 #include "trace/profile/qps.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -10,7 +9,7 @@
 
 #include "trace/profile/guard.h"
 
-#define FIRST_CAPACITY 16
+#define FIRST_CAPACITY 256
 /* More than a send queue holds. It bounds a QP whose completions are read behind our back. */
 #define MAX_CAPACITY 65536
 /* How far out of order a completion may be: by threads that share a QP, or on EFA's SRD. */
@@ -20,7 +19,6 @@
 
 struct table qps_by_address, qps_by_number;
 
-/* Not on the heap, which after ibv_fork_init() can have holes in the child that walks these. */
 struct slab {
 	struct slab *next;
 	int used;
@@ -46,16 +44,25 @@ COLD void qp_wait_for_lock(struct qp_state *state)
 	errno = saved_errno;
 }
 
+/* Not the heap, which after ibv_fork_init() can have holes in a child. */
+static void *map(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
 COLD bool qp_grow_ring(struct qp_state *state)
 {
 	uint32_t capacity = state->capacity ? 2 * state->capacity : FIRST_CAPACITY;
 	int saved_errno = errno;
-	struct sent *ring = capacity <= MAX_CAPACITY ? malloc(capacity * sizeof(*ring)) : NULL;
+	struct sent *ring = capacity <= MAX_CAPACITY ? map(capacity * sizeof(*ring)) : NULL;
 
 	if (ring) {
 		for (uint32_t at = state->head; at != state->tail; at++)
 			ring[at & (capacity - 1)] = *qp_sent(state, at);
-		free(state->ring);
+		if (state->ring)
+			munmap(state->ring, state->capacity * sizeof(*ring));
 		state->ring = ring;
 		state->capacity = capacity;
 	}
@@ -109,9 +116,8 @@ static struct qp_state *vacant_state(void)
 		return state;
 	}
 	if (!slab || slab->used == SLAB_STATES) {
-		slab = mmap(NULL, sizeof(*slab), PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-		if (slab == MAP_FAILED)
+		slab = map(sizeof(*slab));
+		if (!slab)
 			return NULL;
 		slab->next = slabs;
 		slabs = slab;
