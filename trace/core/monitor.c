@@ -81,6 +81,7 @@ static void *monitor_main(void *unused)
 	uint32_t seen = 0;
 
 	pthread_setname_np(pthread_self(), "ibvtrace");
+	lifecycle_join_tracer();
 	while (!stopped) {
 		uint32_t calls = wake_calls;
 		uint64_t now = clock_now_ns();
@@ -89,7 +90,6 @@ static void *monitor_main(void *unused)
 		if (calls != seen || now >= next_check) {
 			seen = calls;
 			next_check = now + CHECK_NS;
-			lifecycle_join_tracer();
 			core_lock_patiently();
 			follow_recordings();
 			core_unlock();
