@@ -76,7 +76,7 @@ static struct ibv_mr *added_mr(const struct call *call, struct ibv_mr *mr, struc
 		event.mr.lkey = mr->lkey;
 		event.mr.rkey = mr->rkey;
 	} else {
-		event.memlock_limit = dump_memlock_limit();
+		event.memlock_limit = dump_memlock_limit(0);
 	}
 	call_add(call, mr, OBJECT_MR, &event.mr.mr, &event.mr, sizeof(event.mr));
 	call_emit(call, EV_REG_MR, &event);

@@ -3,10 +3,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "trace/core/ports.h"
@@ -15,6 +18,8 @@
 
 /* Each costs a system call. A QP's own GID is recorded whatever its index. */
 #define DUMPED_GIDS 16U
+/* Its inode number, which the kernel fixes. */
+#define INITIAL_USER_NAMESPACE 0xeffffffdU
 
 static const enum ev_type state_events[OBJECT_KINDS] = {
 	[OBJECT_PD] = EV_STATE_PD,     [OBJECT_MR] = EV_STATE_MR, [OBJECT_MW] = EV_STATE_MW,
@@ -24,11 +29,23 @@ static const enum ev_type state_events[OBJECT_KINDS] = {
 
 static struct ev_process process;
 
-uint64_t dump_memlock_limit(void)
+/* The kernel honours the capability only in the initial user namespace. */
+static bool may_lock_any_amount(pid_t thread)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3, thread };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {};
+	struct stat status;
+
+	return !syscall(SYS_capget, &header, sets) && sets[0].effective & 1U << CAP_IPC_LOCK &&
+	       (stat("/proc/self/ns/user", &status) || status.st_ino == INITIAL_USER_NAMESPACE);
+}
+
+uint64_t dump_memlock_limit(pid_t thread)
 {
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY)
+	if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY ||
+	    may_lock_any_amount(thread))
 		return UINT64_MAX;
 	return limit.rlim_cur;
 }
@@ -61,7 +78,7 @@ void dump_learn_process(void)
 
 static void dump_process(const struct sink *sink, const void *session)
 {
-	process.memlock_limit = dump_memlock_limit();
+	process.memlock_limit = dump_memlock_limit(getpid());
 	process.ppid = getppid();
 	process.uid = geteuid();
 	gethostname(process.host, sizeof(process.host) - 1);

@@ -16,5 +16,5 @@ void dump_state(const struct sink *sink, const void *session);
 /* Under the core's lock: `type` for the device, then its ports and objects, which it counts. */
 uint32_t dump_context(struct context *context, enum ev_type type, const void *session);
 
-/* UINT64_MAX if there is none. */
-uint64_t dump_memlock_limit(void);
+/* The limit that applies to a thread, or to the caller if that is 0; UINT64_MAX for none. */
+uint64_t dump_memlock_limit(pid_t thread);

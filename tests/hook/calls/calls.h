@@ -43,6 +43,9 @@ extern struct serials serials;
 void open_device(void);
 void close_device(void);
 
+/* Returns whether the main thread had CAP_IPC_LOCK in a way that lifts the memlock limit. */
+bool drop_ipc_lock(void);
+
 /* An object that is to be in the state dump, which check_dump() takes. */
 void expect_in_dump(const char *event, const char *fields);
 void check_dump(void);

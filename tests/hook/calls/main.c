@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* The program's frame, and the calls that its parts share. */
+#include <linux/capability.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "tests/hook/calls/calls.h"
@@ -67,11 +69,27 @@ static unsigned long long start_ticks(void)
 	return strtoull(word, NULL, 10);
 }
 
+bool drop_ipc_lock(void)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+	char space[32] = "";
+	bool had;
+
+	MUST(!syscall(SYS_capget, &header, sets));
+	had = sets[0].effective & 1U << CAP_IPC_LOCK;
+	sets[0].effective &= ~(1U << CAP_IPC_LOCK);
+	MUST(!syscall(SYS_capset, &header, sets));
+	MUST(readlink("/proc/self/ns/user", space, sizeof(space) - 1) > 0);
+	return had && !strcmp(space, "user:[4026531837]");
+}
+
 void check_dump(void)
 {
 	struct rlimit limit;
 	char host[72];
 
+	drop_ipc_lock();
 	MUST(!getrlimit(RLIMIT_MEMLOCK, &limit) && !gethostname(host, sizeof(host)));
 	expect_in_dump("state_pd", "pd=1 context=1");
 	expect_in_dump("state_mr", rig_mr);

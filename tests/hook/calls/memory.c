@@ -122,9 +122,15 @@ static void exceed_the_limit(void)
 	MUST(!getrlimit(RLIMIT_MEMLOCK, &limit));
 	limit.rlim_cur = LIMIT;
 	MUST(!setrlimit(RLIMIT_MEMLOCK, &limit));
-	REFUSED(CMD_REG_MR, ENOMEM, !ibv_reg_mr(rig.pd, rig.buffer, 400, IBV_ACCESS_LOCAL_WRITE));
-	expect("reg_mr addr=%p length=400 iova=%p pd=1 access=1 registered=%d memlock_limit=%d ret=%d",
-	       rig.buffer, rig.buffer, RIG_BUFFER_SIZE, LIMIT, ENOMEM);
+	/* With the capabilities that the test has, and then without. */
+	for (int i = 0; i < 2; i++) {
+		REFUSED(CMD_REG_MR, ENOMEM,
+			!ibv_reg_mr(rig.pd, rig.buffer, 400, IBV_ACCESS_LOCAL_WRITE));
+		expect("reg_mr addr=%p length=400 iova=%p pd=1 access=1 registered=%d "
+		       "memlock_limit=%" PRIu64 " ret=%d",
+		       rig.buffer, rig.buffer, RIG_BUFFER_SIZE,
+		       drop_ipc_lock() ? UINT64_MAX : LIMIT, ENOMEM);
+	}
 }
 
 void call_memory(void)
