@@ -125,7 +125,7 @@ static void fork_and_go_on(void)
 
 	open_pair(&pair, 0);
 	send_messages(&pair, 5);
-	child = fork();
+	child = rig_fork();
 	if (!child) {
 		const struct rig inherited = rig;
 
@@ -237,6 +237,9 @@ static void *work_in_cache(void *argument)
 	MUST(!ibv_dealloc_pd(ibv_alloc_pd(rig.context)));
 	use_a_pair(0, 1);
 	MUST(!pthread_mutex_unlock(&cache.lock));
+	/* To end is to use the allocator, which a sanitizer does not keep sound across fork(). */
+	while (cache.forking)
+		usleep(1000);
 	return NULL;
 }
 
@@ -251,9 +254,10 @@ static void fork_handlers(void)
 	MUST(cache.pd && cache.mr && !pthread_create(&thread, NULL, work_in_cache, NULL));
 	while (!running)
 		usleep(1000);
-	child = fork();
+	child = rig_fork();
 	if (!child)
 		_exit(0);
+	cache.forking = false;
 	cache.mr = NULL;
 	wait_child(child);
 	MUST(!pthread_join(thread, NULL));

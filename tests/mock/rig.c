@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "tests/mock/rig.h"
 
+#include <glob.h>
 #include <string.h>
+#include <unistd.h>
 
 #define ALL_ACCESS                                                                   \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
@@ -51,6 +53,34 @@ void rig_close(struct rig *rig)
 	MUST(!ibv_dealloc_pd(rig->pd));
 	MUST(!ibv_close_device(rig->context));
 	free(rig->buffer);
+}
+
+static bool runs_alone(void)
+{
+	int awake = 0;
+	glob_t threads;
+
+	MUST(!glob("/proc/self/task/*/stat", 0, NULL, &threads));
+	for (size_t i = 0; i < threads.gl_pathc; i++) {
+		FILE *file = fopen(threads.gl_pathv[i], "r");
+		char line[512];
+
+		if (!file)
+			continue;
+		awake += fgets(line, sizeof(line), file) && !strstr(line, ") S ");
+		fclose(file);
+	}
+	globfree(&threads);
+	return awake == 1;
+}
+
+pid_t rig_fork(void)
+{
+	const char *sanitizer = getenv("SANITIZE");
+
+	while (sanitizer && *sanitizer && !runs_alone())
+		usleep(1000);
+	return fork();
 }
 
 struct ibv_cq *rig_cq(const struct rig *rig, int entries, int64_t wc_flags)

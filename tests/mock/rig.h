@@ -34,6 +34,12 @@ struct rig {
 void rig_open(struct rig *rig, const char *device);
 void rig_close(struct rig *rig);
 
+/*
+ * fork(). A sanitizer does not lock its allocator meanwhile, so under one this first waits for the
+ * other threads to sleep: a tracer's may still be starting.
+ */
+pid_t rig_fork(void);
+
 /* `wc_flags` is negative for a plain CQ. */
 struct ibv_cq *rig_cq(const struct rig *rig, int entries, int64_t wc_flags);
 

@@ -54,22 +54,22 @@ static void forks(void)
 	pid_t child;
 
 	open_and_send(10);
-	if (!(child = fork())) {
+	if (!(child = rig_fork())) {
 		open_and_send(20);
 		exit(0);
 	}
 	expect_end(child, 0);
-	if (!(child = fork())) {
+	if (!(child = rig_fork())) {
 		open_and_send(30);
 		_exit(0);
 	}
 	expect_end(child, 0);
-	if (!(child = fork())) {
+	if (!(child = rig_fork())) {
 		open_and_send(40);
 		raise(SIGKILL);
 	}
 	expect_end(child, SIGKILL);
-	if (!(child = fork()))
+	if (!(child = rig_fork()))
 		exit(0);
 	expect_end(child, 0);
 	send_messages(5);
