@@ -310,6 +310,12 @@ class Queues(Pair):
         self.b.fail(1, "WR_FLUSH")
         self.expect("error completion-error: wr_id 0x1: flushed .*neither a failed request")
 
+    def test_flushes_are_no_charge_if_the_teardown_may_be_lost(self) -> None:
+        self.b.recv(1)
+        self.b("gap", count=1, duration_ns=10)
+        self.b.fail(1, "WR_FLUSH")
+        self.expect("warning lost-events: ", "info completion-error: .*own move of this QP to ERR")
+
     def test_injected_failure_is_named_as_such(self) -> None:
         self.a.send(1, "RDMA_WRITE")
         self.a("injected", call="ibv_poll_cq", wr_id=1, qp_num=17, status="IBV_WC_RETRY_EXC_ERR")

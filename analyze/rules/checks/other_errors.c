@@ -76,11 +76,15 @@ static void tell_flush(struct diagnosis *d, const struct incident *incident)
 	/* On iWARP this is how every disconnection looks. */
 	if (qp->device->pub.limits.transport == IBV_TRANSPORT_IWARP)
 		return;
-	finding_of_incident(d,
-			    qp_states_are_seen(qp) && !control_is_lost(qp->process) ?
-				    SEVERITY_ERROR :
-				    SEVERITY_WARNING,
-			    incident, NULL);
+	if (loss_overlaps(&qp->process->losses.control, qp->pub.created, qp_last_seen(qp))) {
+		finding_of_incident(d, SEVERITY_INFO, incident, NULL);
+		finding_say(d, "Events were lost that may hold the reason: a failed request, or "
+			       "the program's own move of this QP to ERR.");
+		advise_recording(d, incident);
+		return;
+	}
+	finding_of_incident(d, qp_states_are_seen(qp) ? SEVERITY_ERROR : SEVERITY_WARNING, incident,
+			    NULL);
 	finding_say(d,
 		    "%s flushed, though the trace shows neither a failed request of this QP nor a "
 		    "call that moved it to ERR.",
