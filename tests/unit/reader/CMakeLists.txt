@@ -1,3 +1,2 @@
 unit_test(ledger analyze_reader)
 unit_test(passes analyze_export)
-unit_test(map util)

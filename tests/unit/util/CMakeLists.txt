@@ -1,4 +1,5 @@
 unit_test(histogram util)
+unit_test(map util)
 unit_test(outfile util)
 unit_test(rank util)
 unit_test(table util Threads::Threads)
