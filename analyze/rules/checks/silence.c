@@ -66,7 +66,7 @@ static void say_retries_spent(struct diagnosis *d, const struct qp *qp)
 	const char *port = ev_label(EV_FIELD_PORT_STATE, odd->path.port_state);
 
 	if (retry_budget(qp))
-		finding_say(d, "It tried for about %s (timeout %u, retry_cnt %u).",
+		finding_say(d, "Its retries may last about %s (timeout %u, retry_cnt %u).",
 			    phrase_span(retry_budget(qp)).text, qp->pub.attr.timeout,
 			    qp->pub.attr.retry_cnt);
 	if (odd->path.port_state && odd->path.port_state != IBV_PORT_ACTIVE && port)
