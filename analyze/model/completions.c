@@ -187,11 +187,13 @@ static ALWAYS_INLINE void complete_receive(struct qp *qp, const struct event *ev
 	match(&found, qp->device, qp, queue, event);
 	retired = retired_by(&found, qp->device, qp, queue, event);
 	retired.message = message_receive(qp, found.sure ? found.request : NULL, event);
-	if (unlikely(e->byte_len == EV_UNKNOWN))
-		retired.bytes = retired.message ? retired.message->length : 0;
-	else
+	if (likely(e->byte_len != EV_UNKNOWN))
 		retired.bytes =
 			e->byte_len - (qp->datagram && e->byte_len >= GRH_SIZE ? GRH_SIZE : 0);
+	else if (retired.message)
+		retired.bytes = retired.message->length;
+	else
+		retired.unsized = true;
 	count_receive(qp);
 	qp->pub.recvs.completed++;
 	qp->pub.recvs.bytes += retired.bytes;
@@ -283,7 +285,8 @@ static void complete_wq(struct device *device, struct shared_queue *wq, const st
 
 	match(&found, device, NULL, &wq->queue, event);
 	retired = retired_by(&found, device, NULL, &wq->queue, event);
-	retired.bytes = e->byte_len == EV_UNKNOWN ? 0 : e->byte_len;
+	retired.unsized = e->byte_len == EV_UNKNOWN;
+	retired.bytes = retired.unsized ? 0 : e->byte_len;
 	model_tell_retired(device->model, &retired);
 }
 

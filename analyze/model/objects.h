@@ -124,6 +124,7 @@ struct model_retired {
 	enum ev_queue queue;
 	enum model_outcome outcome;
 	uint8_t status; /* enum ibv_wc_status */
+	bool unsized; /* a receive succeeded, and neither its completion nor a send tells `bytes` */
 	uint32_t bytes; /* what it carried; 0 unless it succeeded */
 	int64_t time;
 	int64_t latency; /* from post to completion; -1 unless MODEL_COMPLETED and surely matched */

@@ -135,7 +135,7 @@ static void on_retired(void *data, const struct model_retired *retired)
 			  send && timed ? request->posted : retired->time, retired->time);
 	json_put_uint(json, "qp_num", retired->qp->qp_num);
 	json_put_hex(json, "wr_id", request->wr_id);
-	json_put_if(json, "bytes", request->id || (!send && !status),
+	json_put_if(json, "bytes", !retired->unsized && (request->id || (!send && !status)),
 		    status ? request->length : retired->bytes);
 	json_put_string(json, "status", status ? status : "SUCCESS");
 	if (send && request->id)

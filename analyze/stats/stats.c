@@ -220,7 +220,10 @@ static ALWAYS_INLINE void add_success(struct stats *stats, struct stats_qp *entr
 	entry->opcodes[slot].completed++;
 	entry->opcodes[slot].bytes += bytes;
 	if (slot == OPCODE_RECV) {
-		add_size(stats, opcode, bytes);
+		if (likely(!retired->unsized))
+			add_size(stats, opcode, bytes);
+		opcode->unsized += retired->unsized;
+		entry->unsized_recvs += retired->unsized;
 		bin->recvs++;
 		bin->recv_bytes += bytes;
 		return;

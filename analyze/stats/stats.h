@@ -41,6 +41,7 @@ struct stats_qp {
 		uint64_t completed;
 		uint64_t bytes;
 	} opcodes[OPCODE_SLOTS];
+	uint64_t unsized_recvs;
 };
 
 struct stats_registration {
@@ -62,7 +63,7 @@ struct stats_process {
 struct stats_opcode {
 	struct histogram sizes;
 	struct histogram latency;
-	uint64_t unsized; /* sends whose post was not seen, which are not in `sizes` */
+	uint64_t unsized; /* of unknown length, and so not in `sizes` */
 	uint64_t run_length; /* the latest ones, of one size, which are not in `sizes` yet */
 	uint32_t run_size;
 };

@@ -24,6 +24,8 @@ static void settle_qp(const struct stats *stats, struct stats_qp *entry)
 	}
 	settle_queue(&traffic->sends, entry->qp, EV_QUEUE_SEND);
 	settle_queue(&traffic->recvs, entry->qp, EV_QUEUE_RECV);
+	if (entry->unsized_recvs && entry->unsized_recvs == entry->opcodes[OPCODE_RECV].completed)
+		traffic->recvs.bytes_known = false;
 }
 
 static void add_queue(struct stats_queue *sum, const struct stats_queue *queue)

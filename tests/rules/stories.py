@@ -376,6 +376,14 @@ class BlindSpots(Pair):
         self.a.send(1, "RDMA_WRITE")
         self.expect()
 
+    def test_receive_of_unknown_length_is_not_empty(self) -> None:
+        self.connect()
+        self.b.recv(1)
+        self.b.done(1, "RECV", byte_len=2**32 - 1)
+        report = self.report()
+        self.assertEqual([report["qps"][1]["recvs"][key] for key in ("completed", "bytes")], [1, None])
+        self.assertEqual([(each["completed"], each["bytes"]) for each in report["opcodes"]], [(1, None)])
+
     def test_wrapped_ring_is_no_loss(self) -> None:
         self.connect()
         self.add("a", None, "gap", cause="overwritten", data_only=True, lower_bound=True)
