@@ -1,3 +1,4 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * faults - commit exactly one verbs mistake between two processes
  *
@@ -23,7 +24,9 @@
  *
  * With FAULT_BLIND set, neither side reads asynchronous events or queries its
  * QP, as in most applications. Nothing handed to libibverbs depends on the
- * scenario's name. The exit status is 0 unless the arguments are wrong.
+ * scenario's name. FAULT_STUCK is for a run in which completions will never
+ * come, and shortens the wait for them. The exit status is 0 unless the
+ * arguments are wrong.
  */
 #include <errno.h>
 #include <poll.h>
@@ -54,9 +57,10 @@
 #define MAX_LIST 256
 #define WARM_UP 3 /* good sends before the mistake */
 #define FOLLOWERS 3 /* good WRs queued behind the bad one */
-#define WAIT_MS 1500 /* for completions that are due */
+#define DUE_MS 20000 /* for completions that are due */
+#define STUCK_MS 1500 /* for those that should never come */
 #define QUIET_MS 100 /* for completions that may not be */
-#define DEADLINE_S 4
+#define DEADLINE_S 45
 #define NOBODY 65534
 
 #define ACCESS_ALL                                                                   \
@@ -86,10 +90,10 @@ struct request {
 
 struct side {
 	bool client;
-	int sock;
 	pid_t child;
 	const char *device;
 	int gid_index;
+	int wait_ms;
 
 	/* Correct by default; a scenario spoils one before it connects. */
 	enum ibv_qp_type type;
@@ -156,11 +160,16 @@ static void on_deadline(int sig)
 	_exit(0);
 }
 
+static int peer_socket = -1;
+
+/* Even in a void run, the server has gone by the time that the client has. */
 static void must(bool worked, const char *step)
 {
 	if (worked)
 		return;
 	say(" setup=%s errno=%d", step, errno);
+	close(peer_socket);
+	wait(NULL);
 	print_line();
 	exit(0);
 }
@@ -178,19 +187,19 @@ static void sleep_ms(int ms)
 	poll(NULL, 0, ms);
 }
 
-static void swap_with_peer(struct side *s, const void *out, void *in, ssize_t len)
+static void swap_with_peer(const void *out, void *in, ssize_t len)
 {
 	errno = 0;
-	must(send(s->sock, out, len, MSG_NOSIGNAL) == len &&
-		     recv(s->sock, in, len, MSG_WAITALL) == len,
+	must(send(peer_socket, out, len, MSG_NOSIGNAL) == len &&
+		     recv(peer_socket, in, len, MSG_WAITALL) == len,
 	     "peer");
 }
 
-static void barrier(struct side *s)
+static void barrier(void)
 {
 	char token = 0;
 
-	swap_with_peer(s, &token, &token, 1);
+	swap_with_peer(&token, &token, 1);
 }
 
 /* Completions */
@@ -200,6 +209,7 @@ static void reap(struct side *s, int count, int patience_ms)
 {
 	long limit = now_ms() + patience_ms;
 	struct ibv_wc wc;
+	bool late = false;
 	int n;
 
 	while (count) {
@@ -209,8 +219,10 @@ static void reap(struct side *s, int count, int patience_ms)
 			return;
 		}
 		if (!n) {
-			if (now_ms() > limit)
+			/* The last poll comes after the limit, however long we were off the CPU. */
+			if (late)
 				return;
+			late = now_ms() > limit;
 			sleep_ms(1);
 			continue;
 		}
@@ -222,6 +234,7 @@ static void reap(struct side *s, int count, int patience_ms)
 				s->vendor_err = wc.vendor_err;
 		}
 		limit = now_ms() + patience_ms;
+		late = false;
 		count--;
 	}
 }
@@ -321,7 +334,7 @@ static int post_copies(struct side *s, struct request r, int count)
 
 static void transfer(struct side *s, struct request r)
 {
-	reap(s, post(s, &r, 1), WAIT_MS);
+	reap(s, post(s, &r, 1), s->wait_ms);
 }
 
 /* The client posts r with good sends behind it, and waits for them all. */
@@ -336,7 +349,7 @@ static void commit(struct side *s, struct request r)
 	for (i = 1; i <= FOLLOWERS; i++)
 		list[i] = request(s, IBV_WR_SEND, MSG_SIZE / 2);
 	posted = post(s, list, ARRAY_SIZE(list));
-	reap(s, posted, WAIT_MS);
+	reap(s, posted, s->rd_atomic ? s->wait_ms : STUCK_MS);
 	due += posted;
 	if (due > s->ok + s->failed)
 		say(" pending=%u", due - s->ok - s->failed);
@@ -434,7 +447,7 @@ static void prepare(struct side *s)
 	s->self.psn = s->client ? 0x10000 : 0x20000;
 	s->self.buf = (struct region){ (uintptr_t)s->buf->addr, s->buf->rkey };
 	s->self.aux = (struct region){ (uintptr_t)s->aux->addr, s->aux->rkey };
-	swap_with_peer(s, &s->self, &s->peer, sizeof(s->peer));
+	swap_with_peer(&s->self, &s->peer, sizeof(s->peer));
 }
 
 static bool to_rtr(struct side *s)
@@ -490,7 +503,7 @@ static bool connect_qp(struct side *s)
 {
 	bool ready = to_rtr(s) && to_rts(s);
 
-	barrier(s);
+	barrier();
 	return ready;
 }
 
@@ -505,10 +518,10 @@ static void start(struct side *s)
 		if (s->client)
 			transfer(s, request(s, IBV_WR_SEND, MSG_SIZE / 2));
 		else
-			reap(s, 1, WAIT_MS);
+			reap(s, 1, s->wait_ms);
 	}
 	must(s->ok == WARM_UP, "warm_up");
-	barrier(s);
+	barrier();
 }
 
 /* Connects with whatever the scenario did to the cards, and sends. */
@@ -590,9 +603,9 @@ static void healthy(struct side *s)
 			}
 		}
 	} else {
-		reap(s, sends, WAIT_MS);
+		reap(s, sends, s->wait_ms);
 	}
-	barrier(s);
+	barrier();
 	modify(s, &attr, 0);
 }
 
@@ -604,7 +617,7 @@ static struct request touch_aux(struct side *s, enum ibv_wr_opcode opcode)
 	aim(&r, s->peer.aux);
 	if (s->client)
 		transfer(s, r);
-	barrier(s);
+	barrier();
 	return r;
 }
 
@@ -618,7 +631,7 @@ static void rkey_stale(struct side *s)
 		free_mr(s->aux);
 		s->aux = NULL;
 	}
-	barrier(s);
+	barrier();
 	commit(s, r);
 }
 
@@ -724,12 +737,12 @@ static void rnr_stall(struct side *s)
 	begin = now_ms();
 	if (s->client)
 		post_copies(s, request(s, IBV_WR_SEND, MSG_SIZE), count);
-	barrier(s);
+	barrier();
 	if (!s->client) {
 		sleep_ms(50);
 		post_receives(s, count);
 	}
-	reap(s, count, WAIT_MS);
+	reap(s, count, s->wait_ms);
 	if (s->client)
 		say(" ms=%ld", now_ms() - begin);
 }
@@ -783,7 +796,7 @@ static void peer_not_ready(struct side *s)
 	if (s->client)
 		connect_and_send(s);
 	else
-		barrier(s);
+		barrier();
 }
 
 static void peer_gone(struct side *s)
@@ -855,7 +868,7 @@ static void post_before_rts(struct side *s)
 {
 	prepare(s);
 	must(to_rtr(s), "rtr");
-	barrier(s);
+	barrier();
 	commit(s, request(s, IBV_WR_SEND, MSG_SIZE));
 	if (to_rts(s) && s->client)
 		transfer(s, request(s, IBV_WR_SEND, MSG_SIZE));
@@ -873,6 +886,8 @@ static void cq_overrun(struct side *s)
 	count = s->cq->cqe + FOLLOWERS;
 	count = post_copies(s, request(s, IBV_WR_RDMA_WRITE, MSG_SIZE), count);
 	say(" posted=%d cqe=%d", count, s->cq->cqe);
+	/* Polling the CQ any sooner would prevent the overrun. This reads no event. */
+	poll(&(struct pollfd){ .fd = s->ctx->async_fd, .events = POLLIN }, 1, s->wait_ms);
 	sleep_ms(2 * QUIET_MS);
 }
 
@@ -983,6 +998,7 @@ static const struct scenario *find_scenario(const char *name)
 int main(int argc, char **argv)
 {
 	struct side s = {
+		.wait_ms = getenv("FAULT_STUCK") ? STUCK_MS : DUE_MS,
 		.type = IBV_QPT_RC,
 		.mtu = IBV_MTU_1024,
 		.aux_access = ACCESS_ALL,
@@ -1015,7 +1031,7 @@ int main(int argc, char **argv)
 	s.child = fork();
 	must(s.child >= 0, "fork");
 	s.client = s.child > 0;
-	s.sock = socks[s.client];
+	peer_socket = socks[s.client];
 	close(socks[!s.client]);
 	say("%s:", s.client ? "client" : "server");
 	signal(SIGALRM, on_deadline);
@@ -1025,11 +1041,11 @@ int main(int argc, char **argv)
 
 	/* Neither side destroys anything until both have seen everything. */
 	if (s.child >= 0)
-		barrier(&s);
+		barrier();
 	reap(&s, MAX_LIST, QUIET_MS);
 	report(&s);
 	if (s.child >= 0)
-		barrier(&s);
+		barrier();
 	tear_down(&s);
 	wait_for_server(&s);
 	print_line();

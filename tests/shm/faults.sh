@@ -14,7 +14,7 @@ declare -A expected=(
 	[recv-too-small]="ok=3 wc=1,5,5,5,5 state=6 | ok=3 wc=9,5,5,5 state=6"
 	[ud-recv-too-small]="ok=3 wc=1,5,5,5,5 state=6 | ok=7 state=3"
 	[rnr-exhausted]="ok=3 state=3 | ok=3 wc=13,5,5,5 state=6"
-	[rnr-stall]="ok=7 state=3 | ms=(49[1-9]|[5-9][0-9]{2}|[0-9]{4}) ok=7 state=3"
+	[rnr-stall]="ok=7 state=3 | ms=(49[1-9]|[5-9][0-9]{2}|[0-9]{4,}) ok=7 state=3"
 	[psn-mismatch]="ok=0 state=3 | ok=0 wc=12,5,5,5 state=6"
 	[psn-behind]="ok=0 state=3 | ok=0 wc=12,5,5,5 state=6"
 	[wrong-dest-qpn]="ok=0 state=3 | ok=0 wc=12,5,5,5 state=6"
