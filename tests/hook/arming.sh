@@ -41,6 +41,20 @@ expect_match <(babeltrace2 dump-first | sed -n 1p) ':state_process:'
 expect_match <(values dump-first state_qp dest_qp_num) '^19 18|^18 19'
 expect_match <(values dump-first state_mr length) '^65536'
 
+# Events are enabled in one running session just as another starts: each gets a dump.
+start_worker
+for _ in 1 2; do
+	start_session running unrelated --snapshot
+	create_session starting 'ibv_*' --snapshot
+	lttng -q enable-event -u -s running -c channel 'ibv_*:state_*'
+	lttng -q start starting
+	for session in running starting; do
+		wait_for snapshot_has $session :state_end:
+		end_session $session
+	done
+done
+stop_worker
+
 # Within a second. A busy machine may hold up any one change, so the quickest of its kind counts.
 cat delays
 for kind in ' armed' ' disarmed' 'changed armed'; do

@@ -40,8 +40,13 @@ static inline bool probe_enabled(const struct probe *probe)
 	return __atomic_load_n(&probe->site.state, __ATOMIC_RELAXED);
 }
 
-/* How many running recordings have it enabled. */
-unsigned int probe_recordings(const struct probe *probe);
+/* The running recordings that have it enabled. */
+struct recordings {
+	unsigned int count;
+	uintptr_t sum; /* of their sessions' addresses, which tells who came or went */
+};
+
+struct recordings probe_recordings(const struct probe *probe);
 
 struct probe_call {
 	const struct probe *probe;

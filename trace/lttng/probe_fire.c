@@ -223,17 +223,22 @@ void probe_fire(const struct probe_call *call)
 	errno = saved;
 }
 
-unsigned int probe_recordings(const struct probe *probe)
+struct recordings probe_recordings(const struct probe *probe)
 {
-	unsigned int count = 0;
+	struct recordings found = {};
 
 	if (!probe_enabled(probe))
-		return 0;
+		return found;
 	read_lock();
-	for (const struct lttng_ust_tracepoint_probe *l = listeners_of(probe); l->func; l++)
-		count += l->func == (void (*)(void))probe_callback && recording_of(l->data);
+	for (const struct lttng_ust_tracepoint_probe *l = listeners_of(probe); l->func; l++) {
+		const struct lttng_ust_session *session =
+			l->func == (void (*)(void))probe_callback ? recording_of(l->data) : NULL;
+
+		found.count += !!session;
+		found.sum += (uintptr_t)session;
+	}
 	_lttng_ust_urcu_read_unlock();
-	return count;
+	return found;
 }
 
 void probes_join_thread(void)

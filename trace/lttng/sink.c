@@ -35,7 +35,7 @@ static const struct sink_host *host;
 static struct writer writer;
 static struct probe upstream[MAX_UPSTREAM_EVENTS];
 static int upstream_count;
-static unsigned int recordings[EV_TYPES]; /* at the last poll */
+static struct recordings recordings[EV_TYPES]; /* at the last poll */
 static atomic_bool paused;
 
 /* The session that asked for a dump, or this variable's own address if several have. */
@@ -92,6 +92,13 @@ static bool sink_start(const struct sink_host *core, void *library)
 	return true;
 }
 
+/* Whether a recording other than `asker`, which may be NULL, has begun to take an event. */
+static bool has_newcomer(struct recordings before, struct recordings now, const void *asker)
+{
+	return now.count >= before.count &&
+	       now.sum - before.sum != (now.count - before.count) * (uintptr_t)asker;
+}
+
 static struct sink_poll sink_poll(void)
 {
 	const void *session = atomic_exchange(&dump_for, NULL);
@@ -99,12 +106,15 @@ static struct sink_poll sink_poll(void)
 				    .session = session == &dump_for ? NULL : session };
 
 	for (enum ev_type type = 0; type < EV_TYPES; type++) {
-		unsigned int now = probe_recordings(&writer.probes[type]);
+		struct recordings now = probe_recordings(&writer.probes[type]);
 
 		if (probe_enabled(&writer.probes[type]))
 			result.wants |= class_wants[ev_infos[type].class];
 		/* Enabling an event in a running session brings no request for a dump. */
-		result.dump |= now > recordings[type];
+		if (has_newcomer(recordings[type], now, result.session)) {
+			result.dump = true;
+			result.session = NULL;
+		}
 		recordings[type] = now;
 	}
 	for (int i = 0; i < upstream_count; i++)
