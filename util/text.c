@@ -52,6 +52,8 @@ static void write_characters(FILE *out, const char *text, enum text_format forma
 			fprintf(out, "&#%u;", code);
 		} else if (format == TEXT_CSV && code == '"') {
 			fputs("\"\"", out);
+		} else if (format == TEXT_SHELL && code == '\'') {
+			fputs("'\\''", out);
 		} else {
 			fwrite(next, 1, step, out);
 		}
@@ -59,17 +61,24 @@ static void write_characters(FILE *out, const char *text, enum text_format forma
 	}
 }
 
+static const char *quote_for(const char *text, enum text_format format)
+{
+	if (format == TEXT_CSV && strpbrk(text, ",;\""))
+		return "\"";
+	if (format == TEXT_SHELL && (!text[0] || strpbrk(text, " !\"#$&'()*;<>?[\\]^`{|}~")))
+		return "'";
+	return "";
+}
+
 void text_write(FILE *out, const char *text, enum text_format format)
 {
-	bool quoted = format == TEXT_CSV && strpbrk(text, ",;\"");
+	const char *quote = quote_for(text, format);
 
-	if (quoted)
-		fputc('"', out);
+	fputs(quote, out);
 	if (format == TEXT_CSV && text[0] && strchr("=+-@", text[0]))
 		fputc('\'', out);
 	write_characters(out, text, format);
-	if (quoted)
-		fputc('"', out);
+	fputs(quote, out);
 }
 
 char *text_escape(const char *text, enum text_format format)

@@ -10,11 +10,12 @@ enum text_format {
 	TEXT_UTF8,
 	/* Control characters, direction overrides and invalid bytes become \xNN. */
 	TEXT_TERMINAL,
-	/* As for a terminal, with entities. Right for HTML and XML, in text or quoted attributes.
-	 */
+	/* As for a terminal, with entities: for HTML and XML, in text or quoted attributes. */
 	TEXT_MARKUP,
 	/* One whole cell, quoted if need be; a leading ' keeps a spreadsheet from evaluating it. */
 	TEXT_CSV,
+	/* As for a terminal, and quoted if need be to be one word of a command. */
+	TEXT_SHELL,
 };
 
 void text_write(FILE *out, const char *text, enum text_format format);

@@ -3,6 +3,7 @@
 
 #include <dirent.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/cli.h"
@@ -67,7 +68,7 @@ static void tell_of_loss(const struct session_loss *loss, enum recorder_detail d
 static void tell_of_result(const struct summary *summary, const struct recording *recording)
 {
 	size_t processes = recording->watch.ever, running = recording->watch.count;
-	const char *folder = recording->folder.name;
+	char *folder = text_escape(recording->folder.name, TEXT_SHELL);
 
 	if (recording->options->scope == RECORD_COMMAND && running)
 		cli_message("%zu process%s still running, and no longer recorded", running,
@@ -85,7 +86,8 @@ static void tell_of_result(const struct summary *summary, const struct recording
 			    recording->session.url);
 	else if (!recording->options->ring)
 		cli_message("recorded %zu process%s; next: ibvtrace report %s", processes,
-			    plural(processes, "es"), folder);
+			    plural(processes, "es"), folder ?: "TRACE");
+	free(folder);
 }
 
 int summary_end(const struct summary *summary, const struct recording *recording,

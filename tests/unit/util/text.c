@@ -40,6 +40,13 @@ static void a_cell_is_one_cell_and_no_formula(void **state)
 	expect("=SUM(A1,A2)", TEXT_CSV, "\"'=SUM(A1,A2)\"");
 }
 
+static void a_word_of_a_command_stays_one_word(void **state)
+{
+	expect("runs/job-1.trace", TEXT_SHELL, "runs/job-1.trace");
+	expect("it's $HOME", TEXT_SHELL, "'it'\\''s $HOME'");
+	expect("", TEXT_SHELL, "''");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -47,6 +54,7 @@ int main(void)
 		cmocka_unit_test(invalid_utf8_is_replaced),
 		cmocka_unit_test(markup_stays_text),
 		cmocka_unit_test(a_cell_is_one_cell_and_no_formula),
+		cmocka_unit_test(a_word_of_a_command_stays_one_word),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
