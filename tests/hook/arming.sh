@@ -45,7 +45,7 @@ expect_match <(values dump-first state_mr length) '^65536'
 start_worker
 for _ in 1 2; do
 	start_session running unrelated --snapshot
-	create_session starting 'ibv_*' --snapshot
+	create_session starting 'ibv_*:state_*' --snapshot
 	lttng -q enable-event -u -s running -c channel 'ibv_*:state_*'
 	lttng -q start starting
 	for session in running starting; do
