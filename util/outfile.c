@@ -81,7 +81,8 @@ int outfile_commit(struct outfile *file, struct error *error)
 	if (fflush(file->stream) || ferror(file->stream) ||
 	    (file->temporary &&
 	     (fsync(fileno(file->stream)) || rename(file->temporary, file->path)))) {
-		ret = error_errno(error, "cannot write %s", file->path);
+		ret = error_errno(error, "cannot write %s",
+				  file->stream == stdout ? "the output" : file->path);
 	} else {
 		free(file->temporary);
 		file->temporary = NULL;
@@ -92,8 +93,13 @@ int outfile_commit(struct outfile *file, struct error *error)
 
 void outfile_discard(struct outfile *file)
 {
-	if (file->stream && file->stream != stdout)
+	if (file->stream == stdout) {
+		/* It is checked again at exit, and the caller has been told of any failure. */
+		fflush(stdout);
+		clearerr(stdout);
+	} else if (file->stream) {
 		fclose(file->stream);
+	}
 	if (file->temporary)
 		unlink(file->temporary);
 	free(file->temporary);

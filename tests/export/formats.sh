@@ -92,4 +92,7 @@ mistake 'is a folder' --format ctf -o - full
 mistake 'nowhere/x' --format csv -o nowhere/x full
 mistake 'nowhere/x' --format ctf -o nowhere/x full
 mistake 'No space left' --format csv -o /dev/full full
+expect_status 2 bash -c 'ibvtrace export --format csv -o - full >/dev/full'
+expect_match err 'No space left'
+expect_eq "messages" 1 "$(wc -l <err)"
 expect_eq "leftovers" "" "$(find . -name x -o -name '*.part-*')"
