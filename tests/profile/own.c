@@ -14,23 +14,36 @@
 static struct ibvtrace_stage outer = IBVTRACE_STAGE_INIT("outer");
 static struct ibvtrace_stage inner = IBVTRACE_STAGE_INIT("inner");
 static struct ibvtrace_stage straddling = IBVTRACE_STAGE_INIT("straddling");
+static uint64_t boundaries[ROUNDS][5];
 
 /* outer: 300 us. inner: its middle 100. straddling: from the end of inner, for 200. */
-static void known_lengths(void)
+static void pass_stages(void)
 {
 	for (int i = 0; i < ROUNDS; i++) {
 		uint64_t outside = ibvtrace_stage_begin(&outer), inside;
+		uint64_t *times = boundaries[i];
 
-		spin_us(100);
+		times[0] = clock_now_ns();
+		times[1] = spin_us(100);
 		inside = ibvtrace_stage_begin(&inner);
-		spin_us(100);
+		times[2] = spin_us(100);
 		ibvtrace_stage_end(&inner, inside);
 		ibvtrace_stage_start(&straddling);
-		spin_us(100);
+		times[3] = spin_us(100);
 		ibvtrace_stage_end(&outer, outside);
-		spin_us(100);
+		times[4] = spin_us(100);
 		ibvtrace_stage_stop(&straddling);
 		ibvtrace_stage_stop(&straddling);
+	}
+}
+
+static void known_lengths(void)
+{
+	pass_stages();
+	for (int i = 0; i < ROUNDS; i++) {
+		tell_length("outer", boundaries[i][3] - boundaries[i][0]);
+		tell_length("inner", boundaries[i][2] - boundaries[i][1]);
+		tell_length("straddling", boundaries[i][4] - boundaries[i][2]);
 	}
 }
 
@@ -39,7 +52,7 @@ static void with_a_device(void)
 	struct rig rig;
 
 	rig_open(&rig, NULL);
-	known_lengths();
+	pass_stages();
 	rig_close(&rig);
 }
 
@@ -106,7 +119,7 @@ static void too_many(void)
 static void unwatched(void)
 {
 	MUST(!ibvtrace_stage_begin(&outer));
-	known_lengths();
+	pass_stages();
 }
 
 int main(int argc, char **argv)

@@ -57,12 +57,18 @@ static void poll_in_vain(int count)
 /* A send takes 400 us to complete, and a message is answered after 200 us. */
 static void known_lengths(void)
 {
+	uint64_t posts[ROUNDS + 1] = { clock_now_ns() }, polls[ROUNDS];
+
 	for (int i = 0; i < ROUNDS; i++) {
 		pair_post(&pair);
 		poll_in_vain(3);
-		spin_us(400);
+		polls[i] = spin_us(400);
 		expect_completions(2);
-		spin_us(200);
+		posts[i + 1] = spin_us(200);
+	}
+	for (int i = 0; i < ROUNDS; i++) {
+		tell_length("post_to_completion", polls[i] - posts[i]);
+		tell_length("completion_to_post", posts[i + 1] - polls[i]);
 	}
 }
 
