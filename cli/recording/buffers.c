@@ -13,9 +13,6 @@
 
 #define MIB (1ULL << 20)
 
-/* By default a CPU gets 32 MiB for data, a tenth of a second at 5 million records a second. */
-#define DEFAULT_PER_CPU (36 * MIB)
-#define DEFAULT_CONTROL_ONLY (4 * MIB)
 #define DEFAULT_PER_HOST (1152 * MIB)
 #define LARGEST_PACKET (4 * MIB)
 /* What one thread makes flat out. */
@@ -125,10 +122,15 @@ static void divide(struct buffer plan[CHANNELS], uint64_t bytes,
 static uint64_t default_per_cpu(const struct recorder_options *options,
 				const struct machine *machine, unsigned int sharers)
 {
+	/* Packed data gets 128 MiB: a disk may stall for 0.4 s at 5 million records a second. */
+	static const uint64_t most[] = {
+		[DETAIL_CONTROL] = 4 * MIB,
+		[DETAIL_PACKED] = 144 * MIB,
+		[DETAIL_FULL] = 36 * MIB,
+	};
 	uint64_t share = MIN(DEFAULT_PER_HOST, machine->room / 3) / sharers / machine->cpus;
 
-	return MIN(share,
-		   options->detail == DETAIL_CONTROL ? DEFAULT_CONTROL_ONLY : DEFAULT_PER_CPU);
+	return MIN(share, most[options->detail]);
 }
 
 /* The least, in whole steps that format_bytes() gives exactly, for which divide() fits. */

@@ -29,9 +29,11 @@ static uint64_t planned(struct buffer plan[CHANNELS], struct recorder_options op
 static void defaults_fit_the_machine(void **state)
 {
 	const struct recorder_options packed = { .detail = DETAIL_PACKED };
+	const struct recorder_options full = { .detail = DETAIL_FULL };
 	struct buffer plan[CHANNELS];
 
-	assert_int_equal(planned(plan, packed, (struct machine){ 2, 8 * GIB }, 1), 72 * MIB);
+	assert_int_equal(planned(plan, packed, (struct machine){ 2, 8 * GIB }, 1), 288 * MIB);
+	assert_int_equal(planned(plan, full, (struct machine){ 2, 8 * GIB }, 1), 72 * MIB);
 	assert_int_equal(planned(plan, packed, (struct machine){ 256, 256 * GIB }, 1), 1152 * MIB);
 	assert_int_equal(plan[CHANNEL_DATA].packet_bytes * plan[CHANNEL_DATA].packets, 4 * MIB);
 	/* Eight ranks of one host take together what one recording would. */
