@@ -70,12 +70,9 @@ static void check_size(struct recorder_options options, unsigned int cpus)
 	struct error error;
 
 	if (buffers_plan(plan, &options, &machine, 1, &error)) {
-		char advice[32] = "";
+		const char *advice = strstr(error.text, "give ") + strlen("give ");
 
-		/* "give 64 MiB" */
-		for (const char *at = strstr(error.text, "give ") + 5; *at; at++)
-			strncat(advice, at, *at != ' ');
-		assert_int_equal(parse_size(advice, &options.buffer_bytes, &error), 0);
+		assert_int_equal(parse_size(advice, &options.buffer_bytes, &(struct error){}), 0);
 	}
 	assert_in_range(planned(plan, options, machine, 1), options.buffer_bytes / 3,
 			options.buffer_bytes);
