@@ -1,0 +1,5 @@
+if(NOT ENABLE_LTTNG)
+  return()
+endif()
+
+script_test(patterns)
