@@ -278,7 +278,7 @@ int tallies_event(struct tallies *tallies, const struct catalog_trace *trace, st
 			take_tally(tallies, count, event);
 		return -tallies->failed;
 	}
-	count->seen[ev_counter_of(class)]++;
+	count->seen[ev_counter_of(class)] += class != EV_CLASS_PROGRESS;
 	count->closed |= event->type == EV_PROCESS_EXIT;
 	return losses_add_event(tallies->losses, event, offset);
 }

@@ -124,6 +124,7 @@ enum ev_class {
 	EV_CLASS_SHM,
 	EV_CLASS_HOST,
 	EV_CLASS_TALLY, /* what shows that the others are all there */
+	EV_CLASS_PROGRESS, /* running totals, which tallies do not count */
 };
 
 /* Which of a tally's counts an event is in. */

@@ -31,6 +31,7 @@ static const unsigned int class_wants[] = {
 	[EV_CLASS_SHM] = 0,
 	[EV_CLASS_HOST] = 0,
 	[EV_CLASS_TALLY] = 0,
+	[EV_CLASS_PROGRESS] = 0,
 };
 
 static const struct sink_host *host;

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Evidence of waiting: who still polls, and how far each queue has got. See definitions.h.
+ *
+ * The data path only counts. The tracer's thread reads the counts in rounds, and writes an event
+ * for each object whose counts have changed, and then one `progress`. Counts are running totals, so
+ * a lost round costs only its timing. Tallies do not count these events.
+ *
+ * `from_start` is 1 if an object has been counted since it was made. If it is 0, the counts begin
+ * at some later point, and only their changes mean anything.
+ */
+#pragma once
+
+/* clang-format off */
+
+/*
+ * Ends each round, even one with no change, and so shows that the process is alive and not stopped.
+ * The next is due in `next_ms`. The totals cover all of its objects, also destroyed ones.
+ *
+ * It has been counted for `counted_ns`. Its last post or completion was seen `still_ns` ago, and its
+ * last empty poll `unpolled_ns` ago: 0 means in this round, and `counted_ns` means never. `armed`
+ * CQs await an event. A `full` round goes with a state dump, and lists all objects with any count.
+ */
+#define EV_LAYOUT_progress(F, G) \
+	F(U64, empty_polls) F(U64, sends) F(U64, recvs) F(U64, completions) F(U64, counted_ns) \
+	F(U64, still_ns) F(U64, unpolled_ns) F(U32, armed) F(U32, next_ms) F(U8, full)
+
+/*
+ * `armed` is 1 from ibv_req_notify_cq() until the program gets the event. In the rare case that
+ * `shared` is 1, `empty_polls` includes those of another CQ of the process.
+ */
+#define EV_LAYOUT_cq_progress(F, G) \
+	F(U64, empty_polls) F(U32, cq) F(U8, armed) F(U8, shared) F(U8, from_start)
+
+/*
+ * `sends` are all requests on the send queue. Of these, `signaled` will give a completion, and
+ * `one_sided` take no receive at the peer. `recv_completions` includes those from an SRQ. Failed
+ * completions count only as `errors`. The last post or completion was seen `still_ns` ago.
+ *
+ * In a full round, a connected QP that is not counted `from_start` is asked for the next PSN that it
+ * will send and the next that it expects. Otherwise these are EV_UNKNOWN.
+ */
+#define EV_LAYOUT_qp_progress(F, G) \
+	F(U64, sends) F(U64, signaled) F(U64, one_sided) F(U64, recvs) F(U64, send_completions) \
+	F(U64, recv_completions) F(U64, errors) F(U64, still_ns) F(U32, qp) F(U32, qp_num) \
+	F(U32, sq_psn) F(U32, rq_psn) F(U8, from_start)
+
+#define EV_LAYOUT_srq_progress(F, G) F(U64, recvs) F(U32, srq) F(U8, from_start)
+
+/* The rest are the recorder's. `process` and `process_ns` are as in process_begin. */
+
+/*
+ * A look at a live process: when it has changed, and before a snapshot or the recording's end. It
+ * has looked like this for `unchanged_ns`. `stopped` is by a signal or a debugger. Of its `threads`,
+ * which leave out the tracer's, `running` are runnable. A thread_state follows for the first 16.
+ */
+#define EV_LAYOUT_process_state(F, G) \
+	F(U64, unchanged_ns) F(U32, process) F(U32, process_ns) F(U32, threads) F(U32, running) \
+	F(U8, stopped)
+
+/*
+ * `state` is running, sleeping, blocked (uninterruptibly) or stopped. `waits_in` is the kernel's
+ * function or the system call, such as futex_wait; it is empty if that is not known.
+ */
+#define EV_LAYOUT_thread_state(F, G) \
+	F(U32, process) F(U32, process_ns) F(U32, tid) F(STRING, name) F(STRING, state) \
+	F(STRING, waits_in)
+
+/* The job is being ended from outside: `ibvtrace record` got this signal `late_ns` ago. */
+#define EV_LAYOUT_job_signal(F, G) F(U64, late_ns) F(U32, signal)
+
+/* The recorded command, such as mpirun or timeout, has ended. `status` is wait()'s. */
+#define EV_LAYOUT_command_end(F, G) F(S32, status)
+
+#define EV_PROGRESS_LAYOUTS(X) \
+	X(progress) X(cq_progress) X(qp_progress) X(srq_progress) X(process_state) X(thread_state) \
+	X(job_signal) X(command_end)
+
+#define EV_PROGRESS_EVENTS(X) \
+	X(PROGRESS, progress, progress, PROGRESS) \
+	X(CQ_PROGRESS, cq_progress, cq_progress, PROGRESS) \
+	X(QP_PROGRESS, qp_progress, qp_progress, PROGRESS) \
+	X(SRQ_PROGRESS, srq_progress, srq_progress, PROGRESS) \
+	X(PROCESS_STATE, process_state, process_state, HOST) \
+	X(THREAD_STATE, thread_state, thread_state, HOST) \
+	X(JOB_SIGNAL, job_signal, job_signal, HOST) \
+	X(COMMAND_END, command_end, command_end, HOST)
+
+/* clang-format on */
