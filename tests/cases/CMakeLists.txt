@@ -2,3 +2,9 @@ add_executable(faults faults.c)
 target_link_libraries(faults PRIVATE PkgConfig::IBVERBS)
 add_executable(job job.c job_links.c job_patterns.c)
 target_link_libraries(job PRIVATE PkgConfig::IBVERBS)
+
+pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
+add_executable(reports reports/cm.c reports/deaths.c reports/events.c reports/main.c
+  reports/memory.c reports/ports.c reports/receives.c reports/requests.c reports/rig.c
+  reports/wakeups.c)
+target_link_libraries(reports PRIVATE PkgConfig::RDMACM PkgConfig::IBVERBS)

@@ -80,6 +80,20 @@ def text_of(finding: Json) -> str:
     return " ".join([finding["summary"], *finding["evidence"], finding["advice"]])
 
 
+def report_of(*traces: str) -> Json:
+    result: Json = json.loads(output("ibvtrace", "report", "--json", *traces))
+    return result
+
+
+def report_on(events: Iterable[Json], *mktrace_options: str) -> Json:
+    ordered = sorted(events, key=lambda event: int(event["elapsed_ns"]))
+    lines = "".join(json.dumps(event) + "\n" for event in ordered)
+    with tempfile.TemporaryDirectory() as folder:
+        trace = folder + "/trace"
+        subprocess.run(["mktrace", *mktrace_options, trace], input=lines, text=True, check=True)
+        return report_of(trace)
+
+
 class Run:
     """Some recorded scenarios."""
 
@@ -100,15 +114,7 @@ class Run:
         return [copy.deepcopy(event) for event in self.events if keep(event)]
 
     def report(self, events: Iterable[Json] | None = None, *options: str) -> Json:
-        with tempfile.TemporaryDirectory() as folder:
-            traces = self.traces
-            if events is not None:
-                traces = [folder + "/trace"]
-                ordered = sorted(events, key=lambda event: int(event["elapsed_ns"]))
-                lines = "".join(json.dumps(event) + "\n" for event in ordered)
-                subprocess.run(["mktrace", *options, *traces], input=lines, text=True, check=True)
-            result: Json = json.loads(output("ibvtrace", "report", "--json", *traces))
-        return result
+        return report_of(*self.traces) if events is None else report_on(events, *options)
 
     def findings(self, report: Json) -> Iterator[tuple[str, list[Json]]]:
         for client, scenario in self.clients.items():

@@ -9,6 +9,7 @@ sed -nE 's/^\t\.name = "([a-z-]+)",$/\1/p' "$SOURCE"/analyze/rules/checks/*.c | 
 sed -nE 's/^## ([a-z-]+)$/\1/p' "$SOURCE/docs/man/ibvtrace-rules.7.md" | sort >sections
 diff rules sections || fail "the rules and the manual's sections differ"
 while read -r rule; do
-	grep -qE "(error |warning |info |: \(\")${rule}[ :\"]" "$TESTS"/rules/{stories,judge}.py "$TESTS/complete/stories.py" ||
+	grep -qE "(error |warning |info |: \(\")${rule}[ :\"]" "$TESTS"/rules/*.py "$TESTS/complete/stories.py" ||
+		grep -qE "= (error|warning|info) $rule$" "$TESTS"/cases/reports/*.ini ||
 		fail "no test expects $rule"
 done <rules
