@@ -14,6 +14,7 @@
 #include <search.h>
 #include <unistd.h>
 
+#include "format/shm_port.h"
 #include "util/clock.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -318,9 +319,15 @@ int sysfs_list(struct readings *readings, const char *device, unsigned int port,
 
 	if (devices.count < 0 && errno != ENOENT)
 		return error_errno(error, "cannot read %s", folder.path);
-	for (int i = 0; ok && i < devices.count; i++)
-		if (!device || !strcmp(device, devices.entries[i]->d_name))
-			ok = add_ports(readings, devices.entries[i]->d_name, port);
+	for (int i = 0; ok && i < devices.count; i++) {
+		const char *name = devices.entries[i]->d_name;
+
+		/* Under `run --shm` it is listed, but its counters are elsewhere. */
+		if (!strcmp(name, SHM_DEVICE_NAME))
+			continue;
+		if (!device || !strcmp(device, name))
+			ok = add_ports(readings, name, port);
+	}
 	listing_free(devices);
 	return ok ? 0 : error_set(error, "out of memory");
 }

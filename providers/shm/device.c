@@ -26,7 +26,7 @@ static struct {
 		.transport_type = IBV_TRANSPORT_IB,
 		.name = SHM_DEVICE_NAME,
 		.dev_name = SHM_DEVICE_NAME,
-		/* Programs read files under these, and must find none. */
+		/* files.c answers for the second. */
 		.dev_path = "/sys/class/infiniband_verbs/" SHM_DEVICE_NAME,
 		.ibdev_path = "/sys/class/infiniband/" SHM_DEVICE_NAME,
 	},

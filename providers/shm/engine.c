@@ -53,8 +53,7 @@ static void engine_free(struct engine *engine)
 	free(engine);
 }
 
-/* 0 if the variable is no unicast LID. */
-static uint16_t chosen_lid(void)
+uint16_t engine_chosen_lid(void)
 {
 	const char *text = getenv("IBVTRACE_SHM_LID");
 	unsigned long lid;
@@ -70,7 +69,7 @@ static struct engine *engine_start(void)
 {
 	const char *cma = getenv("IBVTRACE_SHM_CMA");
 	struct engine *engine = calloc(1, sizeof(*engine));
-	uint16_t lid = chosen_lid();
+	uint16_t lid = engine_chosen_lid();
 	int ret;
 
 	if (!engine)

@@ -45,6 +45,8 @@ struct engine {
 	struct shm_qp *qps[QPS_PER_NODE];
 };
 
+/* The LID that IBVTRACE_SHM_LID asks for, or the usual one; 0 if it is no unicast LID. */
+uint16_t engine_chosen_lid(void);
 /* Returns the process's engine, starting it if need be; or NULL with errno. */
 struct engine *engine_get(void);
 void engine_put(struct engine *engine);

@@ -21,7 +21,8 @@ int shm_query_device_ex(struct ibv_context *context, const struct ibv_query_devi
 			.sys_image_guid = htobe64(SHM_PORT_GUID),
 			.max_mr_size = UINT64_MAX,
 			.page_size_cap = ~(uint64_t)(sysconf(_SC_PAGESIZE) - 1),
-			.vendor_id = SHM_PORT_GUID >> 40,
+			/* None. Open MPI warns of any other that it does not know. */
+			.vendor_id = 0,
 			.max_qp = QPS_PER_NODE,
 			.max_qp_wr = MAX_QP_WR,
 			.device_cap_flags = IBV_DEVICE_BAD_QKEY_CNTR | IBV_DEVICE_CURR_QP_STATE_MOD |

@@ -8,3 +8,10 @@ add_executable(reports reports/cm.c reports/deaths.c reports/events.c reports/ma
   reports/memory.c reports/ports.c reports/receives.c reports/requests.c reports/rig.c
   reports/wakeups.c)
 target_link_libraries(reports PRIVATE PkgConfig::RDMACM PkgConfig::IBVERBS)
+
+# Only the tests need Open MPI. Without it, those that run mpi-job are skipped.
+pkg_check_modules(OPEN_MPI IMPORTED_TARGET GLOBAL ompi-c)
+if(OPEN_MPI_FOUND)
+  add_executable(mpi-job mpi-job.c)
+  target_link_libraries(mpi-job PRIVATE PkgConfig::OPEN_MPI)
+endif()

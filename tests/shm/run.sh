@@ -20,11 +20,13 @@ expect_status 0 strace -f -o calls -e trace=%file,%process,%network -E "LD_PRELO
 ! grep -E 'clone|socket|/dev/shm|infiniband' calls || fail "the library is not inert"
 expect_eq output "" "$(cat out err)"
 
-expect_eq exports "_ibv_query_gid_ex _ibv_query_gid_table ibv_create_ah_from_wc \
+names_in() { nm -D --defined-only "$1" | awk '{ sub(/@.*/, "", $3); print $3 }' | LC_ALL=C sort -u; }
+names_in "$(ldd "$library" | awk '$1 == "libc.so.6" { print $3 }')" >libc-names
+expect_eq "exports, beyond those that stand in for libc's" "_ibv_query_gid_ex _ibv_query_gid_table ibv_create_ah_from_wc \
 ibv_create_comp_channel ibv_destroy_comp_channel ibv_get_device_guid ibv_get_device_list \
 ibv_get_pkey_index ibv_import_device ibv_init_ah_from_wc ibv_query_gid ibv_query_gid_type \
 ibv_query_pkey ibvshm_observer_1 rdma_create_ep rdma_create_event_channel rdma_create_id" \
-	"$(nm -D --defined-only "$library" | awk '{ print $3 }' | LC_ALL=C sort | xargs)"
+	"$(names_in "$library" | grep -vxFf libc-names | xargs)"
 ! ldd "$library" | grep lttng || fail "the fast path links to LTTng"
 
 IBVTRACE_SHM_LID=0x2a ibvtrace run --shm ibv_devinfo -d shm0 >devinfo
