@@ -1,5 +1,8 @@
 add_library(abi STATIC elf.c threads.c verbs_abi.c)
 target_sources(abi PRIVATE lttng_ust/ring_buffer.c)
+target_sources(abi PRIVATE next_dlsym.c)
+# Sanitizers call dlsym() before they are ready.
+set_source_files_properties(next_dlsym.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 target_link_libraries(abi PUBLIC util verbs_headers)
 
 if(ENABLE_LTTNG)

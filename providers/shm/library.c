@@ -27,12 +27,26 @@ static void *look_up_from(const char *file, const char *name, const char *versio
 	return function;
 }
 
+static bool in_same_object(const void *one, const void *other)
+{
+	Dl_info a, b;
+
+	return dladdr(one, &a) && dladdr(other, &b) && a.dli_fbase == b.dli_fbase;
+}
+
 static bool is_ours(const void *address)
 {
-	Dl_info ours, theirs;
+	return in_same_object((void *)is_ours, address);
+}
 
-	return dladdr((void *)is_ours, &ours) && dladdr(address, &theirs) &&
-	       ours.dli_fbase == theirs.dli_fbase;
+/* The function, if the very object that holds `address` defines it. */
+static void *defined_by(const void *address, const char *name, const char *version)
+{
+	Dl_info info;
+	void *function =
+		dladdr(address, &info) ? look_up_from(info.dli_fname, name, version) : NULL;
+
+	return function && in_same_object(function, address) ? function : NULL;
 }
 
 void *library_function(const char *name, const char *version, const void *caller)
@@ -49,4 +63,26 @@ void *library_function(const char *name, const char *version, const void *caller
 	dlerror();
 	errno = saved;
 	return function;
+}
+
+void *library_substitute(const char *library, void *scope, const char *name, const char *version,
+			 const void *caller)
+{
+	int saved = errno;
+	void *ours, *found;
+
+	if (is_ours(caller))
+		return NULL;
+	ours = defined_by((void *)is_ours, name, NULL);
+	/* Another library that displaces the function wants the real one, and we may be its caller.
+	 */
+	if (ours && defined_by(caller, name, version))
+		ours = NULL;
+	/* An older version has another ABI, and another copy of the library has other objects. */
+	found = ours ? look_up(scope, name, version) : NULL;
+	if (!found || found != look_up_from(library, name, NULL))
+		ours = NULL;
+	dlerror();
+	errno = saved;
+	return ours;
 }
