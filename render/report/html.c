@@ -52,7 +52,7 @@ static void choose_contents(struct html_page *page)
 
 	*contents = (struct json_contents){
 		.qps = report->ranked_qps,
-		.qp_count = MIN(report->stats->qps.count, MOST_QPS),
+		.qp_count = MIN(report->stats->qps.count - report->idle_count, MOST_QPS),
 		.processes = report->ranked_processes,
 		.process_count = MIN(report->stats->processes.count, MOST_PROCESSES),
 		.most_findings = MOST_FINDINGS,
@@ -180,7 +180,7 @@ static void put_links(struct html_page *page)
 {
 	struct map links = {};
 
-	for (size_t i = 0; i < page->report->stats->qps.count; i++) {
+	for (size_t i = 0; i < page->report->stats->qps.count - page->report->idle_count; i++) {
 		const struct stats_qp *entry = page->report->ranked_qps[i];
 		const struct model_process *to = entry->qp->peer ? entry->qp->peer->process : NULL;
 		struct map_key key =
@@ -264,8 +264,9 @@ static void put_summary(struct html_page *page)
 	json_close(json);
 	json_put_uint(json, "errors", report->by_severity[SEVERITY_ERROR]);
 	json_put_uint(json, "warnings", report->by_severity[SEVERITY_WARNING]);
+	json_put_uint(json, "idle_qps", report->idle_count);
 	json_open_object(json, "omitted");
-	json_put_uint(json, "qps", stats->qps.count - page->contents.qp_count);
+	json_put_uint(json, "qps", stats->qps.count - report->idle_count - page->contents.qp_count);
 	json_put_uint(json, "processes", stats->processes.count - page->contents.process_count);
 	json_put_uint(json, "findings", MAX(report->findings.count, MOST_FINDINGS) - MOST_FINDINGS);
 	json_put_uint(json, "port_counters",

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "render/report/report.h"
 
+#include "render/report/fold.h"
+
 /* A finding stays unless something that it names is filtered out. */
 static bool selects_finding(const struct stats *stats, const struct finding *finding)
 {
@@ -35,7 +37,7 @@ static int select_findings(struct report *report)
 }
 
 struct sort_key {
-	uint64_t keys[5]; /* larger is earlier, and the first that differs decides */
+	uint64_t keys[6]; /* larger is earlier, and the first that differs decides */
 	const void *entry;
 };
 
@@ -51,6 +53,7 @@ static int compare_keys(const void *left, const void *right)
 
 /* What makes a QP or a process stand out; by the model's index. */
 struct interest {
+	bool idle;
 	uint64_t finding; /* the larger, the more important its first finding */
 	uint64_t slowest;
 };
@@ -58,11 +61,11 @@ struct interest {
 static struct sort_key key_of(const void *entry, const struct traffic *traffic,
 			      const struct interest *interests, uint32_t index)
 {
-	return (struct sort_key){
-		{ interests[index].finding, traffic_failures(traffic), interests[index].slowest,
-		  traffic->sends.counts.bytes + traffic->recvs.counts.bytes, ~index },
-		entry
-	};
+	return (struct sort_key){ { !interests[index].idle, interests[index].finding,
+				    traffic_failures(traffic), interests[index].slowest,
+				    traffic->sends.counts.bytes + traffic->recvs.counts.bytes,
+				    ~index },
+				  entry };
 }
 
 static void raise_to(uint64_t *value, uint64_t least)
@@ -73,6 +76,8 @@ static void raise_to(uint64_t *value, uint64_t least)
 static void find_interests(const struct report *report, struct interest *qps,
 			   struct interest *processes)
 {
+	array_for_each(&report->stats->qps, entry)
+		qps[(*entry)->qp->index].idle = report->idle[(*entry)->qp->index];
 	for (size_t i = 0; i < report->findings.count; i++) {
 		const struct finding *finding = report->findings.items[i];
 		uint64_t weight = 2 * (report->findings.count - i);
@@ -152,7 +157,8 @@ int report_make(struct report *report, struct reader *reader, const struct repor
 	how.stats = report->stats;
 	if (analysis_run(&report->analysis, reader, &how, error))
 		goto fail;
-	if (!select_findings(report) && !rank_all(report))
+	if (!select_findings(report) && !fold_repeated_notes(report) && !find_idle_qps(report) &&
+	    !rank_all(report))
 		return 0;
 	error_set(error, "out of memory");
 fail:
@@ -162,6 +168,7 @@ fail:
 
 void report_clear(struct report *report)
 {
+	free(report->idle);
 	free(report->ranked_qps);
 	free(report->ranked_processes);
 	free(report->findings.items);

@@ -19,6 +19,9 @@ struct report {
 	 */
 	const struct stats_qp **ranked_qps;
 	const struct stats_process **ranked_processes;
+	/* The QPs that carried nothing, which are ranked last and shown as one line. */
+	bool *idle; /* by the model's index */
+	size_t idle_count;
 };
 
 struct report_options {

@@ -7,6 +7,7 @@
 #include "util/units.h"
 
 #define USUAL_QPS 8
+#define IDLE_QPS "idle QPs (no traffic seen; --all shows them)\n"
 #define TRAFFIC_TITLES \
 	"SENDS", "BYTES", "RECVS", "BYTES", "ERRORS", "FLUSHED", "P50", "P99", "MAX", "DEPTH"
 
@@ -103,16 +104,19 @@ void text_write_qps(struct text_writer *writer)
 {
 	struct columns table = { .titles = { "<HOST", "PID", "RANK", "<DEVICE", "QP", "<TYPE",
 					     "<PEER", TRAFFIC_TITLES } };
-	size_t count = writer->stats->qps.count, rows = text_rows(writer, count, USUAL_QPS);
+	size_t idle = writer->options->rows == SIZE_MAX ? 0 : writer->report->idle_count;
+	size_t count = writer->stats->qps.count - idle, rows = text_rows(writer, count, USUAL_QPS);
 	bool ranked = rows < count || writer->report->by_severity[SEVERITY_ERROR];
 
 	if (!rows)
 		return;
-	for (size_t i = 0; i < rows; i++) {
+	for (size_t i = 0; i < (ranked ? rows : count + idle); i++) {
 		const struct stats_qp *entry =
 			ranked ? writer->report->ranked_qps[i] : writer->stats->qps.items[i];
 		const char *type = model_qp_type_name(entry->qp);
 
+		if (idle && writer->report->idle[entry->qp->index])
+			continue;
 		add_process(writer, &table, entry->qp->process);
 		columns_add(&table, "%s", entry->qp->device->name);
 		add_count(&table, true, entry->qp->qp_num);
@@ -121,7 +125,13 @@ void text_write_qps(struct text_writer *writer)
 		add_traffic(&table, &entry->traffic);
 	}
 	finish(writer, &table);
-	text_write_rest(writer, count - rows, "QP", "QPs");
+	if (idle && rows < count)
+		fprintf(writer->out, "... and %zu more in use, and %zu " IDLE_QPS, count - rows,
+			idle);
+	else if (idle)
+		fprintf(writer->out, "... and %zu " IDLE_QPS, idle);
+	else
+		text_write_rest(writer, count - rows, "QP", "QPs");
 }
 
 void text_write_processes(struct text_writer *writer)
@@ -129,7 +139,7 @@ void text_write_processes(struct text_writer *writer)
 	struct columns table = { .titles = { "<HOST", "PID", "RANK", "<PROCESS", "QPS",
 					     TRAFFIC_TITLES } };
 	size_t count = writer->stats->processes.count, rows = text_rows(writer, count, 4);
-	size_t qps = writer->stats->qps.count;
+	size_t qps = writer->stats->qps.count - writer->report->idle_count;
 
 	/* Where every QP is listed, their sums add little. */
 	if (!rows || (!writer->options->rows && qps && qps <= USUAL_QPS))

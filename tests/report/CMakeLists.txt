@@ -1,6 +1,7 @@
 foreach(name figures filters names)
   script_test(${name} LABELS asan)
 endforeach()
+script_test(folds LABELS asan)
 script_test(page TIMEOUT 300)
 
 # These two also make a real recording.

@@ -59,6 +59,9 @@ function drawTables() {
   addTable("qps", "Queue pairs", report.qps, [["QP", qpLabel], ["Device", q => `${q.device} ${q.type ?? ""}`],
     ["Peer", q => q.peer && qpLabel(q.peer)], ...TRAFFIC_COLUMNS, ["Depth", q => q.sends.max_depth, asCount]],
   { open: q => showSpan(q.first_ns, q.last_ns, q), omitted: data.omitted.qps });
+  if (data.idle_qps)
+    $("qps").append(html("p", { class: "faint" },
+      `${asCount(data.idle_qps)} idle QPs, with no traffic seen, are left out; ibvtrace report --json has them.`));
   addTable("processes", "Processes", report.processes, [["Process", processLabel], ["Name", p => p.name],
     ["QPs", p => p.qps, asCount], ...TRAFFIC_COLUMNS, ["Registering", p => p.registration.total_ns, asTime]],
   { open: p => showSpan(null, null, p), omitted: data.omitted.processes });

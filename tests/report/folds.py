@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Idle QPs, and the same note from every rank, are folded; nothing else is."""
+import errno
+import json
+import re
+import subprocess
+import tempfile
+import unittest
+
+from browser import Browser
+from story import End, Pair
+
+
+class Folds(Pair):
+    def setUp(self) -> None:
+        super().setUp()
+        self.connect()
+        self.exchange()
+        self.folder = self.enterContext(tempfile.TemporaryDirectory())
+        self.made = False
+
+    def text(self, *options: str, without: str = "") -> str:
+        trace = self.folder + "/t"
+        if not self.made:
+            subprocess.run(["mktrace", *(["--without", without] if without else []), trace],
+                           input="".join(json.dumps(line) + "\n" for line in self.lines),
+                           text=True, check=True)
+        self.made = True
+        return subprocess.check_output(["ibvtrace", "report", *options, trace], text=True)
+
+    def listed(self, *options: str, without: str = "") -> list[int]:
+        rows = re.findall(r"mlx5_0 +(\d+) +(?:RC|UD) ", self.text(*options, without=without))
+        return sorted(map(int, rows))
+
+    def add_idle(self) -> None:
+        self.a.create(30)
+        self.b.create(31)
+        self.connect()
+        self.a.recv(1)
+        self.b.recv(1)
+        self.a.open_datagram(32, 1)
+        self.a.recv(1)
+        self.a.destroy()
+
+    def test_idle_qps(self) -> None:
+        self.add_idle()
+        self.assertEqual(self.listed(), [17, 18])
+        self.assertIn("... and 3 idle QPs (no traffic seen; --all shows them)", self.text())
+        self.assertEqual(self.listed("--all"), [17, 18, 30, 31, 32])
+        self.assertEqual(self.listed("--qp", "17,30,31"), [17, 30, 31])
+        self.assertEqual(len(self.report()["qps"]), 5)
+        self.text("--html", self.folder + "/page.html")
+        with Browser() as browser:
+            browser.open(self.folder + "/page.html")
+            self.assertEqual(len(browser.texts("#qps tbody tr")), 2)
+            self.assertRegex(browser.texts("#qps p")[0], "^3 idle QPs")
+
+    def test_targets_of_writes_are_not_idle(self) -> None:
+        self.add_idle()
+        self.a.create(40)
+        self.b.create(41)
+        self.connect()
+        self.a.send(1, "RDMA_WRITE")
+        self.a.done(1, "RDMA_WRITE")
+        # Its peer is not in the trace.
+        self.b.create(42)
+        self.b.connect(self.a, dest_qp_num=99, dlid=9, dgid="fe80::9")
+        self.assertEqual(self.listed(), [17, 18, 40, 41, 42])
+
+    def test_unrecorded_traffic_is_not_idleness(self) -> None:
+        self.add_idle()
+        self.assertEqual(len(self.listed(without="post_send,post_recv,completion")), 5)
+
+    def test_the_same_note_from_every_rank(self) -> None:
+        for pid, error in (1, errno.EINVAL), (2, errno.EINVAL), (3, errno.EINVAL), (4, errno.ENOMEM):
+            rank = End(self, "a", pid, 10 + pid)
+            rank.create(0, ret=error, asked_max_inline_data=1024)
+            rank.create(50 + pid)
+        self.expect("info call-rejected.*the same finding in 2 more processes",
+                    "info call-rejected(?!.*Not listed)")
+        self.assertEqual([finding["similar"] for finding in self.findings], [2, 0])
+        alone = json.loads(self.text("--json", "--pid", "3"))["findings"]
+        self.assertEqual([(finding["pid"], finding["similar"]) for finding in alone], [(3, 0)])
+
+    def test_an_unused_connection_in_every_rank(self) -> None:
+        for pid in 1, 2, 3:
+            rank = End(self, "a", pid, 10 + pid)
+            self.lines[-7]["rank"] = pid
+            rank.create(50 + pid)
+            rank.connect(rank)
+        self.expect("info unseen-data-path.*the same finding in 2 more processes")
+        self.assertEqual(self.listed(), [17, 18, 51])
+
+    def test_errors_are_listed_for_each(self) -> None:
+        for pid in 1, 2:
+            End(self, "a", pid, 10 + pid).create(0, ret=errno.EINVAL)
+        self.expect("error call-rejected", "error call-rejected")
+
+
+unittest.main()
