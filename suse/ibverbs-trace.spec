@@ -25,6 +25,7 @@ BuildRequires:  gcc
 BuildRequires:  go-md2man
 BuildRequires:  pkgconfig(babeltrace2)
 BuildRequires:  pkgconfig(json-c)
+BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libibmad)
 BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libibverbs)

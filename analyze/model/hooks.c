@@ -5,6 +5,7 @@
 struct note {
 	struct note *next;
 	const void *blank;
+	void (*release)(void *contents);
 	max_align_t contents[];
 };
 
@@ -44,12 +45,19 @@ void *note_obtain(struct model *model, struct note *const *notes, const void *bl
 	return note->contents;
 }
 
+void note_on_free(void *contents, void (*release)(void *contents))
+{
+	container_of(contents, struct note, contents)->release = release;
+}
+
 void notes_clear(struct note **notes)
 {
 	while (*notes) {
 		struct note *note = *notes;
 
 		*notes = note->next;
+		if (note->release)
+			note->release(note->contents);
 		free(note);
 	}
 }

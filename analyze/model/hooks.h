@@ -18,6 +18,8 @@ enum hook {
 	/* These two see every request, with `process`. Their `qp` is NULL for an SRQ or WQ. */
 	ON_POST, /* `request`, whose opcode is EV_NO_OPCODE if it is a receive */
 	ON_RETIRE, /* `retired` */
+	/* After ON_POST, each later SGE: `request` is a copy that has its addr, length and lkey. */
+	ON_POST_SGE,
 
 	/* These come only now and then, so prefer them: they do not slow the reading of a trace. */
 	ON_QP_DESCRIBED, /* its type, CQs and capacities have become known */
@@ -75,6 +77,9 @@ void model_add_hook(struct model *model, enum hook hook, hook_function *function
 	note_obtain((on)->model, &(object)->notes, blank, sizeof(*(blank)))
 
 struct note;
+
+/* Has `release` called with a written note just before it is freed, to free what it points to. */
+void note_on_free(void *contents, void (*release)(void *contents));
 
 const void *note_find(const struct note *notes, const void *blank);
 void *note_obtain(struct model *model, struct note *const *notes, const void *blank, size_t size);

@@ -30,6 +30,7 @@ void model_destroy(struct model *model)
 	map_clear(&model->qps_by_number, NULL);
 	map_clear(&model->unpaired_qps, NULL);
 	fabric_clear(&model->fabric);
+	callers_clear(&model->callers);
 	for (int hook = 0; hook < HOOKS; hook++)
 		free(model->hooks[hook].items);
 	free(model->sources.items);
@@ -96,6 +97,7 @@ static NOINLINE void take_any(struct model *model, const struct event *event)
 		takers[event->type](device, event);
 	if (takers[event->type] || class == EV_CLASS_DATA)
 		return;
+	model->failed |= !callers_add(&model->callers, event);
 	device_take(device, event);
 	regions_take(device, event);
 	resources_take(device, event);

@@ -166,6 +166,16 @@ void posts_sge(struct device *device, const struct event *event)
 	sge = checked(device->model, fifo_push(&queue->sges, sizeof(*sge)));
 	if (sge)
 		*sge = (struct sge){ request->id, e->addr, e->length, e->lkey };
+	if (e->index && device->model->hooks[ON_POST_SGE].count) {
+		struct model_request piece = *request;
+
+		piece.addr = e->addr;
+		piece.length = e->length;
+		piece.lkey = e->lkey;
+		CALL_HOOKS(device->model, ON_POST_SGE, .process = device->process,
+			   .qp = e->queue <= EV_QUEUE_RECV ? qp_numbered(device, e->qp_num) : NULL,
+			   .request = &piece);
+	}
 }
 
 /* Undoes all that posts_send() concluded from a request. */

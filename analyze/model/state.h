@@ -8,6 +8,7 @@
 
 #include <infiniband/verbs.h>
 
+#include "analyze/model/callers.h"
 #include "analyze/model/fabric.h"
 #include "analyze/model/fifo.h"
 #include "analyze/model/hooks.h"
@@ -259,6 +260,7 @@ struct model {
 	struct map failed_keys;
 	struct map keys; /* regions by device and key; made by model_finish() */
 	struct fabric fabric;
+	struct callers callers;
 };
 
 static inline const struct qp *qp_of(const struct model_qp *qp)

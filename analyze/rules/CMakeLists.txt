@@ -3,4 +3,6 @@ add_library(analyze_rules STATIC diagnosis.c evidence.c findings.c key_use.c phr
   checks/cq_overrun.c checks/fabric.c checks/incomplete.c checks/keys.c checks/memlock.c
   checks/mtu.c checks/other_errors.c checks/rd_atomic.c checks/readiness.c checks/receive_size.c
   checks/rnr.c checks/silence.c checks/stuck.c)
-target_link_libraries(analyze_rules PUBLIC analyze_model)
+target_sources(analyze_rules PRIVATE callers.c)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+target_link_libraries(analyze_rules PRIVATE PkgConfig::LIBDW PUBLIC analyze_model)

@@ -2,6 +2,8 @@
 /* Runs the rules in their rounds, and folds what follows from a finding under it. */
 #include "analyze/rules/diagnosis.h"
 
+#include "analyze/rules/callers.h"
+
 #define RULE(name) extern const struct rule name##_rule;
 #include "analyze/rules/list.h"
 #undef RULE
@@ -161,6 +163,11 @@ static void run_rounds(struct diagnosis *d, bool *explained)
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		if (run(d, i)->survey)
 			d->rule->survey(d, model);
+	array_for_each(&d->drafts, draft) {
+		d->draft = *draft;
+		if (d->draft->incident)
+			say_incident_caller(d, d->draft->incident);
+	}
 	/* A finding's own QP first. */
 	for (int own = 1; own >= 0; own--)
 		array_for_each(&model->qps, qp)

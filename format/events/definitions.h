@@ -22,8 +22,11 @@
 
 /* Shared by several events */
 
-/* The event is written when the call returns. `ret` is 0 or an errno value. */
-#define EV_LAYOUT_call(F, G) F(U64, duration_ns) F(S32, ret)
+/*
+ * The event is written when the call returns. `ret` is 0 or an errno value. For `caller`, see
+ * call_site in memory_definitions.h.
+ */
+#define EV_LAYOUT_call(F, G) F(U64, duration_ns) F(S32, ret) F(U32, tid) F(X64, caller)
 
 #define EV_LAYOUT_av(F, G) \
 	F(GID, dgid) F(X32, flow_label) F(U16, dlid) F(U8, sl) F(U8, src_path_bits) \
@@ -67,7 +70,7 @@
  */
 #define EV_LAYOUT_post_failed(F, G) \
 	G(post_send, wr, "") F(S32, ret) F(U32, srq) F(U32, wq) F(U32, batch) F(U32, index) \
-	F(U32, retracted) F(QUEUE, queue)
+	F(U32, retracted) F(QUEUE, queue) F(U32, tid) F(X64, caller)
 
 #define EV_LAYOUT_post_abort(F, G) F(U32, qp_num) F(U32, retracted)
 

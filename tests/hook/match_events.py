@@ -20,6 +20,9 @@ EMPTY = (0, "", "::")
 # A dump may come at any time, and these are part of it as well as of open_device.
 UNORDERED = ("port", "gid")
 PROFILER_EVENTS = {"stage", "injected"}
+# tests/rules/callers.sh and the scenarios of tests/cases/reports/memory.c test these.
+CODE_AND_MEMORY = {"call_site", "code_file", "mr_unmapped", "child_call", "child_lost_page",
+                   "buffer_changed"}
 # For root; on InfiniBand, though not on EFA; and except in packed.sh.
 MAY_BE_ZERO = {"uid", "transport", "packed_records"}
 
@@ -40,6 +43,8 @@ def read_trace(path, provider):
             else:
                 fields[field] = [int(number, 0) if number else string]
         fields.pop("pid_ns", None)
+        if name in CODE_AND_MEMORY:
+            continue
         if name != "tally":
             events.append((name, fields))
     return events
@@ -74,6 +79,9 @@ def differences(expected, actual):
     for key, values in fields.items():
         if key in wanted:
             good = wanted[key] == "*" or wanted[key] in values
+        elif key in ("tid", "caller"):
+            # An adopted object was made by no call that the tracer saw.
+            good = bool(values[0]) == (wanted.get("duration_ns") != 0)
         elif key == "duration_ns":
             good = 0 < values[0] < 60e9
         else:
@@ -123,7 +131,7 @@ def last_dump(events):
 def check_complete(trace, provider, events):
     listing = babeltrace("-c", "sink.text.details", "--params=with-data=no", trace)
     declared = set(re.findall(rf"Event class `ibv_{provider}:(\w+)`", listing))
-    for name in declared - PROFILER_EVENTS - {"tally"} - {name for name, _ in events}:
+    for name in declared - CODE_AND_MEMORY - PROFILER_EVENTS - {"tally"} - {name for name, _ in events}:
         yield f"no test for the event {name}"
     fields = [item for _, event in events for item in event.items()]
     used = {key for key, values in fields if values[0] not in EMPTY}

@@ -5,8 +5,10 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "trace/core/arm.h"
+#include "trace/core/callers.h"
 #include "trace/core/dump.h"
 #include "trace/core/hook.h"
 #include "trace/core/lifecycle.h"
@@ -98,6 +100,10 @@ static void leave(struct call *call, int ret)
 	call->result = (struct ev_call){ clock_now_ns() - call->start, ret };
 	if (interceptor && interceptor->leave && !call->context->closed)
 		interceptor->leave(call->op, call->result.duration_ns, ret);
+	if (!call->context->closed && device_wants(call->context->object.device) & WANT_CONTROL) {
+		call->result.tid = gettid();
+		call->result.caller = callers_find(device_sink(call->context->object.device));
+	}
 }
 
 void *call_made(struct call *call, void *object)

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "trace/core/callers.h"
 #include "trace/core/ports.h"
 #include "util/memlock.h"
 #include "util/proc_stat.h"
@@ -124,6 +125,7 @@ void dump_state(const struct sink *sink, const void *session)
 	struct ev_state_end end = {};
 
 	dump_process(sink, session);
+	callers_dump(sink, session);
 	registry_for_each(object, &registry_contexts) {
 		struct tracked_context *context = (struct tracked_context *)object;
 

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "trace/core/record.h"
 
+#include <unistd.h>
+
+#include "trace/core/callers.h"
+
 void record_event(const struct tracked_device *device, unsigned int wants, enum ev_type type,
 		  const void *event, unsigned int also, const struct ibv_qp *qp)
 {
@@ -76,7 +80,14 @@ void record_bind(const struct tracked_device *device, const struct ev_post_send 
 void record_fault(const struct tracked_device *device, enum ev_type type, const void *event)
 {
 	unsigned int wants = device_wants(device);
+	struct ev_post_failed refusal;
 
+	if (type == EV_POST_FAILED && wants & WANT_FAULTS) {
+		refusal = *(const struct ev_post_failed *)event;
+		refusal.tid = gettid();
+		refusal.caller = callers_find(device_sink(device));
+		event = &refusal;
+	}
 	if (wants & WANT_PACKED)
 		rings_flush_thread();
 	if (wants & WANT_FAULTS)

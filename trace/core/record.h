@@ -66,7 +66,10 @@ void record_cq_signal(struct ibv_cq *cq, enum ev_type type, bool solicited_only)
 void record_bind(const struct tracked_device *device, const struct ev_post_send *wr,
 		 const struct ibv_mw *mw, const struct ibv_mw_bind_info *info);
 
-/* An event of the fault class, after this thread's packed records. */
+/*
+ * An event of the fault class, after this thread's packed records. A refused post gets its thread
+ * and caller here, and the first from each caller takes the core's lock.
+ */
 void record_fault(const struct tracked_device *device, enum ev_type type, const void *event);
 
 /*
