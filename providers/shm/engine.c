@@ -32,15 +32,14 @@ static void watch_forks(void)
 	pthread_atfork(NULL, NULL, disown_in_child);
 }
 
-/* The program's signals must go to its own threads. */
-static int start_thread(struct engine *engine)
+int start_signal_free_thread(pthread_t *thread, void *(*run)(void *), void *argument)
 {
 	sigset_t all, old;
 	int ret;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
-	ret = pthread_create(&engine->thread, NULL, engine_run, engine);
+	ret = pthread_create(thread, NULL, run, argument);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	return ret;
 }
@@ -85,7 +84,7 @@ static struct engine *engine_start(void)
 	/* So that two processes do not have the same keys by chance, which would hide a mix-up. */
 	engine->mr_turn = engine->port.id.incarnation * 37;
 	links_scan(engine);
-	ret = start_thread(engine);
+	ret = start_signal_free_thread(&engine->thread, engine_run, engine);
 	if (ret) {
 		engine_free(engine);
 		errno = ret;

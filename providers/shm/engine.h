@@ -51,6 +51,9 @@ uint16_t engine_chosen_lid(void);
 struct engine *engine_get(void);
 void engine_put(struct engine *engine);
 
+/* Like pthread_create(), but the program's signals still go to its own threads. */
+int start_signal_free_thread(pthread_t *thread, void *(*run)(void *), void *argument);
+
 /* The engine's thread, until `stopping`. */
 void *engine_run(void *engine);
 

@@ -6,6 +6,7 @@
 #include <endian.h>
 #include <stdlib.h>
 
+#include "providers/shm/cm/imports.h"
 #include "providers/shm/ops.h"
 
 #define DEFAULT_PKEY 0xffff
@@ -19,8 +20,10 @@ EXPORT struct ibv_device **ibv_get_device_list(int *count)
 {
 	int saved_errno = errno, real = 0;
 	__auto_type get_list = NEXT(ibv_get_device_list, "IBVERBS_1.1");
-	struct ibv_device **list = get_list ? get_list(&real) : null_with(ENOSYS), **longer;
+	struct ibv_device **list, **longer;
 
+	cm_take_over();
+	list = get_list ? get_list(&real) : null_with(ENOSYS);
 	if (count)
 		*count = real;
 	/* A kernel without RDMA support gives no list at all. */

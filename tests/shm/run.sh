@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # ibvtrace run, and what its library does to a process.
 source "$(dirname "$0")/../lib.sh"
-need rdma_server strace
+need strace
 library=$BUILD/lib/libshm-rdmav$PABI.so
 
 expect_status 7 ibvtrace run --shm sh -c 'exit 7'
@@ -25,7 +25,7 @@ names_in "$(ldd "$library" | awk '$1 == "libc.so.6" { print $3 }')" >libc-names
 expect_eq "exports, beyond those that stand in for libc's" "_ibv_query_gid_ex _ibv_query_gid_table ibv_create_ah_from_wc \
 ibv_create_comp_channel ibv_destroy_comp_channel ibv_get_device_guid ibv_get_device_list \
 ibv_get_pkey_index ibv_import_device ibv_init_ah_from_wc ibv_query_gid ibv_query_gid_type \
-ibv_query_pkey ibvshm_observer_1 rdma_create_ep rdma_create_event_channel rdma_create_id" \
+ibv_query_pkey ibvshm_observer_1" \
 	"$(names_in "$library" | grep -vxFf libc-names | xargs)"
 ! ldd "$library" | grep lttng || fail "the fast path links to LTTng"
 
@@ -34,8 +34,3 @@ expect_match devinfo 'port_lid:\s+42$'
 for lid in 0 49152 -1 7x; do
 	! IBVTRACE_SHM_LID=$lid ibvtrace run --shm ibv_devinfo -d shm0 &>/dev/null || fail "LID $lid"
 done
-
-if [ ! -e /dev/infiniband ]; then
-	! ibvtrace run --shm rdma_server -s 127.0.0.1 &>refusal || fail "rdma_cm worked"
-	expect_match refusal 'Operation not supported'
-fi
