@@ -42,7 +42,7 @@ enum message_type {
 	HANG_UP
 };
 
-struct message {
+struct cm_message {
 	uint8_t type, reason, qp_type;
 	union cm_address source, destination;
 	struct cm_end end;
@@ -50,14 +50,14 @@ struct message {
 };
 
 /* If it fails the peer has gone, which we shall hear. */
-static void send_message(const struct cm_id *id, const struct message *message)
+static void send_message(const struct cm_id *id, const struct cm_message *message)
 {
 	send(id->socket, message, sizeof(*message), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static void send_plain(const struct cm_id *id, enum message_type type)
 {
-	send_message(id, &(struct message){ type });
+	send_message(id, &(struct cm_message){ type });
 }
 
 static void enter(struct cm_id *id, enum cm_state state)
@@ -74,7 +74,7 @@ static void enter(struct cm_id *id, enum cm_state state)
 
 /* The peer's reads are our responder's work, so those two numbers change places. */
 static struct rdma_ucm_event_resp event_from(const struct cm_id *id, enum cm_event_type type,
-					     const struct message *message, uint8_t data_size)
+					     const struct cm_message *message, uint8_t data_size)
 {
 	const struct cm_end *end = &message->end;
 	struct rdma_ucm_event_resp event = {
@@ -106,7 +106,7 @@ static struct rdma_ucm_event_resp event_from(const struct cm_id *id, enum cm_eve
 	return event;
 }
 
-static void report(struct cm_id *id, enum cm_event_type type, const struct message *message,
+static void report(struct cm_id *id, enum cm_event_type type, const struct cm_message *message,
 		   uint8_t data_size)
 {
 	struct rdma_ucm_event_resp event = event_from(id, type, message, data_size);
@@ -114,7 +114,7 @@ static void report(struct cm_id *id, enum cm_event_type type, const struct messa
 	cm_raise(id, &event);
 }
 
-static void on_refusal(struct cm_id *id, const struct message *message)
+static void on_refusal(struct cm_id *id, const struct cm_message *message)
 {
 	enter(id, CM_CLOSED);
 	if (cm_is_datagram(id))
@@ -166,7 +166,7 @@ int cm_listen(struct cm_id *id)
 int cm_connect(struct cm_id *id, const struct rdma_ucm_connect *command)
 {
 	const struct rdma_ucm_conn_param *param = &command->conn_param;
-	struct message request = { REQ, 0, id->qp_type, id->source, id->destination };
+	struct cm_message request = { REQ, 0, id->qp_type, id->source, id->destination };
 	int socket, ret;
 
 	if (!param->valid || id->state != CM_HAS_ROUTE ||
@@ -176,9 +176,9 @@ int cm_connect(struct cm_id *id, const struct rdma_ucm_connect *command)
 	memcpy(request.data, param->private_data, param->private_data_len);
 	socket = cm_connect_socket(id);
 	if (socket < 0 && errno == ECONNREFUSED) {
-		on_refusal(id,
-			   &(struct message){ REJ, cm_is_datagram(id) ? SIDR_UNSUPPORTED :
-									REJ_INVALID_SERVICE_ID });
+		on_refusal(id, &(struct cm_message){ REJ, cm_is_datagram(id) ?
+								  SIDR_UNSUPPORTED :
+								  REJ_INVALID_SERVICE_ID });
 		return 0;
 	}
 	/* The listener's process has stood still while thousands of requests came. */
@@ -198,7 +198,7 @@ int cm_connect(struct cm_id *id, const struct rdma_ucm_connect *command)
 int cm_accept(struct cm_id *id, const struct rdma_ucm_accept *command)
 {
 	const struct rdma_ucm_conn_param *param = &command->conn_param;
-	struct message reply = { REP };
+	struct cm_message reply = { REP };
 
 	if (id->state != (param->valid ? CM_REQ_RECEIVED : CM_REP_RECEIVED))
 		return EINVAL;
@@ -222,7 +222,7 @@ int cm_accept(struct cm_id *id, const struct rdma_ucm_accept *command)
 
 int cm_reject(struct cm_id *id, const struct rdma_ucm_reject *command)
 {
-	struct message refusal = { REJ, command->reason ?: REJ_CONSUMER_DEFINED };
+	struct cm_message refusal = { REJ, command->reason ?: REJ_CONSUMER_DEFINED };
 
 	if (id->state < CM_REQ_SENT || id->state > CM_REP_RECEIVED ||
 	    command->private_data_len > (cm_is_datagram(id) ? SIDR_REP_DATA : REJ_DATA) ||
@@ -261,7 +261,7 @@ int cm_notify(struct cm_id *id, uint32_t event)
 }
 
 /* Returns false if the request is of no use. */
-static bool on_request(struct cm_id *id, const struct message *message)
+static bool on_request(struct cm_id *id, const struct cm_message *message)
 {
 	struct rdma_ucm_event_resp event;
 
@@ -278,7 +278,7 @@ static bool on_request(struct cm_id *id, const struct message *message)
 	return !cm_raise(id->listener, &event);
 }
 
-static void on_reply(struct cm_id *id, const struct message *message)
+static void on_reply(struct cm_id *id, const struct cm_message *message)
 {
 	id->theirs = message->end;
 	if (cm_is_datagram(id)) {
@@ -293,7 +293,7 @@ static void on_reply(struct cm_id *id, const struct message *message)
 	report(id, CM_CONNECT_RESPONSE, message, REP_DATA);
 }
 
-static void on_message(struct cm_id *id, const struct message *message)
+static void on_message(struct cm_id *id, const struct cm_message *message)
 {
 	enum message_type type = message->type;
 	bool connecting = id->state <= CM_REP_RECEIVED;
@@ -306,8 +306,9 @@ static void on_message(struct cm_id *id, const struct message *message)
 	} else if (type == REJ && (connecting || id->state == CM_CONNECTED)) {
 		on_refusal(id, message);
 	} else if (type == HANG_UP && connecting) {
-		on_refusal(id, &(struct message){ REJ, cm_is_datagram(id) ? SIDR_REJECT :
-									    REJ_CONSUMER_DEFINED });
+		on_refusal(id,
+			   &(struct cm_message){ REJ, cm_is_datagram(id) ? SIDR_REJECT :
+									   REJ_CONSUMER_DEFINED });
 	} else if ((type == DREQ || type == DREP || type == HANG_UP) &&
 		   (id->state == CM_CONNECTED || id->state == CM_DREQ_SENT)) {
 		enter(id,
@@ -350,7 +351,7 @@ void cm_receive(struct cm_id *id)
 		return;
 	}
 	while (id->socket >= 0) {
-		struct message message;
+		struct cm_message message;
 		ssize_t size = recv(id->socket, &message, sizeof(message), MSG_DONTWAIT);
 
 		if (size < 0 && errno == EAGAIN)
@@ -359,7 +360,7 @@ void cm_receive(struct cm_id *id)
 		if (size < 0 && errno == ECONNRESET)
 			continue;
 		if (size != sizeof(message))
-			message = (struct message){ HANG_UP };
+			message = (struct cm_message){ HANG_UP };
 		if (id->state != CM_AWAITING_REQ) {
 			on_message(id, &message);
 		} else if (!on_request(id, &message)) {
