@@ -16,6 +16,9 @@ struct model;
  * QP's counts already include what is being told.
  */
 struct model_observer {
+	/* `qp` is NULL for an SRQ or WQ. A receive's opcode is EV_NO_OPCODE. */
+	void (*posted)(void *data, const struct model_process *process, const struct model_qp *qp,
+		       const struct model_request *request);
 	void (*retired)(void *data, const struct model_retired *retired);
 	/*
 	 * Each event not of class DATA, once the model has taken it in: control calls, refused

@@ -31,6 +31,18 @@ static ALWAYS_INLINE void count_post(struct model_counts *counts, const struct q
 		counts->max_depth = counts->depth;
 }
 
+static ALWAYS_INLINE void tell_posted(const struct device *device, const struct qp *qp,
+				      const struct model_request *request)
+{
+	const struct model_observer *observer = &device->model->observer;
+
+	if (observer->posted)
+		observer->posted(observer->data, &device->process->pub, qp ? &qp->pub : NULL,
+				 request);
+	CALL_HOOKS(device->model, ON_POST, .process = device->process, .qp = qp,
+		   .request = request);
+}
+
 static COLD void invalidate(struct qp *qp, const struct event *event)
 {
 	const struct ev_post_send *e = &event->as.post_send;
@@ -89,8 +101,7 @@ void posts_send(struct device *device, const struct event *event)
 		message_send(qp, request, e);
 	if (unlikely(e->opcode == IBV_WR_LOCAL_INV || e->opcode == IBV_WR_SEND_WITH_INV))
 		invalidate(qp, event);
-	CALL_HOOKS(device->model, ON_POST, .process = device->process, .qp = qp,
-		   .request = request);
+	tell_posted(device, qp, request);
 }
 
 void posts_recv(struct device *device, const struct event *event)
@@ -125,8 +136,7 @@ void posts_recv(struct device *device, const struct event *event)
 		count_post(&qp->pub.recvs, queue);
 	else
 		shared->posted++;
-	CALL_HOOKS(device->model, ON_POST, .process = device->process, .qp = qp,
-		   .request = request);
+	tell_posted(device, qp, request);
 }
 
 static struct queue *queue_of_sge(struct device *device, const struct ev_post_sge *e)

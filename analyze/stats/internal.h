@@ -10,6 +10,12 @@ void stats_start(struct stats *stats);
 /* Moves a run of requests of one size into the histogram, and begins the next. */
 void stats_end_run(struct stats *stats, struct stats_opcode *opcode, uint32_t next_size);
 
+/* Notes when a receive's message arrived, for its sender. */
+void deliveries_note(struct stats *stats, const struct model_retired *receive);
+
+/* When a send that did not fail moved; 0 if it is not known to have. */
+int64_t deliveries_take(struct stats_qp *entry, const struct model_retired *send);
+
 /* These find or make an entry. They return NULL if it is not selected, or when out of memory. */
 struct stats_qp *stats_obtain_qp(struct stats *stats, const struct model_qp *qp);
 struct stats_process *stats_obtain_process(struct stats *stats,

@@ -12,6 +12,8 @@ static void add_bin(struct series_bin *sum, const struct series_bin *bin)
 
 	sum->sends += bin->sends;
 	sum->send_bytes += bin->send_bytes;
+	sum->delivered += bin->delivered;
+	sum->delivered_bytes += bin->delivered_bytes;
 	sum->recvs += bin->recvs;
 	sum->recv_bytes += bin->recv_bytes;
 	sum->errors += bin->errors;

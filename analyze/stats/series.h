@@ -16,10 +16,12 @@
 #define SERIES_COARSENING 2
 #define SERIES_BUCKETS ((40 - HISTOGRAM_BITS + 1) << (HISTOGRAM_BITS - SERIES_COARSENING))
 
-/* Successful requests, by when they completed. */
+/* Successful requests, by when they completed; unsignalled sends, by when they moved. */
 struct series_bin {
 	uint64_t sends;
 	uint64_t send_bytes;
+	uint64_t delivered; /* as in struct stats_queue */
+	uint64_t delivered_bytes;
 	uint64_t recvs;
 	uint64_t recv_bytes;
 	uint64_t errors; /* other than flushes */

@@ -32,8 +32,10 @@ void stats_destroy(struct stats *stats)
 	if (!stats)
 		return;
 	array_for_each(&stats->qps, qp) {
-		if (*qp)
-			histogram_clear(&(*qp)->own_latency);
+		if (!*qp)
+			continue;
+		histogram_clear(&(*qp)->own_latency);
+		fifo_clear(&(*qp)->deliveries);
 		free(*qp);
 	}
 	array_for_each(&stats->processes, process) {
@@ -48,6 +50,7 @@ void stats_destroy(struct stats *stats)
 	histogram_clear(&stats->total_latency);
 	map_clear(&stats->timed_by_name, free_timed);
 	ports_clear(&stats->ports);
+	waits_clear(&stats->waits);
 	timeline_destroy(stats->timeline);
 	free(stats->qps.items);
 	free(stats->processes.items);
@@ -202,16 +205,37 @@ static ALWAYS_INLINE void add_size(struct stats *stats, struct stats_opcode *opc
 	opcode->run_length++;
 }
 
+/* When a request that did not fail moved; 0 if it is not known to have. */
+static ALWAYS_INLINE int64_t time_moved(struct stats_qp *entry, const struct model_retired *retired)
+{
+	if (retired->queue != EV_QUEUE_SEND)
+		return retired->outcome == MODEL_COMPLETED ? retired->time : 0;
+	if (unlikely(retired->outcome != MODEL_COMPLETED || entry->deliveries.count))
+		return deliveries_take(entry, retired);
+	return entry->last_send_completion = retired->time;
+}
+
+static ALWAYS_INLINE void add_delivery(struct stats *stats, struct stats_qp *entry, int64_t moved,
+				       uint32_t bytes)
+{
+	struct series_bin *bin = series_bin_at(&stats->series, moved);
+
+	bin->delivered++;
+	bin->delivered_bytes += bytes;
+	entry->traffic.sends.delivered++;
+	entry->traffic.sends.delivered_bytes += bytes;
+}
+
 /* This runs for nearly every request of a trace. */
 static ALWAYS_INLINE void add_success(struct stats *stats, struct stats_qp *entry,
-				      const struct model_retired *retired)
+				      const struct model_retired *retired, int64_t moved)
 {
 	int64_t time = retired->time;
 	uint32_t bytes = retired->bytes;
 	unsigned int slot = opcode_slot(retired);
 	bool sized = retired_is_sized(retired);
 	struct stats_opcode *opcode = &stats->opcodes[slot];
-	struct series_bin *bin = series_bin_at(&stats->series, time);
+	struct series_bin *bin = series_bin_at(&stats->series, moved);
 
 	if (unlikely(!entry->traffic.first))
 		entry->traffic.first = slot != OPCODE_RECV && retired_is_timed(retired) ?
@@ -244,6 +268,7 @@ static ALWAYS_INLINE void add_success(struct stats *stats, struct stats_qp *entr
 static NOINLINE void add_retired(struct stats *stats, const struct model_retired *retired)
 {
 	struct stats_qp *entry;
+	int64_t moved;
 
 	if (!retired->qp || retired->outcome == MODEL_RETRACTED)
 		return;
@@ -252,29 +277,51 @@ static NOINLINE void add_retired(struct stats *stats, const struct model_retired
 		return;
 	if (filter_by_time(stats->filter))
 		count_in_stretch(stats, entry, retired);
+	moved = retired->status == IBV_WC_SUCCESS ? time_moved(entry, retired) : 0;
+	if (moved && retired->queue == EV_QUEUE_SEND && selects_time(stats, moved))
+		add_delivery(stats, entry, moved, retired->request->length);
 	if (!selects_time(stats, retired->time))
 		return;
+	moved = MAX(moved ?: retired->time, stats->begin);
 	if (retired->outcome != MODEL_ABANDONED) {
 		if (retired->status == IBV_WC_SUCCESS)
-			add_success(stats, entry, retired);
+			add_success(stats, entry, retired, moved);
 		else if (retired->status != IBV_WC_WR_FLUSH_ERR)
 			series_bin_at(&stats->series, retired->time)->errors++;
 	}
 	if (stats->timeline)
-		check(stats, timeline_add_request(stats->timeline, retired));
+		check(stats, timeline_add_request(stats->timeline, retired, moved));
 }
 
 static void on_retired(void *data, const struct model_retired *retired)
 {
 	struct stats *stats = data;
 	const struct model_qp *qp = retired->qp;
+	bool succeeded =
+		qp && retired->status == IBV_WC_SUCCESS && retired->outcome <= MODEL_IMPLIED;
+	struct stats_qp *entry;
+	int64_t moved;
 
-	if (likely(stats->plain && qp && qp->index < stats->qps.count &&
-		   stats->qps.items[qp->index] && retired->status == IBV_WC_SUCCESS &&
-		   (retired->outcome == MODEL_COMPLETED || retired->outcome == MODEL_IMPLIED)))
-		add_success(stats, stats->qps.items[qp->index], retired);
-	else
+	if (succeeded && retired->outcome == MODEL_COMPLETED) {
+		waits_add_completion(&stats->waits, retired);
+		if (retired->message)
+			deliveries_note(stats, retired);
+	}
+	entry = succeeded && qp->index < stats->qps.count ? stats->qps.items[qp->index] : NULL;
+	if (unlikely(!entry || !stats->plain)) {
 		add_retired(stats, retired);
+		return;
+	}
+	moved = time_moved(entry, retired) ?: retired->time;
+	if (retired->queue == EV_QUEUE_SEND)
+		add_delivery(stats, entry, moved, retired->bytes);
+	add_success(stats, entry, retired, moved);
+}
+
+static void on_posted(void *data, const struct model_process *process, const struct model_qp *qp,
+		      const struct model_request *request)
+{
+	waits_add_post(&((struct stats *)data)->waits, process, qp, request);
 }
 
 static struct stats_timed *add_timed(struct stats *stats, bool stage, const char *name,
@@ -370,7 +417,9 @@ static void on_gap(void *data, const struct event_gap *gap)
 
 struct model_observer stats_observer(struct stats *stats)
 {
-	return (struct model_observer){
-		.retired = on_retired, .event = on_event, .gap = on_gap, .data = stats
-	};
+	return (struct model_observer){ .posted = on_posted,
+					.retired = on_retired,
+					.event = on_event,
+					.gap = on_gap,
+					.data = stats };
 }

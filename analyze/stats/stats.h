@@ -6,11 +6,13 @@
  */
 #pragma once
 
+#include "analyze/model/fifo.h"
 #include "analyze/model/model.h"
 #include "analyze/reader/reader.h"
 #include "analyze/stats/filter.h"
 #include "analyze/stats/ports.h"
 #include "analyze/stats/timeline.h"
+#include "analyze/stats/waits.h"
 
 #define STATS_SLOWEST EXCERPT_SLOWEST
 /* Further names of stages are counted together. */
@@ -18,6 +20,9 @@
 
 struct stats_queue {
 	struct model_counts counts;
+	/* The completed ones, and the sends that only the peer's receives show to have arrived. */
+	uint64_t delivered;
+	uint64_t delivered_bytes;
 	bool posts_known; /* `posted` and `max_depth` */
 	bool bytes_known;
 	bool completions_known;
@@ -42,6 +47,8 @@ struct stats_qp {
 		uint64_t bytes;
 	} opcodes[OPCODE_SLOTS];
 	uint64_t unsized_recvs;
+	struct fifo deliveries; /* see deliveries.c */
+	int64_t last_send_completion;
 };
 
 struct stats_registration {
@@ -108,6 +115,7 @@ struct stats {
 	struct ports ports;
 	struct timeline *timeline; /* NULL unless it was asked for */
 	struct series series;
+	struct waits waits; /* of the whole trace, whatever the filter */
 };
 
 /* `filter` and `read` must outlive the statistics. Returns NULL when out of memory. */

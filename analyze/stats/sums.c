@@ -22,6 +22,8 @@ static void settle_qp(const struct stats *stats, struct stats_qp *entry)
 		traffic->recvs.counts = entry->qp->recvs;
 		traffic->latency = &entry->qp->latency;
 	}
+	traffic->recvs.delivered = traffic->recvs.counts.completed;
+	traffic->recvs.delivered_bytes = traffic->recvs.counts.bytes;
 	settle_queue(&traffic->sends, entry->qp, EV_QUEUE_SEND);
 	settle_queue(&traffic->recvs, entry->qp, EV_QUEUE_RECV);
 	if (entry->unsized_recvs && entry->unsized_recvs == entry->opcodes[OPCODE_RECV].completed)
@@ -35,6 +37,8 @@ static void add_queue(struct stats_queue *sum, const struct stats_queue *queue)
 	sum->counts.errors += queue->counts.errors;
 	sum->counts.flushed += queue->counts.flushed;
 	sum->counts.bytes += queue->counts.bytes;
+	sum->delivered += queue->delivered;
+	sum->delivered_bytes += queue->delivered_bytes;
 	sum->counts.max_depth = MAX(sum->counts.max_depth, queue->counts.max_depth);
 	sum->posts_known |= queue->posts_known;
 	sum->bytes_known |= queue->bytes_known;
@@ -122,6 +126,7 @@ int stats_finish(struct stats *stats, const struct model *model, struct error *e
 	if (stats->stages.count)
 		qsort(stats->stages.items, stats->stages.count, sizeof(void *), compare_timed);
 	ports_sort(&stats->ports);
+	stats->out_of_memory |= stats->waits.out_of_memory;
 	return stats->out_of_memory ? error_set(error, "out of memory") : 0;
 }
 

@@ -72,7 +72,8 @@ static int add_activity(struct timeline *timeline, const struct model_qp *qp, in
 	return 0;
 }
 
-int timeline_add_request(struct timeline *timeline, const struct model_retired *retired)
+int timeline_add_request(struct timeline *timeline, const struct model_retired *retired,
+			 int64_t moved)
 {
 	const struct model_request *request = retired->request;
 	bool send = retired->queue == EV_QUEUE_SEND, ended = retired->outcome != MODEL_ABANDONED;
@@ -95,7 +96,7 @@ int timeline_add_request(struct timeline *timeline, const struct model_retired *
 	/* A receive that nothing came for is no news. */
 	if (!ended && !send)
 		return 0;
-	if (succeeded && add_activity(timeline, retired->qp, retired->time))
+	if (succeeded && add_activity(timeline, retired->qp, moved))
 		return -1;
 	return excerpt_add(&timeline->streams[TIMELINE_REQUESTS], &item,
 			   send && succeeded ? retired->latency : 0,

@@ -136,9 +136,9 @@ static void a_receive_of_unknown_length_has_none_in_the_timeline(void **state)
 	const struct item *items;
 
 	series_bin_at(series, START);
-	assert_int_equal(timeline_add_request(timeline, &retired), 0);
+	assert_int_equal(timeline_add_request(timeline, &retired, retired.time), 0);
 	retired.unsized = true;
-	assert_int_equal(timeline_add_request(timeline, &retired), 0);
+	assert_int_equal(timeline_add_request(timeline, &retired, retired.time), 0);
 	items = timeline->streams[TIMELINE_REQUESTS].chunks[0]->items;
 	assert_int_equal(items[0].length, 0);
 	assert_int_equal(items[1].length, ITEM_NO_LENGTH);
