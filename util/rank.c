@@ -43,3 +43,13 @@ int rank_from_environment(void)
 		rank = number("SLURM_PROCID");
 	return rank;
 }
+
+unsigned int rank_world_size(void)
+{
+	int rank = rank_from_environment();
+	int size = rank_first_number((const char *[]){ "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+						       "MV2_COMM_WORLD_SIZE", "WORLD_SIZE",
+						       "SLURM_STEP_NUM_TASKS", NULL });
+
+	return rank >= 0 && size > rank ? size : 0;
+}

@@ -5,6 +5,9 @@
 /* The rank that an MPI launcher, torchrun or srun gave, or -1. May change errno. */
 int rank_from_environment(void);
 
+/* How many ranks that launcher started, or 0 if it does not say. */
+unsigned int rank_world_size(void);
+
 /* The value of the first of these variables that holds a number, or -1. NULL ends the list. */
 int rank_first_number(const char *const *names);
 

@@ -25,6 +25,7 @@ struct model_process {
 	uint32_t pid;
 	uint32_t pid_ns;
 	int32_t rank; /* -1 if it has none */
+	uint32_t world_size; /* how many ranks its job has; 0 if not known */
 	char comm[EV_STRING_SIZE]; /* empty if not known */
 	int64_t first_time;
 	int64_t ended;

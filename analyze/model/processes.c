@@ -170,6 +170,7 @@ static void describe_process(struct process *process, const struct ev_process *e
 	process->start_ticks = e->start_ticks;
 	process->memlock_limit = e->memlock_limit;
 	process->pub.rank = e->rank;
+	process->pub.world_size = e->world_size;
 	text_copy(process->pub.comm, sizeof(process->pub.comm), e->comm);
 	/* A trace from before the tallies keeps the names that it has always been shown with. */
 	if (!e->host[0] || is_name_of(process->pub.host, e->host) ||

@@ -2,6 +2,8 @@
 /* Runs the rules in their rounds, and folds what follows from a finding under it. */
 #include "analyze/rules/diagnosis.h"
 
+#include "analyze/stats/stats.h"
+
 #include "analyze/rules/callers.h"
 
 #define RULE(name) extern const struct rule name##_rule;
@@ -31,6 +33,19 @@ static const struct rule *run(struct diagnosis *d, size_t index)
 const struct stats *diagnosis_stats(const struct diagnosis *d)
 {
 	return d->stats;
+}
+
+const struct model_jobs *diagnosis_jobs(const struct diagnosis *d)
+{
+	return &d->jobs;
+}
+
+struct phrase phrase_moment(const struct diagnosis *d, int64_t time)
+{
+	int64_t start = d->stats ? d->stats->read->first_time :
+				   d->model->processes.items[0]->pub.first_time;
+
+	return phrase("%.2f s", time > start ? (double)(time - start) / NS_PER_S : 0);
 }
 
 void diagnosis_remember(struct diagnosis *d, const void *object)
@@ -125,7 +140,7 @@ static void tell_consequences(struct diagnosis *d, const struct qp *qp)
 	const struct finding *finding;
 
 	d->draft = cause_of(d, qp);
-	if (!is_fatal(d->draft))
+	if (!is_fatal(d->draft) || !d->draft->finding.qp)
 		return;
 	finding = &d->draft->finding;
 	if (finding->qp == &qp->pub) {
@@ -184,10 +199,11 @@ int diagnose(const struct model *model, const struct stats *stats, struct findin
 
 	d.by_qp = calloc(model->qp_count + 1, sizeof(*d.by_qp));
 	d.by_incident = calloc(model->incidents.count + 1, sizeof(*d.by_incident));
-	d.failed = !explained || !d.by_qp || !d.by_incident;
+	d.failed = !explained || !d.by_qp || !d.by_incident || !jobs_find(&d.jobs, model);
 	if (!d.failed)
 		run_rounds(&d, explained);
 	findings_publish(&d, findings);
+	jobs_clear(&d.jobs);
 	free(explained);
 	free(d.by_qp);
 	free(d.by_incident);

@@ -17,6 +17,7 @@ struct draft {
 struct diagnosis {
 	const struct model *model;
 	const struct stats *stats;
+	struct model_jobs jobs;
 	const struct rule *rule; /* the running one */
 	struct draft *draft; /* the latest, or NULL after a failure */
 	ARRAY(struct draft *) drafts;

@@ -71,6 +71,7 @@ static struct finding *begin(struct diagnosis *d, enum severity severity, int64_
 	draft->finding = (struct finding){
 		.rule = d->rule->name, .severity = severity, .time = time, .summary = summary
 	};
+	draft->finding.unseen_culprit = -1;
 	finding_advise(d, "%s", "");
 	return &draft->finding;
 }
@@ -86,6 +87,12 @@ void finding_blame(struct diagnosis *d, const struct process *process)
 {
 	if (d->draft)
 		d->draft->finding.culprit = &process->pub;
+}
+
+void finding_blame_unseen(struct diagnosis *d, int32_t rank)
+{
+	if (d->draft)
+		d->draft->finding.unseen_culprit = rank;
 }
 
 void finding_blame_qp(struct diagnosis *d, const struct qp *qp)
@@ -160,6 +167,36 @@ void finding_of_host(struct diagnosis *d, enum severity severity, const struct h
 		finding->host = host ? &host->pub : NULL;
 		finding->process = process ? &process->pub : NULL;
 	}
+}
+
+void finding_of_job(struct diagnosis *d, enum severity severity, const struct process *process,
+		    int64_t time, const char *summary, ...)
+{
+	struct finding *finding;
+	char *text;
+
+	COMPOSE(d, text, summary);
+	finding = begin(d, severity, time, text);
+	if (finding) {
+		finding->host = process ? process->pub.host : NULL;
+		finding->process = process ? &process->pub : NULL;
+		finding->names_place = true;
+	}
+}
+
+bool finding_resume(struct diagnosis *d, const struct process *process, int64_t since)
+{
+	d->draft = NULL;
+	array_for_each(&d->drafts, draft) {
+		const struct finding *finding = &(*draft)->finding;
+
+		if (finding->severity == SEVERITY_ERROR && !(*draft)->rule->about_trace &&
+		    finding->time >= since &&
+		    (finding->process == &process->pub || finding->culprit == &process->pub) &&
+		    (!d->draft || finding->time < d->draft->finding.time))
+			d->draft = *draft;
+	}
+	return d->draft;
 }
 
 void finding_say(struct diagnosis *d, const char *sentence, ...)

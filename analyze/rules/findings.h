@@ -29,6 +29,7 @@ struct finding {
 	const char *rule;
 	enum severity severity;
 	bool likely; /* some evidence is missing; the text says so too */
+	bool names_place; /* the summary says whose it is, so no HOST pid PID comes before it */
 	int64_t time;
 	const struct model_host *host; /* each of these four may be NULL */
 	const struct model_process *process;
@@ -36,6 +37,7 @@ struct finding {
 	const struct model_qp *qp;
 	/* The process at fault, which need not be the one that saw the error; NULL if not known. */
 	const struct model_process *culprit;
+	int32_t unseen_culprit; /* the rank at fault if it is not in the trace; else -1 */
 	struct finding_cause cause;
 	char *summary; /* "RDMA_WRITE wr_id 0x2a: remote access error" */
 	char **evidence; /* whole sentences */

@@ -56,7 +56,18 @@ struct phrase phrase_timer(int64_t ns)
 
 struct phrase phrase_process(const struct process *process)
 {
-	return phrase("%s pid %u", process->pub.host_name, process->pub.pid);
+	const struct model_process *pub = &process->pub;
+
+	return pub->rank < 0 ? phrase("%s pid %u", pub->host_name, pub->pid) :
+			       phrase("rank %d, %s pid %u", pub->rank, pub->host_name, pub->pid);
+}
+
+struct phrase phrase_rank(const struct process *process)
+{
+	const struct model_process *pub = &process->pub;
+
+	return pub->rank < 0 ? phrase_process(process) :
+			       phrase("rank %d (%s pid %u)", pub->rank, pub->host_name, pub->pid);
 }
 
 struct phrase phrase_qp(const struct qp *qp)

@@ -13,7 +13,8 @@ struct phrase phrase(const char *format, ...) PRINTF(1);
 struct phrase phrase_count(uint64_t count, const char *noun); /* 3 receives */
 struct phrase phrase_span(int64_t ns); /* 1.2 ms, whatever the sign */
 struct phrase phrase_timer(int64_t ns); /* 491.52 ms, as the specification has it */
-struct phrase phrase_process(const struct process *process); /* node2 pid 90 */
+struct phrase phrase_process(const struct process *process); /* rank 5, node2 pid 90 */
+struct phrase phrase_rank(const struct process *process); /* rank 5 (node2 pid 90) */
 struct phrase phrase_qp(const struct qp *qp); /* QP 18 (node2 pid 90) */
 struct phrase phrase_gid(const struct ev_address *gid);
 struct phrase phrase_av(const struct ev_av *av); /* LID 4, or GID fe80::1 */

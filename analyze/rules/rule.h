@@ -9,6 +9,7 @@
 #pragma once
 
 #include "analyze/model/addresses.h"
+#include "analyze/model/jobs.h"
 #include "analyze/rules/evidence.h"
 #include "analyze/rules/findings.h"
 #include "analyze/rules/phrases.h"
@@ -36,7 +37,7 @@ struct rule {
 };
 
 /*
- * Each of the next three begins a finding of the running rule. The first error about a QP
+ * Each of the next four begins a finding of the running rule. The first error about a QP
  * accounts for that QP: its later failures, and its peer's, are folded under the finding.
  */
 
@@ -49,6 +50,12 @@ void finding_of_qp(struct diagnosis *d, enum severity severity, const struct qp 
 void finding_of_host(struct diagnosis *d, enum severity severity, const struct host *host,
 		     const struct process *process, int64_t time, const char *summary, ...)
 	PRINTF(6);
+/* For a summary that itself names the process, as phrase_rank() does. `process` may be NULL. */
+void finding_of_job(struct diagnosis *d, enum severity severity, const struct process *process,
+		    int64_t time, const char *summary, ...) PRINTF(5);
+/* Takes up again the first error from `since` on that the process saw or caused, if there is one.
+ */
+bool finding_resume(struct diagnosis *d, const struct process *process, int64_t since);
 
 /* These add to the finding that was begun last. */
 void finding_say(struct diagnosis *d, const char *sentence, ...) PRINTF(2);
@@ -58,6 +65,7 @@ void finding_advise(struct diagnosis *d, const char *advice, ...) PRINTF(2);
 /* Names the process at fault. Without this call, or with a NULL `qp`, the finding blames no one. */
 void finding_blame(struct diagnosis *d, const struct process *process);
 void finding_blame_qp(struct diagnosis *d, const struct qp *qp);
+void finding_blame_unseen(struct diagnosis *d, int32_t rank);
 /* Names the event that it follows from. A `time` of 0, for one that was not seen, names none. */
 void finding_follows(struct diagnosis *d, const struct process *process, enum ev_type event,
 		     int64_t time);
@@ -74,6 +82,12 @@ bool diagnosis_has_cause(const struct diagnosis *d, const struct qp *qp);
  * the report's filter selects.
  */
 const struct stats *diagnosis_stats(const struct diagnosis *d);
+
+/* The model's jobs. */
+const struct model_jobs *diagnosis_jobs(const struct diagnosis *d);
+
+/* A time as the report gives it, from the trace's start: "12.41 s". */
+struct phrase phrase_moment(const struct diagnosis *d, int64_t time);
 
 /* Marks an object as dealt with by the running rule. */
 void diagnosis_remember(struct diagnosis *d, const void *object);

@@ -97,11 +97,12 @@
 
 /*
  * Opens every state dump. `start_ticks` is the start time from /proc, which tells apart processes
- * with one PID. `rank` is the MPI or Slurm rank, or -1. No memlock limit is UINT64_MAX.
+ * with one PID. `rank` is the MPI or Slurm rank, or -1, of `world_size` ranks, or 0. No memlock
+ * limit is UINT64_MAX.
  */
 #define EV_LAYOUT_process(F, G) \
 	F(U64, start_ticks) F(U64, memlock_limit) F(U32, format) F(U32, ppid) F(U32, uid) \
-	F(S32, rank) F(STRING, comm) F(STRING, host)
+	F(S32, rank) F(U32, world_size) F(STRING, comm) F(STRING, host)
 
 /* Closes a state dump. A process has one dump, and one process_exit, for each provider. */
 #define EV_LAYOUT_state_end(F, G) F(U32, objects)

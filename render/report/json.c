@@ -103,6 +103,8 @@ static void put_peer(struct json_stream *json, const struct model_qp *peer)
 	json_put_string(json, "host", peer->process->host_name);
 	json_put_uint(json, "pid", peer->process->pid);
 	json_put_uint(json, "qp_num", peer->qp_num);
+	if (peer->process->rank >= 0)
+		json_put_uint(json, "rank", peer->process->rank);
 	json_close(json);
 }
 
@@ -160,16 +162,19 @@ static void put_process(struct json_stream *json, const struct report *report,
 	json_close(json);
 }
 
-static void put_culprit(struct json_stream *json, const struct model_process *culprit)
+static void put_culprit(struct json_stream *json, const struct finding *finding)
 {
-	if (!culprit) {
+	const struct model_process *culprit = finding->culprit;
+	int32_t rank = culprit ? culprit->rank : finding->unseen_culprit;
+
+	if (!culprit && rank < 0) {
 		json_put_null(json, "culprit");
 		return;
 	}
 	json_open_object(json, "culprit");
-	json_put_string(json, "host", culprit->host_name);
-	json_put_uint(json, "pid", culprit->pid);
-	json_put_if(json, "rank", culprit->rank >= 0, culprit->rank);
+	json_put_string(json, "host", culprit ? culprit->host_name : NULL);
+	json_put_if(json, "pid", culprit, culprit ? culprit->pid : 0);
+	json_put_if(json, "rank", rank >= 0, rank);
 	json_close(json);
 }
 
@@ -210,7 +215,7 @@ static void put_finding(struct json_stream *json, const struct report *report,
 	json_close(json);
 	json_put_string(json, "advice", finding->advice);
 	json_put_uint(json, "similar", finding->similar);
-	put_culprit(json, finding->culprit);
+	put_culprit(json, finding);
 	put_cause(json, report, &finding->cause, listed);
 	json_close(json);
 }

@@ -109,8 +109,10 @@ static void write_finding(const struct text_writer *writer, const struct finding
 
 	fprintf(out, "%s%s  %s%s  ", colour ? colours[finding->severity] : "",
 		severity_name(finding->severity), finding->rule, colour ? "\033[0m" : "");
-	text_write(out, place.text, TEXT_TERMINAL);
-	fputs(place.text[0] ? ", " : "", out);
+	if (place.text[0] && !finding->names_place) {
+		text_write(out, place.text, TEXT_TERMINAL);
+		fputs(", ", out);
+	}
 	text_write(out, finding->summary, TEXT_TERMINAL);
 	fputc('\n', out);
 	for (size_t i = 0; whole && i < finding->evidence_count; i++)

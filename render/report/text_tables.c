@@ -92,7 +92,9 @@ static void add_peer(const struct text_writer *writer, struct columns *table,
 {
 	bool hosts = has_several_hosts(writer);
 
-	if (peer)
+	if (peer && peer->process->rank >= 0)
+		columns_add(table, "rank %" PRId32 "/%" PRIu32, peer->process->rank, peer->qp_num);
+	else if (peer)
 		columns_add(table, "%s%s%" PRIu32 "/%" PRIu32,
 			    hosts ? peer->process->host_name : "", hosts ? "/" : "",
 			    peer->process->pid, peer->qp_num);

@@ -32,6 +32,7 @@ void dump_learn_process(void)
 		.start_ticks = self.start_ticks,
 		.format = EV_FORMAT,
 		.rank = rank_from_environment(),
+		.world_size = rank_world_size(),
 	};
 	text_copy(process.comm, sizeof(process.comm), program_invocation_short_name);
 }

@@ -26,10 +26,24 @@ static void takes_the_innermost_launcher(void **state)
 	assert_int_equal(rank_after("OMPI_COMM_WORLD_RANK", "first"), 5);
 }
 
+static void knows_the_size_of_a_job_that_holds_the_rank(void **state)
+{
+	clearenv();
+	setenv("WORLD_SIZE", "8", 1);
+	assert_int_equal(rank_world_size(), 0);
+	setenv("RANK", "2", 1);
+	assert_int_equal(rank_world_size(), 8);
+	setenv("OMPI_COMM_WORLD_RANK", "11", 1);
+	assert_int_equal(rank_world_size(), 0);
+	setenv("OMPI_COMM_WORLD_SIZE", "12", 1);
+	assert_int_equal(rank_world_size(), 12);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(takes_the_innermost_launcher),
+		cmocka_unit_test(knows_the_size_of_a_job_that_holds_the_rank),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
