@@ -308,7 +308,7 @@ static socklen_t name_listener(struct sockaddr_un *name, const struct cm_id *id,
 	fstat(engine->port.folder, &folder);
 	*name = (struct sockaddr_un){ AF_UNIX };
 	return offsetof(struct sockaddr_un, sun_path) + 1 +
-	       snprintf(name->sun_path + 1, sizeof(name->sun_path) - 1, "shm0-cm.1/%x.%x/%x/%s/%u",
+	       snprintf(name->sun_path + 1, sizeof(name->sun_path) - 1, "shm0-cm.1/%u.%u/%x/%s/%u",
 			(unsigned int)folder.st_dev, (unsigned int)folder.st_ino, id->port_space,
 			host, ntohs(port));
 }

@@ -65,6 +65,8 @@ enum cm_state {
 /* As a power of two of 4.096 us. A QP's timeout is twice that, unless the program chooses. */
 #define CM_PACKET_LIFETIME 16
 
+#define CM_MAX_REQUEST_DATA 180
+
 union cm_address {
 	struct sockaddr any;
 	struct sockaddr_in v4;
@@ -114,6 +116,7 @@ struct cm_id {
 
 	union cm_address source, destination;
 	struct cm_end ours, theirs;
+	uint8_t request_data[CM_MAX_REQUEST_DATA], tries; /* while a request is delivered */
 	int socket; /* or -1 */
 	uint64_t deadline; /* or 0 */
 };
@@ -164,11 +167,12 @@ static inline bool cm_is_datagram(const struct cm_id *id)
 /* thread.c. The lock keeps the caller from being cancelled. */
 void cm_lock(void);
 void cm_unlock(void);
+int cm_start_thread(void);
 int cm_watch_socket(struct cm_id *id, int socket);
 void cm_close_socket(struct cm_id *id);
 int cm_watch_kernel(struct cm_channel *channel);
 void cm_unwatch(int fd);
-/* Has cm_expire() called after that time. The ID must have had a socket. */
+/* Has cm_expire() called after that time. The thread must have started. */
 void cm_set_deadline(struct cm_id *id, uint64_t ns);
 
 /* channel.c. cm_channel_open() takes over `kernel`, and returns a descriptor or -1 with errno. */

@@ -172,6 +172,7 @@ static int leave_to_kernel(struct cm_id *id, const struct cm_command *command)
 static int bind_id(struct cm_id *id, const struct cm_command *command)
 {
 	union cm_address address = address_in(&command->bind.addr);
+	int ret;
 
 	if (id->state == CM_IDLE && cm_kernel_serves(id, &address))
 		return leave_to_kernel(id, command);
@@ -184,7 +185,12 @@ static int bind_id(struct cm_id *id, const struct cm_command *command)
 		id->state = CM_CLOSED;
 		return 0;
 	}
-	return cm_bind(id, &address);
+	ret = cm_bind(id, &address);
+	/* If shm0 cannot be opened, the real devices can still have the wildcard. */
+	if (ret && id->has_twin && id->state == CM_IDLE && cm_is_wildcard(&address) &&
+	    ret != EADDRINUSE && ret != EADDRNOTAVAIL)
+		return leave_to_kernel(id, command);
+	return ret;
 }
 
 static int resolve_address(struct cm_id *id, const struct cm_command *command)

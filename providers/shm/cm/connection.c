@@ -17,7 +17,7 @@
 #define REQ_DATA 56
 #define REP_DATA 196
 #define REJ_DATA 148
-#define SIDR_REQ_DATA 180
+#define SIDR_REQ_DATA CM_MAX_REQUEST_DATA
 #define SIDR_REP_DATA 136
 
 #define REJ_INVALID_SERVICE_ID 8
@@ -29,8 +29,15 @@
 #define MAX_RETRIES 7
 /* The kernel sends a message 16 times, and waits 4.3 s for each answer. */
 #define ANSWER_NS (16 * (4096ULL << 20))
-/* When the process has no descriptor left for a request. */
-#define ACCEPT_AGAIN_NS (100 * NS_PER_MS)
+/*
+ * How long a request looks for a listener. On a fabric, resolving takes long enough that programs
+ * such as perftest get away with calling listen and connect at the same moment. Here the two may
+ * even have to share a CPU.
+ */
+#define DELIVERY_NS (100 * NS_PER_MS)
+#define DELIVERY_TRIES 20
+/* Before another try, when a listener has no descriptor or no room left for a request. */
+#define BUSY_NS (100 * NS_PER_MS)
 
 enum message_type {
 	REQ,
@@ -163,35 +170,40 @@ int cm_listen(struct cm_id *id)
 	return ret;
 }
 
+/* Until it finds a listener, an ID in REQ_SENT has no socket. */
+static int deliver_request(struct cm_id *id)
+{
+	struct cm_message request = { REQ, 0, id->qp_type, id->source, id->destination, id->ours };
+	int socket = cm_connect_socket(id), ret = socket < 0 ? errno : cm_watch_socket(id, socket);
+
+	if (!ret) {
+		memcpy(request.data, id->request_data, sizeof(id->request_data));
+		send_message(id, &request);
+		enter(id, CM_REQ_SENT);
+	} else if (ret == EAGAIN || (ret == ECONNREFUSED && ++id->tries < DELIVERY_TRIES)) {
+		enter(id, CM_REQ_SENT);
+		cm_set_deadline(id, ret == EAGAIN ? BUSY_NS : DELIVERY_NS / DELIVERY_TRIES);
+	} else if (ret == ECONNREFUSED) {
+		on_refusal(id, &(struct cm_message){ REJ, cm_is_datagram(id) ?
+								  SIDR_UNSUPPORTED :
+								  REJ_INVALID_SERVICE_ID });
+	} else {
+		return ret;
+	}
+	return 0;
+}
+
 int cm_connect(struct cm_id *id, const struct rdma_ucm_connect *command)
 {
 	const struct rdma_ucm_conn_param *param = &command->conn_param;
-	struct cm_message request = { REQ, 0, id->qp_type, id->source, id->destination };
-	int socket, ret;
 
 	if (!param->valid || id->state != CM_HAS_ROUTE ||
 	    param->private_data_len > (cm_is_datagram(id) ? SIDR_REQ_DATA : REQ_DATA))
 		return EINVAL;
-	request.end = id->ours = describe_end(id, param, command->ece);
-	memcpy(request.data, param->private_data, param->private_data_len);
-	socket = cm_connect_socket(id);
-	if (socket < 0 && errno == ECONNREFUSED) {
-		on_refusal(id, &(struct cm_message){ REJ, cm_is_datagram(id) ?
-								  SIDR_UNSUPPORTED :
-								  REJ_INVALID_SERVICE_ID });
-		return 0;
-	}
-	/* The listener's process has stood still while thousands of requests came. */
-	if (socket < 0 && errno == EAGAIN) {
-		enter(id, CM_CLOSED);
-		return cm_raise_plain(id, CM_UNREACHABLE, -ETIMEDOUT);
-	}
-	ret = socket < 0 ? errno : cm_watch_socket(id, socket);
-	if (ret)
-		return ret;
-	send_message(id, &request);
-	enter(id, CM_REQ_SENT);
-	return 0;
+	id->ours = describe_end(id, param, command->ece);
+	memset(id->request_data, 0, sizeof(id->request_data));
+	memcpy(id->request_data, param->private_data, param->private_data_len);
+	return cm_start_thread() ?: deliver_request(id);
 }
 
 /* With no parameters it is the active end's answer to the reply. */
@@ -341,7 +353,7 @@ static void take_requests(struct cm_id *listener)
 			cm_id_free(id);
 	}
 	if (errno != EAGAIN)
-		cm_set_deadline(listener, ACCEPT_AGAIN_NS);
+		cm_set_deadline(listener, BUSY_NS);
 }
 
 void cm_receive(struct cm_id *id)
@@ -381,7 +393,11 @@ void cm_expire(struct cm_id *id)
 		enter(id, CM_CLOSED);
 		cm_raise_plain(id, CM_TIMEWAIT_EXIT, 0);
 	} else {
+		int ret = id->socket < 0 ? deliver_request(id) : ETIMEDOUT;
+
+		if (!ret)
+			return;
 		enter(id, CM_CLOSED);
-		cm_raise_plain(id, CM_UNREACHABLE, -ETIMEDOUT);
+		cm_raise_plain(id, CM_UNREACHABLE, -ret);
 	}
 }

@@ -137,7 +137,7 @@ static int add(int fd, enum source source, uint32_t number)
 	return epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event) ? errno : 0;
 }
 
-static int start(void)
+int cm_start_thread(void)
 {
 	pthread_t thread;
 	int ret;
@@ -158,7 +158,7 @@ static int start(void)
 
 int cm_watch_socket(struct cm_id *id, int socket)
 {
-	int ret = start() ?: add(socket, SOURCE_SOCKET, id->handle);
+	int ret = cm_start_thread() ?: add(socket, SOURCE_SOCKET, id->handle);
 
 	if (ret)
 		close(socket);
@@ -169,7 +169,7 @@ int cm_watch_socket(struct cm_id *id, int socket)
 
 int cm_watch_kernel(struct cm_channel *channel)
 {
-	return start() ?: add(channel->kernel, SOURCE_KERNEL, channel->fd);
+	return cm_start_thread() ?: add(channel->kernel, SOURCE_KERNEL, channel->fd);
 }
 
 void cm_unwatch(int fd)
