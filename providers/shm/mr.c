@@ -6,6 +6,9 @@
 #include "providers/shm/ops.h"
 #include "util/memlock.h"
 
+/* Since Linux 5.16, and in systemd. */
+#define DEFAULT_MEMLOCK (8 << 20)
+
 #ifndef MADV_POPULATE_READ
 #define MADV_POPULATE_READ 22
 #define MADV_POPULATE_WRITE 23
@@ -61,10 +64,22 @@ static void refund(struct engine *engine, size_t pages)
 	engine_unlock(engine);
 }
 
+/*
+ * A host with an adapter has its limit raised, since UCX and MPI register far more than Linux allows
+ * by default, and a user cannot do that. So shm0 holds a process only to a limit that someone chose.
+ */
+static uint64_t lockable_bytes(void)
+{
+	const char *strict = getenv("IBVTRACE_SHM_MEMLOCK");
+	uint64_t limit = memlock_limit(0);
+
+	return limit != DEFAULT_MEMLOCK || (strict && !strcmp(strict, "1")) ? limit : UINT64_MAX;
+}
+
 /* Checks a region, and charges it to RLIMIT_MEMLOCK less the pages that it will replace. */
 static int admit(struct engine *engine, const struct shm_mr *mr, size_t replaced)
 {
-	uint64_t allowed = memlock_limit(0) / page_size();
+	uint64_t allowed = lockable_bytes() / page_size();
 	size_t pages;
 	int ret = check_arguments(mr);
 
