@@ -91,6 +91,30 @@ class Folds(Pair):
         self.expect("info unseen-data-path.*the same finding in 2 more processes")
         self.assertEqual(self.listed(), [17, 18, 51])
 
+    def overfill(self) -> None:
+        for wr_id in range(128):
+            self.b.recv(wr_id)
+        self.b("post_failed", **self.b.request(128, {
+            "queue": "RECV", "opcode": "NONE", "ret": errno.ENOMEM, "batch": 1}))
+
+    def test_a_spare_receive(self) -> None:
+        self.overfill()
+        self.expect("warning sq-full: .*128 were outstanding")
+        self.a.send(2)
+        self.b.done(0, "RECV")
+        self.a.done(2)
+        self.expect("info sq-full: a spare receive")
+
+    def test_too_many_receives_from_the_start(self) -> None:
+        self.a.create(30)
+        self.b.create(31)
+        self.connect()
+        self.overfill()
+        self.a.send(2)
+        self.b.done(0, "RECV")
+        self.a.done(2)
+        self.expect("warning sq-full: .*128 were outstanding")
+
     def test_errors_are_listed_for_each(self) -> None:
         for pid in 1, 2:
             End(self, "a", pid, 10 + pid).create(0, ret=errno.EINVAL)

@@ -19,6 +19,7 @@ struct backlog {
 	uint32_t depth;
 	uint32_t unsignalled; /* sends since the last signalled one */
 	bool sure;
+	bool refilled; /* a receive queue that has taken more than it holds */
 };
 
 /* A QP's note: the first send beyond the queue's size in a run of unsignalled ones. */
@@ -40,8 +41,10 @@ static void note_backlog(const struct hook_args *on)
 	if (on->qp) {
 		queue = send ? &on->qp->sq : &on->qp->rq;
 		backlog->unsignalled = on->qp->unsignalled;
+		backlog->refilled = !send && on->qp->pub.recvs.completed;
 	} else {
 		queue = &incident->shared->queue;
+		backlog->refilled = incident->shared->posted > incident->shared->max_wr;
 	}
 	backlog->depth = queue_depth(queue);
 	backlog->sure = queue_is_anchored(queue, process) &&
@@ -145,6 +148,25 @@ static void say_unsignalled(struct diagnosis *d, const struct qp *qp, uint32_t c
 	finding_advise(d, ADVICE_SIGNAL, (qp->pub.info.cap.max_send_wr + 1) / 2);
 }
 
+/* Some libraries, such as libfabric's rxm, top up a receive queue without counting. */
+static void tell_spare_receive(struct diagnosis *d, const struct incident *incident,
+			       const struct room *room)
+{
+	if (diagnosis_recall(d, incident->device->process))
+		return;
+	diagnosis_remember(d, incident->device->process);
+	if (incident->qp)
+		finding_of_qp(d, SEVERITY_INFO, incident->qp, incident->event.time,
+			      "a spare receive was refused");
+	else
+		finding_of_incident(d, SEVERITY_INFO, incident, NULL);
+	finding_say(d,
+		    "The %s had been refilled, and held all the %u requests that it was granted.",
+		    room->name, room->max_wr);
+	finding_say(d, "The program went on, and later requests succeeded.");
+	finding_advise(d, "Nothing needs doing if the program takes the refused buffer back.");
+}
+
 static bool explain_full(struct diagnosis *d, const struct incident *incident)
 {
 	const struct ev_post_failed *e = incident_refusal(incident);
@@ -159,6 +181,11 @@ static bool explain_full(struct diagnosis *d, const struct incident *incident)
 	full = room.max_wr && (uint64_t)backlog->depth + e->batch > room.max_wr;
 	if (!full && backlog->sure && room.max_wr)
 		return false;
+	if (backlog->sure && backlog->refilled && room.max_wr && backlog->depth >= room.max_wr &&
+	    incident->device->process->last_progress > incident->last_time) {
+		tell_spare_receive(d, incident, &room);
+		return true;
+	}
 	finding_of_incident(d, is_back_pressure(incident) ? SEVERITY_WARNING : SEVERITY_ERROR,
 			    incident, NULL);
 	blame_caller(d, incident);
