@@ -1,2 +1,3 @@
 add_subdirectory(overhead)
 add_subdirectory(profile)
+add_subdirectory(shm)

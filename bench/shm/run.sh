@@ -89,4 +89,5 @@ for verb in write read atomic; do
 	echo "ib_${verb}_lat, median: $(ours '$5' ib_${verb}_lat -n 5000) us"
 done
 echo "ib_send_lat -e, median: $(ours '$5' ib_send_lat -e -s 8 -n 5000) us"
+bash "$SOURCE/bench/shm/mpi.sh"
 exit $missed

@@ -65,8 +65,9 @@ static void refund(struct engine *engine, size_t pages)
 }
 
 /*
- * A host with an adapter has its limit raised, since UCX and MPI register far more than Linux allows
- * by default, and a user cannot do that. So shm0 holds a process only to a limit that someone chose.
+ * A host with an adapter has its limit raised, since UCX and MPI register far more than Linux
+ * allows by default, and a user cannot do that. So shm0 holds a process only to a limit that
+ * someone chose.
  */
 static uint64_t lockable_bytes(void)
 {
