@@ -2,7 +2,7 @@
 /*
  * Programs such as NCCL do not link to libibverbs. They open it and ask it for each function, which
  * passes by a preloaded library. So we stand in for dlsym() and dlvsym(), and give ours where the
- * answer would be a function of libibverbs or librdmacm that we displace.
+ * answer would be a function of libibverbs that we displace.
  *
  * Every other lookup must go on as if we were not there. libc tells from the return address what
  * RTLD_NEXT and RTLD_DEFAULT mean, so it has to be reached by a jump, not by a call. CMakeLists.txt
@@ -42,18 +42,11 @@ static bool begins(const char *name, const char *prefix)
 	return !*prefix;
 }
 
-static const char *library_of(const char *name)
-{
-	if (begins(name, "ibv_") || begins(name, "_ibv_"))
-		return "libibverbs.so.1";
-	return begins(name, "rdma_") ? "librdmacm.so.1" : NULL;
-}
-
 static void *substitute(void *scope, const char *name, const char *version, const void *caller)
 {
-	const char *library = scope == RTLD_NEXT ? NULL : library_of(name);
-
-	return library ? library_substitute(library, scope, name, version, caller) : NULL;
+	if (scope == RTLD_NEXT || (!begins(name, "ibv_") && !begins(name, "_ibv_")))
+		return NULL;
+	return library_substitute(scope, name, version, caller);
 }
 
 EXPORT void *dlsym(void *scope, const char *name)

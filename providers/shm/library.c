@@ -65,8 +65,7 @@ void *library_function(const char *name, const char *version, const void *caller
 	return function;
 }
 
-void *library_substitute(const char *library, void *scope, const char *name, const char *version,
-			 const void *caller)
+void *library_substitute(void *scope, const char *name, const char *version, const void *caller)
 {
 	int saved = errno;
 	void *ours, *found;
@@ -80,7 +79,7 @@ void *library_substitute(const char *library, void *scope, const char *name, con
 		ours = NULL;
 	/* An older version has another ABI, and another copy of the library has other objects. */
 	found = ours ? look_up(scope, name, version) : NULL;
-	if (!found || found != look_up_from(library, name, NULL))
+	if (!found || found != look_up_from("libibverbs.so.1", name, NULL))
 		ours = NULL;
 	dlerror();
 	errno = saved;

@@ -13,11 +13,10 @@
  */
 void *library_function(const char *name, const char *version, const void *caller);
 /*
- * Our function, if code at `caller` would find in `scope` the one of `library` that it displaces.
+ * Our function, if code at `caller` would find in `scope` the one of libibverbs that it displaces.
  * Otherwise NULL.
  */
-void *library_substitute(const char *library, void *scope, const char *name, const char *version,
-			 const void *caller);
+void *library_substitute(void *scope, const char *name, const char *version, const void *caller);
 /* For a function of ours that the program calls. */
 #define NEXT(function, version) \
 	((__typeof__(&(function)))library_function(#function, version, __builtin_return_address(0)))
