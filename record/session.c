@@ -180,6 +180,7 @@ static enum channel channel_for(enum ev_class class, const struct recorder_optio
 	case EV_CLASS_STATE:
 		return options->ring ? CHANNEL_STATE : CHANNEL_CONTROL;
 	case EV_CLASS_TALLY:
+	case EV_CLASS_PROGRESS:
 		/* In a ring they would overwrite the control events. */
 		return options->ring ? CHANNEL_DATA : CHANNEL_CONTROL;
 	default:

@@ -12,7 +12,8 @@ from pathlib import Path
 from statistics import median
 
 BATCH = 16
-FAULTS = "ibv_mlx5:completion_error,ibv_mlx5:post_failed,ibv_mlx5:*_qp,ibv_mlx5:state_*"
+FAULTS = ",".join(f"ibv_mlx5:{name}" for name in (
+    "completion_error", "post_failed", "*_qp", "state_*", "*progress"))
 # The events that each state's own recording has on.
 STATES = {
     "no package": "",
@@ -125,11 +126,11 @@ def instructions() -> None:
     target("idle, or other events: extra instructions", quiet, 0)
     for name in ("ibv_post_recv", "ibv_post_send", "ibv_poll_cq, 1 completion",
                  "extended poll, 1 completion"):
-        target(f"control: {name}", rows[name]["control"], 25)
+        target(f"control: {name}", rows[name]["control"], 30)
     further = rows["ibv_poll_cq, 16 completions"]["control"]
     target("control: each further completion",
-           (further - rows["ibv_poll_cq, 1 completion"]["control"]) / 15, 6)
-    for name, limit in (("ibv_poll_cq, empty", 15), ("extended poll, empty", 25)):
+           (further - rows["ibv_poll_cq, 1 completion"]["control"]) / 15, 20)
+    for name, limit in (("ibv_poll_cq, empty", 16), ("extended poll, empty", 16)):
         target(f"any level: {name}", max(rows[name][s] for s in STATES if s != BASE), limit)
 
 

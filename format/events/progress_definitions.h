@@ -4,7 +4,8 @@
  *
  * The data path only counts. The tracer's thread reads the counts in rounds, and writes an event
  * for each object whose counts have changed, and then one `progress`. Counts are running totals, so
- * a lost round costs only its timing. Tallies do not count these events.
+ * a lost round costs only its timing. Tallies do not count these events. Once traffic has stood
+ * still for a second, unchanged objects are written again.
  *
  * `from_start` is 1 if an object has been counted since it was made. If it is 0, the counts begin
  * at some later point, and only their changes mean anything.
@@ -19,18 +20,26 @@
  *
  * It has been counted for `counted_ns`. Its last post or completion was seen `still_ns` ago, and its
  * last empty poll `unpolled_ns` ago: 0 means in this round, and `counted_ns` means never. `armed`
- * CQs await an event. A `full` round goes with a state dump, and lists all objects with any count.
+ * CQs await an event, and `sleepers` threads sleep in ibv_get_cq_event(). `behind` objects have
+ * changed and are left for a later round. A `full` round goes with a state dump, and lists all
+ * objects with any count.
  */
 #define EV_LAYOUT_progress(F, G) \
 	F(U64, empty_polls) F(U64, sends) F(U64, recvs) F(U64, completions) F(U64, counted_ns) \
-	F(U64, still_ns) F(U64, unpolled_ns) F(U32, armed) F(U32, next_ms) F(U8, full)
+	F(U64, still_ns) F(U64, unpolled_ns) F(U32, armed) F(U32, sleepers) F(U32, behind) \
+	F(U32, next_ms) F(U8, full)
 
 /*
- * `armed` is 1 from ibv_req_notify_cq() until the program gets the event. In the rare case that
+ * `armed` is 1 from ibv_req_notify_cq() until the program gets the event. `sleepers` threads sleep
+ * in ibv_get_cq_event() on its channel, the first for `asleep_ns` so far. In the rare case that
  * `shared` is 1, `empty_polls` includes those of another CQ of the process.
+ *
+ * Where requests are not recorded, what an extended poll gives is counted only as `unassigned`. The
+ * CQ's QPs then lack those completions, and their `from_start` is 0.
  */
 #define EV_LAYOUT_cq_progress(F, G) \
-	F(U64, empty_polls) F(U32, cq) F(U8, armed) F(U8, shared) F(U8, from_start)
+	F(U64, empty_polls) F(U64, unassigned) F(U64, asleep_ns) F(U32, cq) F(U32, sleepers) \
+	F(U8, armed) F(U8, shared) F(U8, from_start)
 
 /*
  * `sends` are all requests on the send queue. Of these, `signaled` will give a completion, and

@@ -2,7 +2,8 @@ add_library(table STATIC table.c)
 
 add_library(ibvtrace-core SHARED arm.c builder.c call.c control_device.c control_memory.c
   control_qp.c control_queue.c dump.c headroom.c hook.c lifecycle.c monitor.c poll.c pool.c ports.c
-  post.c providers.c record.c recorder.c registry.c ring.c stack.c stubs.c)
+  post.c progress.c providers.c record.c recorder.c registry.c ring.c
+  sleepers.c stack.c stubs.c)
 target_sources(ibvtrace-core PRIVATE callers.c)
 target_link_libraries(ibvtrace-core PRIVATE abi events table Threads::Threads PUBLIC verbs_headers)
 # The wrappers rely on tail calls and inlining, whatever the build type.

@@ -82,8 +82,7 @@ static void arm_qp(struct tracked_qp *qp, bool traced)
 
 void arm_object(struct tracked_object *object)
 {
-	unsigned int wants = device_wants(object->device);
-	bool traced = wants & WANT_DATA_PATH;
+	bool traced = device_wants(object->device) & WANT_DATA_PATH;
 
 	if (object->dying)
 		return;
@@ -91,7 +90,7 @@ void arm_object(struct tracked_object *object)
 		struct ibv_context_ops *ops = &((struct ibv_context *)object->verbs)->ops;
 
 		arm_pointer(&ops->poll_cq, DATA_OP_poll_cq, traced);
-		arm_pointer(&ops->req_notify_cq, DATA_OP_req_notify_cq, wants & WANT_REQUESTS);
+		arm_pointer(&ops->req_notify_cq, DATA_OP_req_notify_cq, traced);
 		arm_pointer(&ops->post_recv, DATA_OP_post_recv, traced);
 		arm_pointer(&ops->post_srq_recv, DATA_OP_post_srq_recv, traced);
 		arm_pointer(&ops->post_send, DATA_OP_post_send, traced);

@@ -25,6 +25,7 @@ static ALWAYS_INLINE void reset(struct wr_builder *builder)
 {
 	builder->count = 0;
 	builder->recorded = 0;
+	builder->counted = (struct sends_counted){};
 	builder->suspect_exceeds = false;
 	builder->pending = false;
 }
@@ -52,8 +53,11 @@ static NOINLINE void finish_request(struct tracked_qp *qp)
 {
 	struct wr_builder *builder = &qp->builder;
 	unsigned int wants = device_wants(qp->object.device);
+	unsigned int kind = send_kind(builder->wr.opcode, builder->wr.send_flags);
 	bool exceeds = record_exceeds_caps(qp, &builder->wr);
 
+	count_one(&qp->counts.sends[kind], false);
+	builder->counted.of_kind[kind]++;
 	builder->pending = false;
 	if (!builder->count++ || (exceeds && !builder->suspect_exceeds)) {
 		builder->suspect = builder->wr;
@@ -260,6 +264,12 @@ static void on_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
  * protects the builder. So the handlers below finish with the builder before they pass the call on.
  */
 
+static COLD void uncount(struct tracked_qp *qp, struct sends_counted counted)
+{
+	for (int kind = 0; kind < SEND_KINDS; kind++)
+		qp->counts.sends[kind] -= counted.of_kind[kind];
+}
+
 static COLD int batch_refused(struct ibv_qp_ex *verbs, int ret, const struct ev_post_send *shown,
 			      uint32_t count, uint32_t recorded)
 {
@@ -282,6 +292,7 @@ static NOINLINE int complete_any(struct ibv_qp_ex *verbs, wr_complete_fn real,
 	struct wr_builder *builder = &qp->builder;
 	uint32_t count, recorded;
 	struct ev_post_send shown;
+	struct sends_counted counted;
 	int ret;
 
 	if (builder->pending)
@@ -289,9 +300,13 @@ static NOINLINE int complete_any(struct ibv_qp_ex *verbs, wr_complete_fn real,
 	count = builder->count;
 	recorded = builder->recorded;
 	shown = builder->suspect;
+	counted = builder->counted;
 	reset(builder);
 	ret = real(verbs);
-	return likely(!ret) ? 0 : batch_refused(verbs, ret, &shown, count, recorded);
+	if (likely(!ret))
+		return 0;
+	uncount(qp, counted);
+	return batch_refused(verbs, ret, &shown, count, recorded);
 }
 
 static int on_complete(struct ibv_qp_ex *verbs, wr_complete_fn real)
@@ -308,8 +323,12 @@ static int on_complete(struct ibv_qp_ex *verbs, wr_complete_fn real)
 	RECORD_QUICKLY(ring, packed_put_send, &builder->wr);
 	only = builder->wr;
 	builder->pending = false;
+	count_one(&qp->counts.sends[send_kind(only.opcode, only.send_flags)], false);
 	ret = real(verbs);
-	return likely(!ret) ? 0 : batch_refused(verbs, ret, &only, 1, 1);
+	if (likely(!ret))
+		return 0;
+	find(verbs)->counts.sends[send_kind(only.opcode, only.send_flags)]--;
+	return batch_refused(verbs, ret, &only, 1, 1);
 }
 
 static void on_abort(struct ibv_qp_ex *verbs, wr_abort_fn real)
@@ -320,6 +339,7 @@ static void on_abort(struct ibv_qp_ex *verbs, wr_abort_fn real)
 		finish_request(qp);
 	record_fault(qp->object.device, EV_POST_ABORT,
 		     &(struct ev_post_abort){ verbs->qp_base.qp_num, qp->builder.recorded });
+	uncount(qp, qp->builder.counted);
 	reset(&qp->builder);
 	real(verbs);
 }

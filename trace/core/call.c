@@ -12,6 +12,7 @@
 #include "trace/core/dump.h"
 #include "trace/core/hook.h"
 #include "trace/core/lifecycle.h"
+#include "trace/core/progress.h"
 #include "trace/core/record.h"
 #include "util/clock.h"
 
@@ -199,6 +200,7 @@ void call_add(const struct call *call, void *verbs, enum object_kind kind, uint3
 		else
 			memcpy(state_of(resource), state, size);
 		resource->object.extended = kind == OBJECT_CQ && resource->cq.extended;
+		progress_add(&resource->object);
 		arm_object(&resource->object);
 	}
 	core_unlock();
@@ -234,8 +236,10 @@ struct tracked_object *call_begin_destroy(const void *verbs, enum object_kind ki
 
 	core_lock();
 	object = registry_find(verbs, kind);
-	if (object)
+	if (object) {
+		progress_read(object);
 		object->dying = true;
+	}
 	core_unlock();
 	return object;
 }

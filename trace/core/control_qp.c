@@ -9,6 +9,7 @@
 #include "trace/core/lifecycle.h"
 #include "trace/core/pool.h"
 #include "trace/core/ports.h"
+#include "trace/core/progress.h"
 
 static struct ev_caps describe_caps(const struct ibv_qp_cap *cap)
 {
@@ -56,6 +57,7 @@ static void keep_qp(const struct call *call, struct ibv_qp *verbs, struct ev_qp 
 				pool_alloc(state->cap.max_send_sge * sizeof(*builder->sges));
 		builder->sge_room = builder->sges ? state->cap.max_send_sge : 0;
 		registry_index_qp(qp);
+		progress_add(&qp->object);
 		arm_object(&qp->object);
 	}
 	core_unlock();
@@ -255,6 +257,8 @@ static int wrap_destroy_qp(struct ibv_qp *verbs)
 	struct ev_destroy_qp event = { .qp = qp ? qp->id : 0, .qp_num = verbs->qp_num };
 	int ret;
 
+	if (qp && ((struct tracked_qp *)qp)->progress.common.unwritten)
+		call_emit(&call, EV_QP_PROGRESS, &((struct tracked_qp *)qp)->progress.seen);
 	if (qp && interceptor && interceptor->qp_destroying)
 		interceptor->qp_destroying((struct tracked_qp *)qp);
 	ret = CALL_RUN(destroy_qp, verbs);

@@ -5,13 +5,20 @@
 #include <errno.h>
 #include <string.h>
 
-static void added_cq(const struct call *call, void *cq, struct ev_cq state)
+/* libibverbs sets the CQ's own `channel` only after the provider has returned. */
+static void added_cq(const struct call *call, void *cq, const struct ibv_comp_channel *channel,
+		     struct ev_cq state)
 {
 	struct ev_cq_call event = { state, call->result };
+	struct tracked_resource *known;
 
+	event.cq.has_channel = !!channel;
 	event.cq.context = call->context->object.id;
 	event.cq.cqe = cq ? ((struct ibv_cq *)cq)->cqe : 0;
 	call_add(call, cq, OBJECT_CQ, &event.cq.cq, &event.cq, sizeof(event.cq));
+	known = cq && channel ? registry_find(cq, OBJECT_CQ) : NULL;
+	if (known)
+		known->cq_progress.channel_fd = channel->fd;
 	call_emit(call, EV_CREATE_CQ, &event);
 }
 
@@ -21,9 +28,7 @@ static struct ibv_cq *wrap_create_cq(struct ibv_context *verbs, int cqe,
 	CALL(verbs, create_cq, CALL_USES);
 	struct ibv_cq *cq = CALL_MAKE(create_cq, verbs, cqe, channel, comp_vector);
 
-	added_cq(&call, cq,
-		 (struct ev_cq){
-			 .asked_cqe = cqe, .comp_vector = comp_vector, .has_channel = !!channel });
+	added_cq(&call, cq, channel, (struct ev_cq){ .asked_cqe = cqe, .comp_vector = comp_vector });
 	return cq;
 }
 
@@ -65,13 +70,12 @@ static struct ibv_cq_ex *wrap_create_cq_ex(struct ibv_context *verbs,
 	struct ibv_cq_ex *cq =
 		call_made(&call, call_enter(&call) ? NULL : create_readable_cq(&call, verbs, attr));
 
-	added_cq(&call, cq,
+	added_cq(&call, cq, attr->channel,
 		 (struct ev_cq){
 			 .wc_flags = attr->wc_flags,
 			 .asked_cqe = (int32_t)attr->cqe,
 			 .comp_vector = (int32_t)attr->comp_vector,
 			 .flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0,
-			 .has_channel = !!attr->channel,
 			 .extended = true,
 		 });
 	return cq;
@@ -82,9 +86,8 @@ uint32_t control_adopt_cq(const struct call *call, struct ibv_cq *cq)
 	const struct call adoption = { .context = call->context };
 
 	if (cq && !registry_id(cq, OBJECT_CQ))
-		added_cq(&adoption, cq,
+		added_cq(&adoption, cq, cq->channel,
 			 (struct ev_cq){
-				 .has_channel = !!cq->channel,
 				 .extended =
 					 call->context->object.device->provider->has_direct_verbs,
 				 .origin = EV_ORIGIN_ADOPTED,

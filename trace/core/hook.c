@@ -29,6 +29,7 @@
 #include "trace/core/core.h"
 #include "trace/core/lifecycle.h"
 #include "trace/core/recorder.h"
+#include "trace/core/sleepers.h"
 #include "trace/core/stack.h"
 #include "util/debug.h"
 
@@ -86,6 +87,8 @@ static bool calibrate(void)
 		debug_stand_down("%s is not understood: %s", info.dli_fname, error.text);
 		return false;
 	}
+	if (!elf_redirect((void *)real_set_ops, "read", sleepers_read))
+		debug_say("cannot see threads sleep in ibv_get_cq_event()");
 	debug_say("calibrated %s: verbs_context has %zu bytes, ibv_qp_ex %zu, ibv_port_attr %zu",
 		  info.dli_fname, hook_abi.context_offset + sizeof(struct ibv_context),
 		  hook_abi.qp_ex_size, hook_abi.port_attr_size);

@@ -133,6 +133,20 @@ void core_lock_for_monitor(void)
 	take_lock(UINT64_MAX);
 }
 
+bool core_lock_at_exit(void)
+{
+	for (int tries = 0; tries < 100 && !forking.thread; tries++) {
+		if (!pthread_mutex_trylock(&lock)) {
+			held = true;
+			sigfillset(&holder_signals);
+			holder_cancel_state = PTHREAD_CANCEL_DISABLE;
+			return true;
+		}
+		usleep(200);
+	}
+	return false;
+}
+
 void core_unlock(void)
 {
 	sigset_t old = holder_signals;

@@ -37,6 +37,9 @@ void core_unlock(void);
 /* core_lock() waits a limited time for a fork() to end. This waits however long it takes. */
 void core_lock_for_monitor(void);
 
+/* With signals blocked and cancellation off. Gives up soon, and returns whether it has the lock. */
+bool core_lock_at_exit(void);
+
 /*
  * Call this first to write events under the lock: a thread's first takes a lock of lttng-ust's.
  * Returns false when out of memory, and then the thread must write none.

@@ -4,13 +4,14 @@
  * thread asks each trace library every SINK_POLL_MS, and at once when `lttng start` requests a
  * state dump. It writes the dump, publishes what is wanted in each device's `wants`, and arms or
  * disarms the data path to match. While packed records are wanted it also wakes every FLUSH_NS to
- * send them.
+ * send them, and while progress is wanted, every PROGRESS_LOOK_NS to read the counts.
  */
 #include "trace/core/monitor.h"
 
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@
 #include "trace/core/core.h"
 #include "trace/core/dump.h"
 #include "trace/core/lifecycle.h"
+#include "trace/core/progress.h"
 #include "trace/core/ring.h"
 #include "util/clock.h"
 
@@ -32,12 +34,18 @@ static atomic_bool stopped;
 static bool running;
 static void (*stage_watcher)(bool wanted);
 
-static void publish(struct provider *provider, unsigned int wants)
+static void note_wants(struct provider *provider, unsigned int wants)
 {
+	if (provider->wants & WANT_DATA_PATH && !(wants & WANT_DATA_PATH))
+		progress_interrupt();
 	provider->wants = wants;
+}
+
+/* Lets the data path know. */
+static void publish_wants(void)
+{
 	for (struct tracked_device *device = devices; device; device = device->next)
-		if (device->provider == provider)
-			device->wants = wants;
+		device->wants = device->provider->wants;
 }
 
 static void publish_all(unsigned int wants)
@@ -46,25 +54,17 @@ static void publish_all(unsigned int wants)
 		stage_watcher(wants & WANT_STAGES);
 }
 
-/* Whether an earlier provider has the same sink, which is polled once for both. */
-static bool shares_sink(const struct provider *provider)
-{
-	for (struct provider *other = providers; other != provider; other = other->next)
-		if (other->sink == provider->sink)
-			return true;
-	return false;
-}
-
 /* The dump comes first, so that a recording knows an object before its first request. */
 static unsigned int follow_sink(const struct sink *sink)
 {
 	struct sink_poll poll = sink->poll();
 
-	if (poll.dump && poll.wants & WANT_CONTROL)
-		dump_state(sink, poll.session);
 	for (struct provider *provider = providers; provider; provider = provider->next)
 		if (provider->sink == sink)
-			publish(provider, poll.wants);
+			note_wants(provider, poll.wants);
+	if (poll.dump && poll.wants & (WANT_CONTROL | WANT_PROGRESS))
+		dump_state(sink, poll.session);
+	publish_wants();
 	return poll.wants;
 }
 
@@ -73,7 +73,7 @@ static void follow_recordings(void)
 	unsigned int before = all_wants, wants = 0;
 
 	for (struct provider *provider = providers; provider; provider = provider->next)
-		if (provider->sink && !shares_sink(provider))
+		if (provider->sink && !provider_shares_sink(provider))
 			wants |= follow_sink(provider->sink);
 	publish_all(wants);
 	arm_choose_handlers(wants);
@@ -84,14 +84,14 @@ static void follow_recordings(void)
 
 static void *monitor_main(void *unused)
 {
-	uint64_t next_check = 0;
+	uint64_t next_check = 0, next_look = 0;
 	uint32_t seen = 0;
 
 	pthread_setname_np(pthread_self(), "ibvtrace");
 	lifecycle_join_tracer();
 	while (!stopped) {
 		uint32_t calls = wake_calls;
-		uint64_t now = clock_now_ns();
+		uint64_t now = clock_now_ns(), wait;
 
 		rings_flush_all();
 		if (calls != seen || now >= next_check) {
@@ -101,9 +101,18 @@ static void *monitor_main(void *unused)
 			follow_recordings();
 			core_unlock();
 		}
+		if (all_wants & WANT_PROGRESS && now >= next_look) {
+			next_look = now + PROGRESS_LOOK_NS;
+			core_lock_for_monitor();
+			if (!stopped)
+				progress_look();
+			core_unlock();
+		}
+		wait = (all_wants & WANT_PROGRESS ? MIN(next_check, next_look) : next_check) - now;
+		if (all_wants & WANT_PACKED)
+			wait = FLUSH_NS;
 		syscall(SYS_futex, &wake_calls, FUTEX_WAIT_PRIVATE, seen,
-			&(struct timespec){ .tv_nsec = all_wants & WANT_PACKED ? FLUSH_NS :
-										 CHECK_NS });
+			&(struct timespec){ .tv_nsec = (long)MIN(wait, CHECK_NS) });
 	}
 	return NULL;
 }
@@ -143,8 +152,9 @@ void monitor_forked(void)
 	for (struct provider *provider = providers; provider; provider = provider->next) {
 		if (provider->sink)
 			provider->sink->pause();
-		publish(provider, 0);
+		note_wants(provider, 0);
 	}
+	publish_wants();
 	publish_all(0);
 }
 
@@ -152,10 +162,14 @@ void monitor_exit(void)
 {
 	stopped = true;
 	rings_flush_all();
+	if (all_wants & WANT_PROGRESS && lifecycle_join_tracer() && core_lock_at_exit()) {
+		progress_write(NULL);
+		core_unlock();
+	}
 	for (struct provider *provider = providers; provider; provider = provider->next) {
 		const struct sink *sink = provider->sink;
 
-		if (!sink || shares_sink(provider))
+		if (!sink || provider_shares_sink(provider))
 			continue;
 		sink->finish();
 		sink->emit(EV_PROCESS_EXIT, "",

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * Handlers for both ways of polling a CQ. Each call has two: watch_*() is used while only failures
- * are wanted, and just tests the status; record_*() records every completion. An empty poll goes no
- * further than its handler.
+ * and counts are wanted, and record_*() records every completion. An empty poll is counted, and
+ * goes no further than its handler.
  */
 #include "trace/core/handlers.h"
 
@@ -93,12 +93,28 @@ static void record_qp_path(struct ibv_context *verbs, const struct tracked_devic
 	errno = saved;
 }
 
+static ALWAYS_INLINE struct queue_counts *counts_of(const struct ibv_context *context,
+						    uint32_t qp_num)
+{
+	uintptr_t key = counts_number_key(context, qp_num);
+	struct shortcut *slot = COUNT_SLOT(counts_by_number, key);
+
+	return shortcut_has(slot, key) ? shortcut_counts(slot) :
+					 registry_counts_of_number(context, qp_num);
+}
+
+static ALWAYS_INLINE _Atomic(uint64_t) *completions_like(struct queue_counts *counts, uint8_t opcode)
+{
+	return &counts->completions[opcode / IBV_WC_RECV];
+}
+
 /* `also` says how the completion has been recorded already. */
 static COLD void completion_failed(struct ibv_context *verbs, struct ev_completion e,
 				   unsigned int also)
 {
 	const struct tracked_device *device = record_device(verbs);
 
+	counts_of(verbs, e.qp_num)->errors++;
 	if (also & ALSO_PACKED)
 		rings_flush_thread();
 	if (!(device_wants(device) & WANT_FAULTS))
@@ -136,16 +152,24 @@ static ALWAYS_INLINE void record_completion(struct ibv_cq *cq, const struct trac
 	if (unlikely(e->status))
 		completion_failed(cq->context, *e,
 				  also | (wants & WANT_EVENTS ? ALSO_COMPLETION : 0));
+	else
+		count_one(completions_like(counts_of(cq->context, e->qp_num), e->opcode), false);
 }
 
 /* ibv_poll_cq() */
 
-static COLD int report_errors(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
+static NOINLINE int watch_list(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
 {
-	for (int i = 0; i < count; i++)
-		if (wc[i].status)
-			completion_failed(cq->context, describe(&wc[i], registry_id(cq, OBJECT_CQ)),
-					  0);
+	struct ibv_context *context = cq->context;
+
+	if (unlikely(count < 0))
+		return poll_failed(cq, count);
+	for (const struct ibv_wc *end = wc + count; wc < end; wc++) {
+		if (unlikely(wc->status))
+			completion_failed(context, describe(wc, registry_id(cq, OBJECT_CQ)), 0);
+		else
+			count_one(completions_like(counts_of(context, wc->qp_num), wc->opcode), true);
+	}
 	return count;
 }
 
@@ -154,18 +178,25 @@ static COLD int report_errors(struct ibv_cq *cq, const struct ibv_wc *wc, int co
 static int watch_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_cq_fn real)
 {
 	struct ibv_cq *volatile kept_cq = cq;
-	const struct ibv_wc *volatile kept_wc = wc;
-	int count = real(cq, room, wc), left = count;
-	unsigned int statuses = 0;
-	const struct ibv_wc *next;
+	struct ibv_wc *volatile kept_wc = wc;
+	int count = real(cq, room, wc);
+	struct shortcut *slot;
+	uintptr_t key;
 
-	if (likely(count <= 0))
-		return likely(!count) ? count : poll_failed(kept_cq, count);
-	next = kept_wc;
-	do
-		statuses |= next++->status;
-	while (--left);
-	return likely(!statuses) ? count : report_errors(kept_cq, kept_wc, count);
+	cq = kept_cq;
+	if (count != 1) {
+		if (unlikely(count))
+			return watch_list(cq, kept_wc, count);
+		count_empty_poll(cq);
+		return count;
+	}
+	wc = kept_wc;
+	key = counts_number_key(cq->context, wc->qp_num);
+	slot = COUNT_SLOT(counts_by_number, key);
+	if (unlikely(wc->status) || !shortcut_has(slot, key))
+		return watch_list(kept_cq, wc, 1);
+	count_one(completions_like(shortcut_counts(slot), wc->opcode), true);
+	return count;
 }
 
 static NOINLINE int record_list(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
@@ -197,6 +228,7 @@ static NOINLINE int record_polled(struct ibv_cq *cq, const struct ibv_wc *wc, in
 		return record_list(cq, wc, count);
 	e = describe(wc, known->id);
 	RECORD_QUICKLY(ring, packed_put_completion, &e);
+	count_one(completions_like(counts_of(cq->context, e.qp_num), e.opcode), false);
 	return 1;
 }
 
@@ -206,7 +238,10 @@ static int record_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_c
 	const struct ibv_wc *volatile kept_wc = wc;
 	int count = real(cq, room, wc);
 
-	return likely(!count) ? count : record_polled(kept_cq, kept_wc, count);
+	if (unlikely(count))
+		return record_polled(kept_cq, kept_wc, count);
+	count_empty_poll(kept_cq);
+	return count;
 }
 
 /* The extended poll. Only a CQ that we know has these handlers. */
@@ -219,11 +254,13 @@ static COLD int report_current(struct ibv_cq_ex *cq, int ret)
 	return 0;
 }
 
+/* To ask the provider for the QP and the opcode would cost four times as much. */
 static ALWAYS_INLINE int watch_current(struct ibv_cq_ex *cq, int ret)
 {
-	if (ret ? likely(ret == ENOENT) : likely(!cq->status))
-		return ret;
-	return report_current(cq, ret);
+	if (unlikely(ret || cq->status))
+		return report_current(cq, ret);
+	SLOT_INCREMENT(COUNT_SLOT(counts_polls, (uintptr_t)cq)->unassigned);
+	return 0;
 }
 
 static NOINLINE int record_any_current(struct ibv_cq_ex *cq, const struct tracked_object *known,
@@ -250,17 +287,25 @@ static NOINLINE int record_current(struct ibv_cq_ex *cq, int ret)
 		return record_any_current(cq, known, ret);
 	e = describe_current(cq, known->id);
 	RECORD_QUICKLY(ring, packed_put_completion, &e);
+	count_one(completions_like(counts_of(cq->context, e.qp_num), e.opcode), false);
 	return 0;
 }
 
 static int watch_start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr, start_poll_fn real)
 {
-	return watch_current(cq, real(cq, attr));
+	int ret = real(cq, attr);
+
+	if (ret != ENOENT)
+		return watch_current(cq, ret);
+	count_empty_poll(cq);
+	return ret;
 }
 
 static int watch_next_poll(struct ibv_cq_ex *cq, next_poll_fn real)
 {
-	return watch_current(cq, real(cq));
+	int ret = real(cq);
+
+	return ret == ENOENT ? ret : watch_current(cq, ret);
 }
 
 static int record_start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr,
@@ -268,7 +313,10 @@ static int record_start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr
 {
 	int ret = real(cq, attr);
 
-	return ret == ENOENT ? ret : record_current(cq, ret);
+	if (ret != ENOENT)
+		return record_current(cq, ret);
+	count_empty_poll(cq);
+	return ret;
 }
 
 static int record_next_poll(struct ibv_cq_ex *cq, next_poll_fn real)
@@ -276,6 +324,12 @@ static int record_next_poll(struct ibv_cq_ex *cq, next_poll_fn real)
 	int ret = real(cq);
 
 	return ret == ENOENT ? ret : record_current(cq, ret);
+}
+
+static int watch_req_notify_cq(struct ibv_cq *cq, int solicited_only, req_notify_cq_fn real)
+{
+	record_cq_armed(cq, true);
+	return real(cq, solicited_only);
 }
 
 static int record_req_notify_cq(struct ibv_cq *cq, int solicited_only, req_notify_cq_fn real)
@@ -289,5 +343,5 @@ void poll_handlers(struct data_handlers *handlers, bool requests)
 	handlers->poll_cq = requests ? record_poll_cq : watch_poll_cq;
 	handlers->start_poll = requests ? record_start_poll : watch_start_poll;
 	handlers->next_poll = requests ? record_next_poll : watch_next_poll;
-	handlers->req_notify_cq = record_req_notify_cq;
+	handlers->req_notify_cq = requests ? record_req_notify_cq : watch_req_notify_cq;
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * Handlers for the calls that post a list of work requests. Each call has two: watch_*() is used
- * while only failures are wanted, and record_*() records every request.
+ * while only failures and counts are wanted, and record_*() records every request. Requests are
+ * counted before the provider sees them, and those that it refuses are taken off again.
  */
 #include "trace/core/handlers.h"
 
@@ -103,6 +104,8 @@ static COLD int send_refused(struct ibv_qp *qp, struct ibv_send_wr *list, struct
 			event.index = event.batch;
 		}
 	}
+	for (const struct ibv_send_wr *wr = culprit ?: list; wr; wr = wr->next)
+		record_counts(qp)->sends[send_kind(wr->opcode, wr->send_flags)]--;
 	if (recorded)
 		event.retracted = event.batch - (culprit ? event.index : 0);
 	if (!culprit)
@@ -114,6 +117,13 @@ static COLD int send_refused(struct ibv_qp *qp, struct ibv_send_wr *list, struct
 	return ret;
 }
 
+static ALWAYS_INLINE void count_sends(struct queue_counts *counts, const struct ibv_send_wr *list,
+				      bool exactly)
+{
+	for (const struct ibv_send_wr *wr = list; wr; wr = wr->next)
+		count_one(&counts->sends[send_kind(wr->opcode, wr->send_flags)], exactly);
+}
+
 static ALWAYS_INLINE int pass_on_sends(struct ibv_qp *qp, struct ibv_send_wr *list,
 				       struct ibv_send_wr **bad, post_send_fn real, bool recorded)
 {
@@ -122,10 +132,27 @@ static ALWAYS_INLINE int pass_on_sends(struct ibv_qp *qp, struct ibv_send_wr *li
 	return likely(!ret) ? 0 : send_refused(qp, list, bad, ret, recorded);
 }
 
+static NOINLINE int watch_any_sends(struct ibv_qp *qp, struct ibv_send_wr *list,
+				    struct ibv_send_wr **bad, post_send_fn real)
+{
+	count_sends(record_counts(qp), list, true);
+	return pass_on_sends(qp, list, bad, real, false);
+}
+
+/* Volatile makes the arguments wait on the stack, which is cheaper than in registers. */
 static int watch_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
 			   post_send_fn real)
 {
-	return pass_on_sends(qp, list, bad, real, false);
+	struct shortcut *slot = COUNT_SLOT(counts_by_address, (uintptr_t)qp);
+	struct ibv_qp *volatile kept_qp = qp;
+	struct ibv_send_wr *volatile kept_list = list, **volatile kept_bad = bad;
+	int ret;
+
+	if (!shortcut_has(slot, (uintptr_t)qp) || unlikely(!list || list->next))
+		return watch_any_sends(qp, list, bad, real);
+	count_one(&shortcut_counts(slot)->sends[send_kind(list->opcode, list->send_flags)], true);
+	ret = real(qp, list, bad);
+	return likely(!ret) ? ret : send_refused(kept_qp, kept_list, kept_bad, ret, false);
 }
 
 static COLD void record_posted_bind(const struct tracked_device *device, const struct ibv_qp *qp,
@@ -150,6 +177,7 @@ static NOINLINE int record_sends(struct ibv_qp *qp, struct ibv_send_wr *list,
 		if (unlikely(wr->opcode == IBV_WR_BIND_MW))
 			record_posted_bind(device, qp, wr);
 	}
+	count_sends(record_counts(qp), list, false);
 	return pass_on_sends(qp, list, bad, real, wants & WANT_REQUESTS);
 }
 
@@ -167,6 +195,7 @@ static int record_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct 
 		return record_sends(qp, list, bad, real);
 	e = describe_send(qp, list, 1);
 	RECORD_QUICKLY(ring, packed_put_send, &e);
+	count_one(&record_counts(qp)->sends[send_kind(list->opcode, list->send_flags)], false);
 	return pass_on_sends(qp, list, bad, real, true);
 }
 
@@ -256,7 +285,17 @@ static ALWAYS_INLINE bool record_receive_quickly(struct receiver to, const struc
 	return true;
 }
 
-static COLD int recv_refused(struct receiver to, const struct ibv_recv_wr *list,
+static ALWAYS_INLINE void count_receives(const void *queue, const struct ibv_recv_wr *list,
+					 bool exactly)
+{
+	uint64_t count = 0;
+
+	for (const struct ibv_recv_wr *wr = list; wr; wr = wr->next)
+		count++;
+	count_many(&record_counts(queue)->recvs, count, exactly);
+}
+
+static COLD int recv_refused(const void *queue, struct receiver to, const struct ibv_recv_wr *list,
 			     struct ibv_recv_wr **bad, int ret, bool recorded)
 {
 	struct ev_post_failed event = {
@@ -268,6 +307,7 @@ static COLD int recv_refused(struct receiver to, const struct ibv_recv_wr *list,
 		.queue = to.queue,
 	};
 	const struct ibv_recv_wr *culprit = list;
+	uint32_t refused;
 
 	for (const struct ibv_recv_wr *wr = list; wr; wr = wr->next, event.batch++) {
 		if (bad && *bad == wr) {
@@ -275,8 +315,9 @@ static COLD int recv_refused(struct receiver to, const struct ibv_recv_wr *list,
 			event.index = event.batch;
 		}
 	}
-	if (recorded)
-		event.retracted = event.batch - (event.index == EV_UNKNOWN ? 0 : event.index);
+	refused = event.batch - (event.index == EV_UNKNOWN ? 0 : event.index);
+	record_counts(queue)->recvs -= refused;
+	event.retracted = recorded ? refused : 0;
 	if (culprit) {
 		struct ev_post_recv e = describe_recv(
 			&to, culprit, record_readable_sges(culprit->sg_list, culprit->num_sge));
@@ -293,26 +334,44 @@ static COLD int recv_refused(struct receiver to, const struct ibv_recv_wr *list,
 }
 
 /* Defines watch_<op>() and record_<op>() for a kind of receive queue. */
-#define RECEIVE_HANDLERS(op, kind)                                                         \
+#define RECEIVE_HANDLERS(op, kind) \
 	static COLD int kind##_refused(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
-				       struct ibv_recv_wr **bad, int ret, bool recorded)   \
-	{                                                                                  \
-		return recv_refused(kind##_receiver(queue), list, bad, ret, recorded);     \
-	}                                                                                  \
-	static int watch_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,          \
-			      struct ibv_recv_wr **bad, op##_fn real)                      \
-	{                                                                                  \
-		int ret = real(queue, list, bad);                                          \
-                                                                                           \
-		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, false);    \
-	}                                                                                  \
-	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,         \
-			       struct ibv_recv_wr **bad, op##_fn real)                     \
-	{                                                                                  \
-		bool recorded = record_receive_quickly(kind##_receiver(queue), list) ||    \
-				record_receives(kind##_receiver(queue), list);             \
-		int ret = real(queue, list, bad);                                          \
-                                                                                           \
+				       struct ibv_recv_wr **bad, int ret, bool recorded) \
+	{ \
+		return recv_refused(queue, kind##_receiver(queue), list, bad, ret, recorded); \
+	} \
+	static NOINLINE int watch_any_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
+			      struct ibv_recv_wr **bad, op##_fn real) \
+	{ \
+		int ret; \
+\
+		count_receives(queue, list, true); \
+		ret = real(queue, list, bad); \
+		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, false); \
+	} \
+	static int watch_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
+			      struct ibv_recv_wr **bad, op##_fn real) \
+	{ \
+		struct shortcut *slot = COUNT_SLOT(counts_by_address, (uintptr_t)queue); \
+		struct ibv_##kind *volatile kept_queue = queue; \
+		struct ibv_recv_wr *volatile kept_list = list, **volatile kept_bad = bad; \
+		int ret; \
+\
+		if (!shortcut_has(slot, (uintptr_t)queue) || unlikely(!list || list->next)) \
+			return watch_any_##op(queue, list, bad, real); \
+		count_one(&shortcut_counts(slot)->recvs, true); \
+		ret = real(queue, list, bad); \
+		return likely(!ret) ? 0 : kind##_refused(kept_queue, kept_list, kept_bad, ret, false); \
+	} \
+	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
+			       struct ibv_recv_wr **bad, op##_fn real) \
+	{ \
+		bool recorded = record_receive_quickly(kind##_receiver(queue), list) || \
+				record_receives(kind##_receiver(queue), list); \
+		int ret; \
+\
+		count_receives(queue, list, false); \
+		ret = real(queue, list, bad); \
 		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded); \
 	}
 

@@ -45,6 +45,15 @@ void providers_set_loader(const void *loader);
  */
 struct tracked_device *providers_open_device(const void *code, const char *name);
 
+/* Whether an earlier provider has the same sink, which then serves for both. */
+static inline bool provider_shares_sink(const struct provider *provider)
+{
+	for (struct provider *other = providers; other != provider; other = other->next)
+		if (other->sink == provider->sink)
+			return true;
+	return false;
+}
+
 static inline unsigned int device_wants(const struct tracked_device *device)
 {
 	/* Pairs with the monitor's store, which comes after that of the provider's sink. */

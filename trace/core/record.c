@@ -39,6 +39,14 @@ void record_sges(const struct tracked_device *device, unsigned int wants, struct
 	}
 }
 
+void record_cq_armed(const struct ibv_cq *cq, bool armed)
+{
+	struct tracked_resource *known = registry_find(cq, OBJECT_CQ);
+
+	if (known)
+		atomic_store_explicit(&known->cq_progress.armed, armed, memory_order_relaxed);
+}
+
 void record_cq_signal(struct ibv_cq *cq, enum ev_type type, bool solicited_only)
 {
 	const struct tracked_device *device = record_device(cq->context);
@@ -47,6 +55,7 @@ void record_cq_signal(struct ibv_cq *cq, enum ev_type type, bool solicited_only)
 	struct ev_notify notify = { registry_id(cq, OBJECT_CQ), solicited_only };
 	struct ev_cq_event event = { notify.cq };
 
+	record_cq_armed(cq, type == EV_REQ_NOTIFY_CQ);
 	if (ring) {
 		uint32_t head = ring_begin(ring);
 

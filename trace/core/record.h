@@ -15,6 +15,15 @@ static ALWAYS_INLINE const struct tracked_device *record_device(const struct ibv
 	return context->device;
 }
 
+/* The counts of a QP or SRQ. */
+static ALWAYS_INLINE struct queue_counts *record_counts(const void *queue)
+{
+	struct shortcut *slot = COUNT_SLOT(counts_by_address, (uintptr_t)queue);
+
+	return shortcut_has(slot, (uintptr_t)queue) ? shortcut_counts(slot) :
+						      registry_counts_at(queue);
+}
+
 /* A length is 32 bits everywhere but in the sum that a faulty request adds up to. */
 static ALWAYS_INLINE uint32_t record_length(uint64_t length)
 {
@@ -60,7 +69,9 @@ void record_event(const struct tracked_device *device, unsigned int wants, enum 
 void record_sges(const struct tracked_device *device, unsigned int wants, struct ev_post_sge sge,
 		 const struct ibv_sge *list, uint32_t count);
 
-/* EV_REQ_NOTIFY_CQ or EV_CQ_EVENT. */
+void record_cq_armed(const struct ibv_cq *cq, bool armed);
+
+/* EV_REQ_NOTIFY_CQ or EV_CQ_EVENT. It also does record_cq_armed(). */
 void record_cq_signal(struct ibv_cq *cq, enum ev_type type, bool solicited_only);
 
 void record_bind(const struct tracked_device *device, const struct ev_post_send *wr,

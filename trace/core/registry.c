@@ -19,8 +19,8 @@ static const size_t sizes[OBJECT_KINDS] = {
 	[OBJECT_MR] = RESOURCE_SIZE(mr),
 	[OBJECT_MW] = RESOURCE_SIZE(mw),
 	[OBJECT_XRCD] = RESOURCE_SIZE(xrcd),
-	[OBJECT_CQ] = RESOURCE_SIZE(cq),
-	[OBJECT_SRQ] = RESOURCE_SIZE(srq),
+	[OBJECT_CQ] = RESOURCE_SIZE(cq_progress),
+	[OBJECT_SRQ] = RESOURCE_SIZE(srq_progress),
 	[OBJECT_WQ] = RESOURCE_SIZE(wq),
 	[OBJECT_AH] = RESOURCE_SIZE(ah),
 	[OBJECT_QP] = sizeof(struct tracked_qp),
@@ -36,6 +36,10 @@ struct table registry_qp_numbers;
 struct tracked_object registry_contexts = { .next = &registry_contexts,
 					    .previous = &registry_contexts };
 _Atomic(uint64_t) registry_pinned_bytes;
+
+struct shortcut counts_by_address[COUNT_SLOTS], counts_by_number[COUNT_SLOTS];
+struct poll_slot counts_polls[COUNT_SLOTS];
+struct queue_counts counts_elsewhere;
 
 static struct table closed_contexts;
 static uint32_t last_ids[OBJECT_KINDS];
@@ -69,6 +73,75 @@ uint32_t registry_id(const void *verbs, enum object_kind kind)
 	return object ? object->id : 0;
 }
 
+static struct queue_counts *counts_of(struct tracked_object *object)
+{
+	if (object && object->kind == OBJECT_QP)
+		return &((struct tracked_qp *)object)->counts;
+	if (object && object->kind == OBJECT_SRQ)
+		return &((struct tracked_resource *)object)->srq_progress.counts;
+	return &counts_elsewhere;
+}
+
+struct queue_counts *registry_counts_at(const void *verbs)
+{
+	return counts_of(table_get(&registry_table, (uintptr_t)verbs));
+}
+
+struct queue_counts *registry_counts_of_number(const struct ibv_context *context, uint32_t qp_num)
+{
+	return counts_of(table_get(&registry_qp_numbers, registry_qp_key(context, qp_num)));
+}
+
+/* The same key may still be held by an object that another thread is destroying. */
+static void take_shortcut(struct shortcut *slots, uintptr_t key, struct queue_counts *counts)
+{
+	struct shortcut *slot = COUNT_SLOT(slots, key);
+
+	if (slot->key && slot->key != key)
+		return;
+	__atomic_store_n(&slot->counts, counts, __ATOMIC_RELAXED);
+	__atomic_store_n(&slot->key, key, __ATOMIC_RELEASE);
+}
+
+static void leave_shortcut(struct shortcut *slots, uintptr_t key, const struct queue_counts *counts)
+{
+	struct shortcut *slot = COUNT_SLOT(slots, key);
+
+	if (slot->counts == counts)
+		__atomic_store_n(&slot->key, 0, __ATOMIC_RELAXED);
+}
+
+static void begin_counts(struct tracked_object *object)
+{
+	if (object->kind == OBJECT_QP || object->kind == OBJECT_SRQ) {
+		take_shortcut(counts_by_address, (uintptr_t)object->verbs, counts_of(object));
+	} else if (object->kind == OBJECT_CQ) {
+		struct cq_progress *progress = &((struct tracked_resource *)object)->cq_progress;
+		struct poll_slot *slot = COUNT_SLOT(counts_polls, (uintptr_t)object->verbs);
+
+		slot->users++;
+		progress->polls_before = SLOT_READ(slot->empty_polls);
+		progress->unassigned_before = SLOT_READ(slot->unassigned);
+		progress->channel_fd = -1;
+	}
+}
+
+static uintptr_t number_key(const struct tracked_qp *qp)
+{
+	return counts_number_key(qp->object.context->object.verbs, qp->state.qp.qp_num);
+}
+
+static void end_counts(struct tracked_object *object)
+{
+	if (object->kind == OBJECT_QP || object->kind == OBJECT_SRQ)
+		leave_shortcut(counts_by_address, (uintptr_t)object->verbs, counts_of(object));
+	if (object->kind == OBJECT_QP)
+		leave_shortcut(counts_by_number, number_key((struct tracked_qp *)object),
+			       counts_of(object));
+	if (object->kind == OBJECT_CQ)
+		COUNT_SLOT(counts_polls, (uintptr_t)object->verbs)->users--;
+}
+
 void *registry_add(struct tracked_context *context, void *verbs, enum object_kind kind)
 {
 	struct tracked_object *stale = table_get(&registry_table, (uintptr_t)verbs);
@@ -96,6 +169,7 @@ void *registry_add(struct tracked_context *context, void *verbs, enum object_kin
 	}
 	sentinel->previous->next = object;
 	sentinel->previous = object;
+	begin_counts(object);
 	for (int i = 0; kind == OBJECT_CONTEXT && i < OBJECT_KINDS; i++) {
 		struct tracked_object *members = &((struct tracked_context *)object)->members[i];
 
@@ -132,6 +206,7 @@ static void unlink_object(struct tracked_object *object)
 	} else if (object->kind == OBJECT_MR) {
 		registry_set_mr((struct tracked_resource *)object, &(struct ev_mr){});
 	}
+	end_counts(object);
 	unlist(&registry_table, (uintptr_t)object->verbs, object);
 	object->previous->next = object->next;
 	object->next->previous = object->previous;
@@ -164,8 +239,10 @@ struct tracked_context *registry_context(const struct ibv_context *verbs)
 
 void registry_index_qp(struct tracked_qp *qp)
 {
-	if (qp->state.qp.qp_num)
-		table_put(&registry_qp_numbers, qp_key(qp), qp);
+	if (!qp->state.qp.qp_num)
+		return;
+	table_put(&registry_qp_numbers, qp_key(qp), qp);
+	take_shortcut(counts_by_number, number_key(qp), &qp->counts);
 }
 
 struct tracked_qp *registry_qp_by_number(const struct tracked_device *device, uint32_t qp_num)

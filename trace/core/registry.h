@@ -15,6 +15,7 @@
 #include <pthread.h>
 
 #include "abi/verbs_abi.h"
+#include "trace/core/counts.h"
 #include "trace/core/providers.h"
 #include "trace/core/table.h"
 
@@ -65,6 +66,9 @@ struct wr_builder {
 	uint32_t seen_armed;
 	uint32_t count; /* requests so far */
 	uint32_t recorded;
+	struct sends_counted {
+		uint32_t of_kind[SEND_KINDS];
+	} counted;
 	bool suspect_exceeds;
 	bool pending; /* `wr` has begun, and may get more attributes */
 	struct ev_post_send wr;
@@ -74,12 +78,42 @@ struct wr_builder {
 	uint32_t sge_count;
 };
 
+/* What progress.c keeps of an object, under the lock. */
+struct object_progress {
+	uint32_t epoch; /* in which it was made, if it was counted then; else 0 */
+	bool unwritten; /* it has changed since its last event */
+	bool written;
+};
+
+struct qp_progress {
+	struct object_progress common;
+	uint64_t moved_at;
+	struct ev_qp_progress seen;
+};
+
+struct cq_progress {
+	struct object_progress common;
+	atomic_bool armed; /* the data path's */
+	_Atomic(int) channel_fd; /* or -1 */
+	uint64_t polls_before; /* in its slot, when it was made */
+	uint32_t unassigned_before; /* in its slot, at the last look */
+	struct ev_cq_progress seen;
+};
+
+struct srq_progress {
+	struct object_progress common;
+	uint64_t recvs;
+	struct queue_counts counts;
+};
+
 struct tracked_qp {
 	struct tracked_object object;
 	struct wr_builder builder;
 	bool wrapped;
 	bool failed; /* its first error since the last reset has been seen */
 	struct ev_state_qp state;
+	struct qp_progress progress;
+	_Alignas(64) struct queue_counts counts;
 	/*
 	 * The interceptor's own. One thread may poll a QP's last completions while another destroys
 	 * it, so a QP's entry is only ever reused for another QP, and these bytes are then left as
@@ -96,8 +130,14 @@ struct tracked_resource {
 		struct ev_mr mr;
 		struct ev_mw mw;
 		struct ev_xrcd xrcd;
-		struct ev_cq cq;
-		struct ev_srq srq;
+		struct {
+			struct ev_cq cq;
+			struct cq_progress cq_progress;
+		};
+		struct {
+			struct ev_srq srq;
+			struct srq_progress srq_progress;
+		};
 		struct ev_wq wq;
 		struct ev_ah ah;
 	};
@@ -128,6 +168,10 @@ static ALWAYS_INLINE uintptr_t registry_qp_key(const struct ibv_context *context
 {
 	return ((uintptr_t)context << 20) + qp_num;
 }
+
+/* The counts of a queue that has no shortcut (counts.h). Never NULL. */
+struct queue_counts *registry_counts_at(const void *verbs);
+struct queue_counts *registry_counts_of_number(const struct ibv_context *context, uint32_t qp_num);
 
 /* A verbs object's serial number; 0 for NULL and for one that we do not know. */
 uint32_t registry_id(const void *verbs, enum object_kind kind);

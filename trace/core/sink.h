@@ -32,8 +32,9 @@ enum {
 	WANT_PACKED = 1 << 3,
 	WANT_UPSTREAM = 1 << 4,
 	WANT_STAGES = 1 << 5,
+	WANT_PROGRESS = 1 << 8,
 	WANT_REQUESTS = WANT_EVENTS | WANT_PACKED | WANT_UPSTREAM,
-	WANT_DATA_PATH = WANT_REQUESTS | WANT_FAULTS,
+	WANT_DATA_PATH = WANT_REQUESTS | WANT_FAULTS | WANT_PROGRESS,
 };
 
 /* The other ways in which the core has recorded the same fact; they decide an event's `echo`. */

@@ -31,7 +31,7 @@ static const unsigned int class_wants[] = {
 	[EV_CLASS_SHM] = 0,
 	[EV_CLASS_HOST] = 0,
 	[EV_CLASS_TALLY] = 0,
-	[EV_CLASS_PROGRESS] = 0,
+	[EV_CLASS_PROGRESS] = WANT_PROGRESS,
 };
 
 static const struct sink_host *host;
@@ -81,7 +81,7 @@ static bool sink_start(const struct sink_host *core, void *library)
 	const unsigned int classes = WRITER_CLASS(DATA) | WRITER_CLASS(PACKED) |
 				     WRITER_CLASS(FAULT) | WRITER_CLASS(CONTROL) |
 				     WRITER_CLASS(STATE) | WRITER_CLASS(STAGE) |
-				     WRITER_CLASS(TALLY);
+				     WRITER_CLASS(TALLY) | WRITER_CLASS(PROGRESS);
 
 	if (!writer_init(&writer, provider_name, classes | provider_quirks.classes))
 		return false;
@@ -143,7 +143,7 @@ static void sink_emit(enum ev_type type, const char *dev, const void *event, uns
 		.session = session,
 		.originals = { also & ALSO_PACKED ? &writer.probes[EV_BATCH] : NULL,
 			       also & ALSO_COMPLETION ? &writer.probes[EV_COMPLETION] : NULL },
-		.tallies = &tallies,
+		.tallies = ev_infos[type].class == EV_CLASS_PROGRESS ? NULL : &tallies,
 		.counter = ev_counter_of(ev_infos[type].class),
 		.paused = &paused,
 	});
