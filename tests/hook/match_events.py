@@ -23,6 +23,8 @@ PROFILER_EVENTS = {"stage", "injected"}
 # tests/rules/callers.sh and the scenarios of tests/cases/reports/memory.c test these.
 CODE_AND_MEMORY = {"call_site", "code_file", "mr_unmapped", "child_call", "child_lost_page",
                    "buffer_changed"}
+# They come by the clock. tests/record/progress.sh tests them.
+PROGRESS = {"progress", "cq_progress", "qp_progress", "srq_progress"}
 # For root; on InfiniBand, though not on EFA; and except in packed.sh.
 MAY_BE_ZERO = {"uid", "transport", "packed_records"}
 
@@ -43,7 +45,7 @@ def read_trace(path, provider):
             else:
                 fields[field] = [int(number, 0) if number else string]
         fields.pop("pid_ns", None)
-        if name in CODE_AND_MEMORY:
+        if name in PROGRESS | CODE_AND_MEMORY:
             continue
         if name != "tally":
             events.append((name, fields))
@@ -131,7 +133,7 @@ def last_dump(events):
 def check_complete(trace, provider, events):
     listing = babeltrace("-c", "sink.text.details", "--params=with-data=no", trace)
     declared = set(re.findall(rf"Event class `ibv_{provider}:(\w+)`", listing))
-    for name in declared - CODE_AND_MEMORY - PROFILER_EVENTS - {"tally"} - {name for name, _ in events}:
+    for name in declared - PROGRESS - CODE_AND_MEMORY - PROFILER_EVENTS - {"tally"} - {name for name, _ in events}:
         yield f"no test for the event {name}"
     fields = [item for _, event in events for item in event.items()]
     used = {key for key, values in fields if values[0] not in EMPTY}

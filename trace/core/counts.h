@@ -120,3 +120,9 @@ static ALWAYS_INLINE unsigned int send_kind(uint8_t opcode, unsigned int flags)
 
 	return sides[opcode] | (flags & SEND_SIGNALED);
 }
+
+static ALWAYS_INLINE _Atomic(uint64_t) *sends_like(struct queue_counts *counts, uint8_t opcode,
+						   unsigned int flags)
+{
+	return (void *)((char *)counts->sends + send_kind(opcode, flags) * sizeof(*counts->sends));
+}

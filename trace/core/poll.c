@@ -158,18 +158,40 @@ static ALWAYS_INLINE void record_completion(struct ibv_cq *cq, const struct trac
 
 /* ibv_poll_cq() */
 
+/* Returns false, having done nothing, if it failed or its QP has no shortcut. */
+static ALWAYS_INLINE bool count_quickly(const struct ibv_context *context, const struct ibv_wc *wc)
+{
+	uintptr_t key = counts_number_key(context, wc->qp_num);
+	const struct shortcut *slot = COUNT_SLOT(counts_by_number, key);
+
+	if (unlikely(wc->status) || !shortcut_has(slot, key))
+		return false;
+	count_one(completions_like(shortcut_counts(slot), wc->opcode), true);
+	return true;
+}
+
+static NOINLINE int watch_rest(struct ibv_cq *cq, const struct ibv_wc *wc, int count,
+			       const struct ibv_wc *end)
+{
+	for (; wc < end; wc++) {
+		if (unlikely(wc->status))
+			completion_failed(cq->context, describe(wc, registry_id(cq, OBJECT_CQ)), 0);
+		else
+			count_one(completions_like(counts_of(cq->context, wc->qp_num), wc->opcode),
+				  true);
+	}
+	return count;
+}
+
 static NOINLINE int watch_list(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
 {
-	struct ibv_context *context = cq->context;
+	const struct ibv_context *context = cq->context;
 
 	if (unlikely(count < 0))
 		return poll_failed(cq, count);
-	for (const struct ibv_wc *end = wc + count; wc < end; wc++) {
-		if (unlikely(wc->status))
-			completion_failed(context, describe(wc, registry_id(cq, OBJECT_CQ)), 0);
-		else
-			count_one(completions_like(counts_of(context, wc->qp_num), wc->opcode), true);
-	}
+	for (const struct ibv_wc *end = wc + count; wc < end; wc++)
+		if (!count_quickly(context, wc))
+			return watch_rest(cq, wc, count, end);
 	return count;
 }
 
@@ -180,8 +202,6 @@ static int watch_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_cq
 	struct ibv_cq *volatile kept_cq = cq;
 	struct ibv_wc *volatile kept_wc = wc;
 	int count = real(cq, room, wc);
-	struct shortcut *slot;
-	uintptr_t key;
 
 	cq = kept_cq;
 	if (count != 1) {
@@ -190,13 +210,7 @@ static int watch_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_cq
 		count_empty_poll(cq);
 		return count;
 	}
-	wc = kept_wc;
-	key = counts_number_key(cq->context, wc->qp_num);
-	slot = COUNT_SLOT(counts_by_number, key);
-	if (unlikely(wc->status) || !shortcut_has(slot, key))
-		return watch_list(kept_cq, wc, 1);
-	count_one(completions_like(shortcut_counts(slot), wc->opcode), true);
-	return count;
+	return count_quickly(cq->context, kept_wc) ? count : watch_list(kept_cq, kept_wc, 1);
 }
 
 static NOINLINE int record_list(struct ibv_cq *cq, const struct ibv_wc *wc, int count)

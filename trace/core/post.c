@@ -121,7 +121,7 @@ static ALWAYS_INLINE void count_sends(struct queue_counts *counts, const struct 
 				      bool exactly)
 {
 	for (const struct ibv_send_wr *wr = list; wr; wr = wr->next)
-		count_one(&counts->sends[send_kind(wr->opcode, wr->send_flags)], exactly);
+		count_one(sends_like(counts, wr->opcode, wr->send_flags), exactly);
 }
 
 static ALWAYS_INLINE int pass_on_sends(struct ibv_qp *qp, struct ibv_send_wr *list,
@@ -150,7 +150,7 @@ static int watch_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct i
 
 	if (!shortcut_has(slot, (uintptr_t)qp) || unlikely(!list || list->next))
 		return watch_any_sends(qp, list, bad, real);
-	count_one(&shortcut_counts(slot)->sends[send_kind(list->opcode, list->send_flags)], true);
+	count_one(sends_like(shortcut_counts(slot), list->opcode, list->send_flags), true);
 	ret = real(qp, list, bad);
 	return likely(!ret) ? ret : send_refused(kept_qp, kept_list, kept_bad, ret, false);
 }
@@ -195,7 +195,7 @@ static int record_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct 
 		return record_sends(qp, list, bad, real);
 	e = describe_send(qp, list, 1);
 	RECORD_QUICKLY(ring, packed_put_send, &e);
-	count_one(&record_counts(qp)->sends[send_kind(list->opcode, list->send_flags)], false);
+	count_one(sends_like(record_counts(qp), list->opcode, list->send_flags), false);
 	return pass_on_sends(qp, list, bad, real, true);
 }
 
