@@ -7,6 +7,7 @@
 
 #include "trace/core/callers.h"
 #include "trace/core/ports.h"
+#include "trace/core/progress.h"
 #include "util/memlock.h"
 #include "util/proc_stat.h"
 #include "util/rank.h"
@@ -133,5 +134,6 @@ void dump_state(const struct sink *sink, const void *session)
 		if (context_is_live(context) && device_sink(object->device) == sink)
 			end.objects += dump_context(context, EV_STATE_DEVICE, session);
 	}
+	progress_write(sink);
 	sink->emit(EV_STATE_END, "", &end, 0, session);
 }
