@@ -28,7 +28,8 @@ static struct ibv_cq *wrap_create_cq(struct ibv_context *verbs, int cqe,
 	CALL(verbs, create_cq, CALL_USES);
 	struct ibv_cq *cq = CALL_MAKE(create_cq, verbs, cqe, channel, comp_vector);
 
-	added_cq(&call, cq, channel, (struct ev_cq){ .asked_cqe = cqe, .comp_vector = comp_vector });
+	added_cq(&call, cq, channel,
+		 (struct ev_cq){ .asked_cqe = cqe, .comp_vector = comp_vector });
 	return cq;
 }
 

@@ -94,7 +94,8 @@ static ALWAYS_INLINE void count_many(_Atomic(uint64_t) *count, uint64_t more, bo
 	if (exactly)
 		atomic_fetch_add_explicit(count, more, memory_order_relaxed);
 	else
-		atomic_store_explicit(count, atomic_load_explicit(count, memory_order_relaxed) + more,
+		atomic_store_explicit(count,
+				      atomic_load_explicit(count, memory_order_relaxed) + more,
 				      memory_order_relaxed);
 }
 

@@ -103,7 +103,8 @@ static ALWAYS_INLINE struct queue_counts *counts_of(const struct ibv_context *co
 					 registry_counts_of_number(context, qp_num);
 }
 
-static ALWAYS_INLINE _Atomic(uint64_t) *completions_like(struct queue_counts *counts, uint8_t opcode)
+static ALWAYS_INLINE _Atomic(uint64_t) *completions_like(struct queue_counts *counts,
+							 uint8_t opcode)
 {
 	return &counts->completions[opcode / IBV_WC_RECV];
 }

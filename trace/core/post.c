@@ -334,45 +334,46 @@ static COLD int recv_refused(const void *queue, struct receiver to, const struct
 }
 
 /* Defines watch_<op>() and record_<op>() for a kind of receive queue. */
-#define RECEIVE_HANDLERS(op, kind) \
-	static COLD int kind##_refused(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
-				       struct ibv_recv_wr **bad, int ret, bool recorded) \
-	{ \
-		return recv_refused(queue, kind##_receiver(queue), list, bad, ret, recorded); \
-	} \
-	static NOINLINE int watch_any_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
-			      struct ibv_recv_wr **bad, op##_fn real) \
-	{ \
-		int ret; \
-\
-		count_receives(queue, list, true); \
-		ret = real(queue, list, bad); \
-		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, false); \
-	} \
-	static int watch_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
-			      struct ibv_recv_wr **bad, op##_fn real) \
-	{ \
-		struct shortcut *slot = COUNT_SLOT(counts_by_address, (uintptr_t)queue); \
-		struct ibv_##kind *volatile kept_queue = queue; \
-		struct ibv_recv_wr *volatile kept_list = list, **volatile kept_bad = bad; \
-		int ret; \
-\
-		if (!shortcut_has(slot, (uintptr_t)queue) || unlikely(!list || list->next)) \
-			return watch_any_##op(queue, list, bad, real); \
-		count_one(&shortcut_counts(slot)->recvs, true); \
-		ret = real(queue, list, bad); \
-		return likely(!ret) ? 0 : kind##_refused(kept_queue, kept_list, kept_bad, ret, false); \
-	} \
-	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list, \
-			       struct ibv_recv_wr **bad, op##_fn real) \
-	{ \
-		bool recorded = record_receive_quickly(kind##_receiver(queue), list) || \
-				record_receives(kind##_receiver(queue), list); \
-		int ret; \
-\
-		count_receives(queue, list, false); \
-		ret = real(queue, list, bad); \
-		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded); \
+#define RECEIVE_HANDLERS(op, kind)                                                                 \
+	static COLD int kind##_refused(struct ibv_##kind *queue, struct ibv_recv_wr *list,         \
+				       struct ibv_recv_wr **bad, int ret, bool recorded)           \
+	{                                                                                          \
+		return recv_refused(queue, kind##_receiver(queue), list, bad, ret, recorded);      \
+	}                                                                                          \
+	static NOINLINE int watch_any_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,     \
+					   struct ibv_recv_wr **bad, op##_fn real)                 \
+	{                                                                                          \
+		int ret;                                                                           \
+                                                                                                   \
+		count_receives(queue, list, true);                                                 \
+		ret = real(queue, list, bad);                                                      \
+		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, false);            \
+	}                                                                                          \
+	static int watch_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,                  \
+			      struct ibv_recv_wr **bad, op##_fn real)                              \
+	{                                                                                          \
+		struct shortcut *slot = COUNT_SLOT(counts_by_address, (uintptr_t)queue);           \
+		struct ibv_##kind *volatile kept_queue = queue;                                    \
+		struct ibv_recv_wr *volatile kept_list = list, **volatile kept_bad = bad;          \
+		int ret;                                                                           \
+                                                                                                   \
+		if (!shortcut_has(slot, (uintptr_t)queue) || unlikely(!list || list->next))        \
+			return watch_any_##op(queue, list, bad, real);                             \
+		count_one(&shortcut_counts(slot)->recvs, true);                                    \
+		ret = real(queue, list, bad);                                                      \
+		return likely(!ret) ? 0 :                                                          \
+				      kind##_refused(kept_queue, kept_list, kept_bad, ret, false); \
+	}                                                                                          \
+	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,                 \
+			       struct ibv_recv_wr **bad, op##_fn real)                             \
+	{                                                                                          \
+		bool recorded = record_receive_quickly(kind##_receiver(queue), list) ||            \
+				record_receives(kind##_receiver(queue), list);                     \
+		int ret;                                                                           \
+                                                                                                   \
+		count_receives(queue, list, false);                                                \
+		ret = real(queue, list, bad);                                                      \
+		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded);         \
 	}
 
 RECEIVE_HANDLERS(post_recv, qp)

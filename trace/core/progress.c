@@ -247,7 +247,8 @@ static enum ev_type describe(struct tracked_object *object, struct round *round,
 	const struct tracked_resource *resource = (struct tracked_resource *)object;
 	const struct tracked_qp *qp = (struct tracked_qp *)object;
 	const struct object_progress *progress = progress_of(object);
-	bool from_start = progress->epoch == epoch, tells = progress->unwritten || progress->written;
+	bool from_start = progress->epoch == epoch,
+	     tells = progress->unwritten || progress->written;
 
 	if (object->kind == OBJECT_CQ) {
 		event->cq_progress = resource->cq_progress.seen;
@@ -329,7 +330,8 @@ static void repeat_when_still(void)
 	uint64_t gap = process.repeated * REPEAT_NS_PER_OBJECT +
 		       (process.repeated_at > process.moved_at ? REPEAT_GAP : 0);
 
-	if (process.now < process.moved_at + REPEAT_AFTER || process.now < process.repeated_at + gap)
+	if (process.now < process.moved_at + REPEAT_AFTER ||
+	    process.now < process.repeated_at + gap)
 		return;
 	process.repeated_at = process.now;
 	process.repeated = 0;

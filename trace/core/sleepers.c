@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * ibv_get_cq_event() sleeps in a read() of the channel, before it calls the provider. So libibverbs'
- * import of read() is redirected here. That is done also while nothing is recorded, because a
- * recording may begin when the thread already sleeps.
+ * ibv_get_cq_event() sleeps in a read() of the channel, before it calls the provider. So
+ * libibverbs' import of read() is redirected here. That is done also while nothing is recorded,
+ * because a recording may begin when the thread already sleeps.
  *
  * A thread takes a slot for as long as it reads. It may never give the slot back: it can be
  * cancelled, or leave through a signal handler. So a slot counts only while its thread exists and
