@@ -50,3 +50,9 @@ run_stock_tools() {
 		expect_match client '^ [0-9]+ +200 +[0-9.]+'
 	done
 }
+
+# cm_listening PORT: a listener's socket is named after the user's folder.
+cm_listening() {
+	local folder=/dev/shm/ibvtrace-shm0-$EUID
+	[ -d $folder ] && grep -q "@shm0-cm.1/$(stat -c %d.%i $folder)/.*/$1\$" /proc/net/unix
+}

@@ -9,7 +9,7 @@ set_tests_properties(vm/boot PROPERTIES FIXTURES_SETUP vm RUN_SERIAL ON TIMEOUT 
   ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR}")
 
 foreach(name faults install newer-rdma-core packages ports profile reports rules shm-as-rxe
-    stock-programs)
+    shm-cm stock-programs)
   add_test(NAME vm/${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run" --host ${name})
   set_tests_properties(vm/${name} PROPERTIES FIXTURES_REQUIRED vm SKIP_RETURN_CODE 77 TIMEOUT 300
     LABELS vm ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR}")

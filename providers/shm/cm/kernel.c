@@ -40,7 +40,7 @@ int cm_kernel_bind_twin(struct cm_id *id)
 /* Only the kernel knows which addresses its devices have, so we bind a spare ID to find out. */
 static bool has_device(const struct cm_id *id, union cm_address address)
 {
-	uint32_t handle, events;
+	uint32_t handle = 0, events = 0;
 	struct cm_command command = {
 		.header = { RDMA_USER_CM_CMD_CREATE_ID, sizeof(command.create_id), sizeof(handle) },
 		.create_id = { .response = (uintptr_t)&handle, .ps = RDMA_PS_TCP },
