@@ -54,6 +54,15 @@ static ALWAYS_INLINE struct model_retired retired_by(const struct match *match,
 								 latency };
 }
 
+/* Whether its success shows that the destination which had no receive has one again. */
+static bool ends_rnr(const struct qp *qp, const struct model_request *request)
+{
+	if (!request->id || !qp->rnr_destination.qp_num)
+		return true;
+	return opcode_needs_receive(request->opcode) &&
+	       !memcmp(&request->destination, &qp->rnr_destination, sizeof(qp->rnr_destination));
+}
+
 static ALWAYS_INLINE void count_success(struct qp *qp, const struct model_request *request,
 					int64_t time)
 {
@@ -63,6 +72,8 @@ static ALWAYS_INLINE void count_success(struct qp *qp, const struct model_reques
 		qp->first_success = time;
 	qp->pub.sends.bytes += request->length;
 	qp->last_success = qp->process->last_progress = time;
+	if (unlikely(qp->rnr_since) && ends_rnr(qp, request))
+		qp->rnr_since = 0;
 	if (unlikely(!request->id))
 		return;
 	qp->last_success_posted = request->posted;
@@ -190,6 +201,8 @@ static bool is_send_status(uint8_t status)
 	case IBV_WC_REM_OP_ERR:
 	case IBV_WC_RETRY_EXC_ERR:
 	case IBV_WC_RNR_RETRY_EXC_ERR:
+	case IBV_WC_REM_INV_RD_REQ_ERR:
+	case IBV_WC_RESP_TIMEOUT_ERR:
 		return true;
 	default:
 		return false;
@@ -243,7 +256,12 @@ static COLD void complete_failed(struct qp *qp, const struct event *event)
 	retired = retired_by(&found, qp->device, qp, queue, event);
 	if (incident)
 		incident_settle(incident, found.sure);
-	qp->failure_seen |= !injected;
+	if (injected || e->status != IBV_WC_RNR_RETRY_EXC_ERR || !qp_is_srd(qp)) {
+		qp->failure_seen |= !injected;
+	} else if (!qp->rnr_since) {
+		qp->rnr_since = event->time;
+		qp->rnr_destination = found.request->destination;
+	}
 	counts->errors++;
 	counts->flushed += e->status == IBV_WC_WR_FLUSH_ERR;
 	if (queue == &qp->sq) {

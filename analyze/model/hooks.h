@@ -24,7 +24,7 @@ enum hook {
 	/* These come only now and then, so prefer them: they do not slow the reading of a trace. */
 	ON_QP_DESCRIBED, /* its type, CQs and capacities have become known */
 	ON_QP_ABANDON, /* it or the trace ends, and its outstanding requests are about to go */
-	ON_FAILED_COMPLETION, /* `incident`: a QP's first, with the request still in its queue */
+	ON_FAILED_COMPLETION, /* `incident`: the first of its kind; its request is still queued */
 	ON_REFUSED_POST, /* `incident`: the first of its kind. `qp` is NULL for an SRQ or WQ */
 	ON_NEW_OPCODE, /* `request`: a send whose opcode was not among `opcodes_posted` */
 	ON_SEND_BEFORE_RTS, /* `request` */
@@ -34,6 +34,8 @@ enum hook {
 	ON_SLOW_SEND, /* `request`, `time`: it succeeded SLOW_SEND_NS or more after its post */
 	ON_WRONG_QKEY, /* `request`, `target`, `qkey`: a datagram that its target will drop */
 	ON_SEND_TO_FAILED_QP, /* `request`, `target`: an unreliable message */
+	ON_SEND_WITHOUT_RECEIVE, /* `request`, `target`: the same, if no receive seems left for it
+				  */
 	ON_MESSAGES_OVER_CQ, /* `target`: it has more messages yet to poll than its CQ holds */
 	ON_LATE_RECEIVE, /* `request`, `message`, `time`: it met a send that was posted before it */
 

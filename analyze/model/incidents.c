@@ -8,6 +8,8 @@
 #define SUSPECT_LIMIT 256
 /* After this many incidents, each keeps a single suspect. */
 #define DETAILED_INCIDENTS 1024
+#define SMALL_PAGE 4096
+#define LARGE_PAGE 65536
 
 static struct incident *incident_add(struct device *device, struct qp *qp,
 				     const struct event *event)
@@ -129,34 +131,64 @@ static void add_suspects(struct incident *incident, const struct queue *queue)
 	}
 }
 
-struct incident *incident_completion(struct qp *qp, const struct event *event,
-				     const struct queue *queue, const struct queue *other)
+static void find_destination(struct incident *incident)
 {
-	bool flush = event->as.completion.status == IBV_WC_WR_FLUSH_ERR;
-	struct incident **first = flush ? &qp->flush : &qp->failure, *incident;
+	const struct suspect *send = incident->suspects.items;
 
+	if (!send || send->queue != EV_QUEUE_SEND ||
+	    !(incident->qp->datagram || qp_is_srd(incident->qp)))
+		return;
+	map_for_each(&incident->device->ahs, entry) {
+		const struct ah *ah = entry->value;
+
+		if (ah->number != send->request.destination.ah)
+			continue;
+		incident->remote_av = ah->av;
+		incident->remote_qp_num = send->request.destination.qp_num;
+	}
+}
+
+/* A QP stops at its first failure. One of SRD goes on, and has an incident for each kind. */
+static struct incident *add_if_first(struct qp *qp, const struct event *event)
+{
+	const struct ev_completion *e = &event->as.completion;
+	bool flush = e->status == IBV_WC_WR_FLUSH_ERR;
+	struct incident **first = flush ? &qp->flush : &qp->failure;
+
+	if (!flush && qp_is_srd(qp))
+		return incident_once(qp->device, qp, event, e->vendor_err << 8 | e->status,
+				     (uint64_t)1 << 32 | qp->pub.index);
 	if (*first) {
 		repeat(*first, event);
 		return NULL;
 	}
 	/* What follows a failure, or the program's own teardown, needs no explaining. */
-	if (flush && (qp->failure || qp->state == IBV_QPS_ERR)) {
+	if (flush &&
+	    (qp->failure || qp->state == IBV_QPS_ERR || (qp->failure_seen && qp_is_srd(qp)))) {
 		if (!qp->first_flush)
 			qp->first_flush = event->time;
 		return NULL;
 	}
-	incident = *first = incident_add(qp->device, qp, event);
+	return *first = incident_add(qp->device, qp, event);
+}
+
+struct incident *incident_completion(struct qp *qp, const struct event *event,
+				     const struct queue *queue, const struct queue *other)
+{
+	struct incident *incident = add_if_first(qp, event);
+
 	if (!incident)
 		return NULL;
 	incident->queue = queue->kind;
 	incident->sure = true;
-	if (flush) {
+	if (incident == qp->flush) {
 		qp->first_flush = event->time;
 		return incident;
 	}
 	add_suspects(incident, queue);
 	if (other)
 		add_suspects(incident, other);
+	find_destination(incident);
 	CALL_QP_HOOKS(qp, ON_FAILED_COMPLETION, .incident = incident);
 	return incident;
 }
@@ -245,6 +277,18 @@ static bool is_retry(const struct incident *failed, const struct qp *qp, const s
 	return true;
 }
 
+/*
+ * NCCL, UCX and libfabric learn whether a device takes dma-bufs from how a registration with no
+ * descriptor fails. It names at most one page, at offset and address 0.
+ */
+static bool is_dmabuf_probe(const struct event *event)
+{
+	const struct ev_mr *mr = &event->as.reg_mr.mr;
+
+	return event->type == EV_REG_MR && mr->kind == EV_MR_DMABUF && !mr->addr && !mr->iova &&
+	       (!mr->length || mr->length == SMALL_PAGE || mr->length == LARGE_PAGE);
+}
+
 static void take_call(struct device *device, struct qp *qp, const struct event *event, int32_t ret)
 {
 	struct process *process = device->process;
@@ -258,7 +302,7 @@ static void take_call(struct device *device, struct qp *qp, const struct event *
 				(*failed)->recovered = event->time;
 		return;
 	}
-	if (incident_is_injected(process, ret, 0))
+	if (incident_is_injected(process, ret, 0) || is_dmabuf_probe(event))
 		return;
 	if (qp && event->type == EV_MODIFY_QP)
 		same = qp->rejection;

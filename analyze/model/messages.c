@@ -38,18 +38,24 @@ static void send_unreliable(struct qp *to, const struct qp *from,
 		return;
 	if (!to->inbound.count)
 		to->inbound_unsure = false;
-	if (queue_depth(qp_receives(to)) <= to->inbound.count || !messages_in_step(from, to))
+	to->messages_addressed++;
+	if (queue_depth(qp_receives(to)) <= to->inbound.count) {
 		to->inbound_unsure = true;
+		CALL_QP_HOOKS(from, ON_SEND_WITHOUT_RECEIVE, .request = request, .target = to);
+	} else if (!messages_in_step(from, to)) {
+		to->inbound_unsure = true;
+	}
 	deliver(to, from, request, queue_depth(qp_receives(to)) + SEARCH_LIMIT);
 }
 
-static void send_datagram(struct qp *qp, const struct model_request *request,
-			  const struct ev_post_send *post)
+void datagram_send(struct qp *qp, struct model_request *request, const struct ev_post_send *post)
 {
 	struct ah *ah = map_get(&qp->device->ahs, MAP_KEY(0, post->ah));
 	uint32_t qkey = post->remote_qkey & QKEY_OWN ? qp->pub.attr.qkey : post->remote_qkey;
 	uint32_t generation = qp->device->model->generation;
 
+	request->destination = (struct model_destination){ ah ? ah->number : 0, post->remote_qpn };
+	qp->messages_sent += opcode_needs_receive(request->opcode);
 	if (!ah || !qp->pub.described)
 		return;
 	if (!qp->target_qp_num) {
@@ -59,6 +65,8 @@ static void send_datagram(struct qp *qp, const struct model_request *request,
 		   !gid_equal(&qp->target_av.dgid, &ah->av.dgid)) {
 		qp->many_targets = true;
 	}
+	if (!opcode_needs_receive(request->opcode))
+		return;
 	if (ah->qp_num != post->remote_qpn || ah->generation != generation) {
 		ah->qp_num = post->remote_qpn;
 		ah->generation = generation;
@@ -73,15 +81,12 @@ static void send_datagram(struct qp *qp, const struct model_request *request,
 		send_unreliable(ah->target, qp, request);
 }
 
-void message_send(struct qp *qp, const struct model_request *request,
-		  const struct ev_post_send *post)
+void message_send(struct qp *qp, const struct model_request *request)
 {
 	struct qp *peer = qp->peer;
 
 	qp->messages_sent++;
-	if (post->ah) {
-		send_datagram(qp, request, post);
-	} else if (peer && !qp_is_reliable(qp)) {
+	if (peer && !qp_is_reliable(qp)) {
 		send_unreliable(peer, qp, request);
 	} else if (peer && !peer->pub.ended && messages_in_step(qp, peer) &&
 		   request->message >= peer->messages_received) {
@@ -100,8 +105,10 @@ void message_retract(struct qp *qp, const struct model_request *request)
 	qp->messages_sent--;
 	if (!to && qp->target_qp_num)
 		to = peers_target(qp, &qp->target_av, qp->target_qp_num);
-	if (to && to->inbound.count && inbound_at(to, to->inbound.count - 1)->id == request->id)
-		to->inbound.count--;
+	if (!to || !to->inbound.count || inbound_at(to, to->inbound.count - 1)->id != request->id)
+		return;
+	to->inbound.count--;
+	to->messages_addressed -= !qp_is_reliable(qp);
 }
 
 static bool has_length(const struct model_message *message, uint32_t byte_len, uint32_t header)

@@ -77,6 +77,8 @@ static void (*const takers[EV_TYPES])(struct device *, const struct event *) = {
 	[EV_POST_RECV] = posts_recv,
 	[EV_POST_SGE] = posts_sge,
 	[EV_COMPLETION] = completions_take,
+	[EV_REQ_NOTIFY_CQ] = cqs_take_signal,
+	[EV_CQ_EVENT] = cqs_take_signal,
 };
 
 static NOINLINE void take_any(struct model *model, const struct event *event)

@@ -86,6 +86,12 @@ bool model_qp_errors_known(const struct model_qp *qp);
 /* "RC", "UD", "SRD"...; NULL if not known. */
 const char *model_qp_type_name(const struct model_qp *qp);
 
+/* Where a datagram goes. */
+struct model_destination {
+	uint32_t ah; /* the model's number for it; 0 if the AH is not known */
+	uint32_t qp_num;
+};
+
 /* A work request. A receive has only the members up to `num_sge`. */
 struct model_request {
 	uint64_t id; /* unique in the model, from 1; 0 if its post was not seen */
@@ -100,6 +106,7 @@ struct model_request {
 	uint32_t rkey;
 	uint64_t remote_addr;
 	uint64_t message; /* how many earlier sends of its QP needed a receive */
+	struct model_destination destination; /* 0 unless it was posted with an AH */
 };
 
 /* A send on its way to a receive. */

@@ -185,6 +185,24 @@ static void join_back(struct qp *qp)
 		point_at(other, qp);
 }
 
+/* The QP that a failed datagram was for, even if it had ended: the latest that had begun. */
+static struct qp *destination_of(const struct incident *incident)
+{
+	const struct qp *from = incident->qp;
+	struct qp *other =
+		map_get(&from->device->model->qps_by_number, MAP_KEY(0, incident->remote_qp_num));
+
+	for (int n = 0; other && n < SEARCH_LIMIT; other = other->same_number, n++) {
+		int64_t doubt = clock_doubt(from->process, other->process);
+
+		if (other->pub.info.qp_type == from->pub.info.qp_type &&
+		    av_leads_to(&incident->remote_av, other) == VERDICT_YES &&
+		    (doubt < 0 || other->pub.created <= incident->event.time + doubt))
+			return other;
+	}
+	return NULL;
+}
+
 void peers_finish(struct model *model)
 {
 	array_for_each(&model->qps, qp)
@@ -195,4 +213,11 @@ void peers_finish(struct model *model)
 			join_one_way(*qp);
 	array_for_each(&model->qps, qp)
 		join_back(*qp);
+	array_for_each(&model->incidents, slot) {
+		struct incident *incident = *slot;
+
+		if (incident->qp)
+			incident->peer = incident->remote_qp_num ? destination_of(incident) :
+								   incident->qp->peer;
+	}
 }

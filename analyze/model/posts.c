@@ -97,8 +97,10 @@ void posts_send(struct device *device, const struct event *event)
 			CALL_QP_HOOKS(qp, ON_SEND_OVER_QUEUE, .request = request);
 	}
 
-	if (opcode_needs_receive(e->opcode))
-		message_send(qp, request, e);
+	if (e->ah)
+		datagram_send(qp, request, e);
+	else if (opcode_needs_receive(e->opcode))
+		message_send(qp, request);
 	if (unlikely(e->opcode == IBV_WR_LOCAL_INV || e->opcode == IBV_WR_SEND_WITH_INV))
 		invalidate(qp, event);
 	tell_posted(device, qp, request);

@@ -65,6 +65,7 @@ void regions_forget(struct model *model);
 
 /* resources.c */
 void resources_take(struct device *device, const struct event *event);
+void cqs_take_signal(struct device *device, const struct event *event);
 struct cq *cq_use(struct device *device, uint32_t number);
 /* The SRQ, or the WQ if `srq` is 0. */
 struct shared_queue *shared_queue_of(struct device *device, uint32_t srq, uint32_t wq);
@@ -141,8 +142,9 @@ void completions_take(struct device *device, const struct event *event);
 void send_succeeded(struct qp *qp, const struct model_request *request, int64_t time);
 
 /* messages.c */
-void message_send(struct qp *qp, const struct model_request *request,
-		  const struct ev_post_send *post);
+void message_send(struct qp *qp, const struct model_request *request);
+/* Any request that is posted with an AH. It gets its `destination` here. */
+void datagram_send(struct qp *qp, struct model_request *request, const struct ev_post_send *post);
 void message_retract(struct qp *qp, const struct model_request *request);
 /* The send that a successful receive met, if that is sure. It is valid until the next post. */
 const struct model_message *message_receive(struct qp *qp, const struct model_request *receive,

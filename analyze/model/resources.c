@@ -21,6 +21,24 @@ struct cq *cq_use(struct device *device, uint32_t number)
 	return cq;
 }
 
+void cqs_take_signal(struct device *device, const struct event *event)
+{
+	bool arming = event->type == EV_REQ_NOTIFY_CQ;
+	uint32_t number = arming ? event->as.req_notify_cq.cq : event->as.cq_event.cq;
+	struct cq *cq = map_get(&device->cqs, MAP_KEY(0, number));
+
+	if (!cq)
+		return;
+	if (!arming) {
+		cq->notified = event->time;
+		return;
+	}
+	/* A request for all completions outranks one for solicited ones that is made beside it. */
+	cq->solicited_only = event->as.req_notify_cq.solicited_only &&
+			     (cq->solicited_only || cq->armed <= cq->notified);
+	cq->armed = event->time;
+}
+
 static void describe_cq(struct device *device, const struct ev_cq *info)
 {
 	struct cq *cq = cq_of(device, info->cq);
@@ -109,6 +127,7 @@ static void destroy_shared(struct device *device, struct map_key key, int64_t ti
 	if (!shared)
 		return;
 	shared_queue_abandon(device, shared, time);
+	shared->destroyed = true;
 	if (!shared->used)
 		free(map_remove(&device->shared_queues, key));
 }
@@ -119,7 +138,9 @@ static void describe_ah(struct device *device, const struct ev_ah *info)
 		checked(device->model, map_obtain(&device->ahs, MAP_KEY(0, info->ah), sizeof(*ah)));
 
 	if (ah)
-		*ah = (struct ah){ .av = info->av };
+		*ah = (struct ah){ .av = info->av,
+				   .number = ah->number ?: ++device->ahs_seen,
+				   .pd = info->pd };
 }
 
 void resources_take(struct device *device, const struct event *event)

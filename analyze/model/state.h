@@ -84,6 +84,7 @@ struct device {
 	struct map shared_queues;
 	struct map wqs; /* by number; owned by `shared_queues` */
 	struct map ahs;
+	uint32_t ahs_seen;
 	struct map ports;
 	struct map incidents; /* those that are kept once for each kind and object */
 };
@@ -131,6 +132,7 @@ struct shared_queue {
 	uint32_t max_sge;
 	uint64_t posted;
 	uint32_t left; /* outstanding when it ended */
+	bool destroyed;
 	bool used; /* something points at it */
 };
 
@@ -141,11 +143,16 @@ struct cq {
 	uint32_t due; /* signalled sends that have yet to complete here */
 	uint64_t completed; /* those that have */
 	int64_t last_completion; /* of a send */
+	int64_t armed; /* the latest ibv_req_notify_cq() */
+	int64_t notified; /* the latest event that the program took for it */
+	bool solicited_only; /* of that arming */
 	struct note *notes;
 };
 
 struct ah {
 	struct ev_av av;
+	uint32_t number; /* from 1 on its device; unlike its address, it is never reused */
+	uint32_t pd;
 	uint32_t qp_num; /* `target` is the QP of this number at `av`, as of `generation` */
 	uint32_t generation;
 	struct qp *target;
@@ -178,6 +185,11 @@ struct incident {
 	bool sure; /* the request is among the suspects */
 	uint64_t successes; /* on its QP until then */
 	int64_t last_success;
+	/* Where a failed datagram was going. The number is 0 if that is not known. */
+	struct ev_av remote_av;
+	uint32_t remote_qp_num;
+	/* After model_finish(): that destination, or else its QP's peer. May be NULL. */
+	struct qp *peer;
 };
 
 struct qp {
@@ -220,6 +232,7 @@ struct qp {
 	uint64_t messages_sent;
 	uint64_t messages_acked;
 	uint64_t messages_received;
+	uint64_t messages_addressed; /* to it, by unreliable QPs */
 	struct fifo inbound; /* of struct model_message: posted by others, not yet received */
 	uint64_t inbound_first; /* the number of the oldest, on a reliable connection */
 	bool inbound_unsure; /* some of them may have been dropped */
@@ -227,7 +240,11 @@ struct qp {
 	uint32_t target_qp_num;
 	uint32_t source_qp_num; /* of the latest datagram that it received; 0 if not known */
 
-	struct incident *failure; /* the first failed completion that is no flush */
+	/* SRD: since when a destination has had no receive, and which. 0 once it takes a send. */
+	int64_t rnr_since;
+	struct model_destination rnr_destination;
+
+	struct incident *failure; /* the first failed completion that is no flush; never on SRD */
 	struct incident *flush; /* the first flush, if nothing before it explains it */
 	struct incident *fatal; /* asynchronous event */
 	struct incident *rejection; /* of a modification */
@@ -283,6 +300,16 @@ static inline bool qp_is_reliable(const struct qp *qp)
 	uint8_t type = qp->pub.info.qp_type;
 
 	return type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND || type == IBV_QPT_XRC_RECV;
+}
+
+/*
+ * EFA's reliable datagrams. Such a QP has many peers, and a request that fails does not stop it.
+ * The other QPs of a driver's own type, mlx5's DC, have no Q_Key.
+ */
+static inline bool qp_is_srd(const struct qp *qp)
+{
+	return qp->pub.info.qp_type == IBV_QPT_DRIVER &&
+	       (qp_has(qp, IBV_QP_QKEY) || !strcmp(qp->device->pub.provider, "efa"));
 }
 
 /* The likeliest of the receives that may have failed, or NULL. */

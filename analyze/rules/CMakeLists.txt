@@ -6,3 +6,5 @@ add_library(analyze_rules STATIC diagnosis.c evidence.c findings.c key_use.c phr
 target_sources(analyze_rules PRIVATE callers.c)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 target_link_libraries(analyze_rules PRIVATE PkgConfig::LIBDW PUBLIC analyze_model)
+target_sources(analyze_rules PRIVATE efa.c key_slips.c stalls.c checks/atomics.c checks/busy.c
+  checks/no_receive.c checks/port_down.c checks/timeout.c checks/wakeups.c)

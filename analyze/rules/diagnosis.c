@@ -63,10 +63,15 @@ static struct draft *cause_of(const struct diagnosis *d, const struct qp *qp)
 	return qp ? d->by_qp[qp->pub.index] : NULL;
 }
 
-/* Whether the finding is of a kind that stops a QP, as a refused post does not. */
+/* Whether the finding is of a kind that stops a QP, as a refused post or an error on SRD does not.
+ */
 static bool is_fatal(const struct draft *cause)
 {
-	return cause && (!cause->incident || cause->incident->event.type != EV_POST_FAILED);
+	const struct incident *incident = cause ? cause->incident : NULL;
+
+	if (incident && incident->event.type == EV_COMPLETION && incident->qp)
+		return !qp_is_srd(incident->qp);
+	return cause && (!incident || incident->event.type != EV_POST_FAILED);
 }
 
 /* The finding at the peer that accounts for a failure here, or NULL. */

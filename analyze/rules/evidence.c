@@ -55,7 +55,7 @@ static int64_t earliest(int64_t one, int64_t other)
 
 int64_t peer_last_sign(const struct incident *incident)
 {
-	const struct qp *peer = incident->qp->peer;
+	const struct qp *peer = incident->peer;
 	const struct process *process = peer ? peer->process : NULL;
 	int64_t time;
 
@@ -73,7 +73,7 @@ int64_t peer_last_sign(const struct incident *incident)
 
 int64_t peer_departure(const struct incident *incident)
 {
-	const struct qp *qp = incident->qp, *peer = qp->peer;
+	const struct qp *qp = incident->qp, *peer = incident->peer;
 	int64_t time, doubt, began = incident_began(incident), patience = retry_budget(qp);
 
 	if (!peer)
@@ -159,7 +159,7 @@ void advise_recording(struct diagnosis *d, const struct incident *incident)
 
 	if (!process_records(process, EV_POST_SEND))
 		finding_advise(d, "Record both ends with --detail packed, to see the request.");
-	else if (incident->qp && !incident->qp->peer)
+	else if (incident->qp && !incident->peer)
 		finding_advise(d, "Record the other end too, and give both traces to report.");
 	else if (process->host->total.end)
 		finding_advise(d, "Record again with larger buffers, so that nothing is lost.");

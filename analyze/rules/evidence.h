@@ -2,7 +2,7 @@
 /* Questions that several rules ask of the model. */
 #pragma once
 
-#include "analyze/model/state.h"
+#include "analyze/model/addresses.h"
 #include "analyze/rules/findings.h"
 
 struct diagnosis;
@@ -18,6 +18,32 @@ static inline uint8_t incident_status(const struct incident *incident)
 static inline bool incident_is(const struct incident *incident, enum ibv_wc_status status)
 {
 	return incident->qp && incident_status(incident) == status;
+}
+
+/* Whether a request got no answer: its retries ran out, or on EFA its time. */
+static inline bool incident_is_unanswered(const struct incident *incident)
+{
+	return incident_is(incident, IBV_WC_RETRY_EXC_ERR) ||
+	       incident_is(incident, IBV_WC_RESP_TIMEOUT_ERR);
+}
+
+/* Whether a send ends so that cannot leave its port. Devices differ in what they give for that. */
+static inline bool incident_fits_dead_path(const struct incident *incident)
+{
+	return incident_is_unanswered(incident) || incident_is(incident, IBV_WC_WR_FLUSH_ERR) ||
+	       incident_is(incident, IBV_WC_GENERAL_ERR) ||
+	       (incident_is(incident, IBV_WC_LOC_QP_OP_ERR) && incident->queue == EV_QUEUE_SEND);
+}
+
+/* Whether a request to a peer that is gone ends so. On EFA the peer's device still answers. */
+static inline bool incident_fits_departure(const struct incident *incident)
+{
+	if (incident_is_unanswered(incident) || incident_is(incident, IBV_WC_REM_ABORT_ERR))
+		return true;
+	return (incident_is(incident, IBV_WC_REM_INV_RD_REQ_ERR) ||
+		incident_is(incident, IBV_WC_REM_ACCESS_ERR) ||
+		incident_is(incident, IBV_WC_REM_OP_ERR)) &&
+	       qp_is_srd(incident->qp);
 }
 
 static inline bool incident_is_event(const struct incident *incident, enum ibv_event_type type)
@@ -36,6 +62,13 @@ static inline const struct ev_post_failed *incident_refusal(const struct inciden
 static inline const struct ev_modify_qp *incident_modify(const struct incident *incident)
 {
 	return incident->event.type == EV_MODIFY_QP ? &incident->event.as.modify_qp : NULL;
+}
+
+/* Whether its address names a source GID that the port, which did answer a query, lacked. */
+static inline bool modify_has_empty_gid(const struct ev_modify_qp *e)
+{
+	return e->attr.attr_mask & IBV_QP_AV && e->attr.av.is_global && e->local.port_state &&
+	       !gid_is_known(&e->local.sgid);
 }
 
 /* Devices differ in which of these they give for a request that is wrong at its own end. */

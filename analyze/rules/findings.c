@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "analyze/rules/diagnosis.h"
+#include "analyze/rules/efa.h"
 
 /* How many findings of one rule and severity a process may have before the rest are counted. */
 #define SIMILAR_LIMIT 8
@@ -144,6 +145,9 @@ void finding_of_incident(struct diagnosis *d, enum severity severity,
 	if (d->draft)
 		d->draft->incident = incident;
 	d->by_incident[incident->index] = d->draft;
+	if (efa_error_text(incident))
+		finding_say(d, "On EFA, vendor_err %u means: %s.", efa_error(incident),
+			    efa_error_text(incident));
 }
 
 void finding_of_qp(struct diagnosis *d, enum severity severity, const struct qp *qp, int64_t time,

@@ -126,7 +126,7 @@ static void weigh_rkey(struct key_use *worst, const struct incident *incident,
 		       const struct suspect *suspect)
 {
 	const struct model_request *request = &suspect->request;
-	const struct qp *peer = incident->qp->peer;
+	const struct qp *peer = incident->peer;
 	struct key_use use = { .suspect = suspect,
 			       .owner = peer,
 			       .remote = true,

@@ -18,6 +18,7 @@ RULE(wr_over_cap)
 RULE(dma_path)
 RULE(bad_lkey)
 RULE(bad_rkey)
+RULE(misaligned_atomic)
 RULE(recv_too_small)
 RULE(rnr_exhausted)
 RULE(rnr_stall)
@@ -29,14 +30,18 @@ RULE(sq_full)
 
 /* Why a request got no answer: first the peer, then the path, and then only what was seen. */
 RULE(peer_gone)
+RULE(port_down)
 RULE(gid_stale)
 RULE(fabric_errors)
 RULE(fabric_congestion)
+RULE(no_receive)
+RULE(timeout_too_short)
 RULE(never_reached)
 RULE(connection_lost)
 
 /* Any other failed call, and sends that never ended. */
 RULE(call_rejected)
+RULE(missed_wakeup)
 RULE(stuck)
 
 /* What the trace lacks. */

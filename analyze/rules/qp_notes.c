@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "analyze/rules/qp_notes.h"
 
+#include "analyze/rules/stalls.h"
+
 static const struct unfinished none_unfinished;
 static const struct rnr_naks no_naks;
 static const struct path_after_error no_path;
@@ -57,6 +59,7 @@ void qp_notes_attach(struct model *model)
 	model_add_hook(model, ON_QP_ABANDON, note_unfinished);
 	model_add_hook(model, ON_EVENT + EV_QP_PATH, note_path);
 	model_add_hook(model, ON_EVENT + EV_RNR_NAK, note_rnr_nak);
+	stalls_attach(model);
 }
 
 const struct unfinished *qp_unfinished(const struct qp *qp)

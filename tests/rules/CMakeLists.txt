@@ -12,9 +12,13 @@ pkg_check_modules(RDMACM REQUIRED IMPORTED_TARGET librdmacm)
 add_executable(cm-faults cm-faults.c)
 target_link_libraries(cm-faults PRIVATE PkgConfig::RDMACM PkgConfig::IBVERBS)
 
+add_executable(nccl-calls ../cases/nccl-calls.c)
+target_link_libraries(nccl-calls PRIVATE PkgConfig::IBVERBS)
+
 script_test(faults)
 script_test(healthy)
 script_test(late-start)
+script_test(nccl)
 script_test(other-apis)
 script_test(reports)
 script_test(stories LABELS asan)

@@ -10,7 +10,7 @@ FIXED=1 it must have no error. With its mistake it must fit its section in tests
     first = error cm-rejected    the first finding; `error a|b` allows either, and `none` none
     says = listens               regular expressions, one to a line, that its text must hold
     culprit = 1                  the rank at fault, or `none`; optional
-    likely = yes                 it is hedged; by default it must be certain
+    likely = yes                 it is hedged, or `either`; by default it must be certain
     then = error blocked-call    a later finding; there may be no other error
     then_says = rdma_destroy_id
 
@@ -58,7 +58,7 @@ def as_expected(findings: list[Json], wanted: dict[str, str]) -> bool:
     later = [f for f in rest
              if "then" in wanted and fits(f, wanted["then"], wanted.get("then_says", ""))]
     return (fits(first, wanted["first"], wanted.get("says", ""))
-            and first["likely"] == (wanted.get("likely") == "yes")
+            and wanted.get("likely", "no") in {"either", "yes" if first["likely"] else "no"}
             and wanted.get("culprit", culprit) == culprit
             and bool(later) == ("then" in wanted)
             and all(f in later or f["severity"] != "error" for f in rest))

@@ -337,11 +337,16 @@ class Queues(Pair):
         self.expect("warning stuck: .*It waits for QP 18 .*stopped polling")
         self.assertEqual(self.report("--without", "completion")["findings"], [])
 
-    def test_other_error_is_decoded(self) -> None:
+    def test_misaligned_atomic(self) -> None:
         self.a.send(1, "ATOMIC_FETCH_AND_ADD", length=8, remote_addr=BUFFER + 4)
         self.a.fail(1, "REM_INV_REQ", vendor_err=0x8A)
-        self.expect(r"error completion-error: .*vendor_err 0x8a \(138\).*not a multiple of 8")
+        self.expect(r"error misaligned-atomic: .*vendor_err 0x8a \(138\).*not a multiple of 8")
         self.blames(71, (71, "post_send"))
+
+    def test_other_error_is_decoded(self) -> None:
+        self.a.send(1, "ATOMIC_FETCH_AND_ADD", length=8)
+        self.a.fail(1, "REM_INV_REQ", vendor_err=0x8A)
+        self.expect(r"error completion-error: .*vendor_err 0x8a \(138\).*likely causes")
 
     def test_flushes_of_a_teardown_are_no_errors(self) -> None:
         self.a.recv(1)

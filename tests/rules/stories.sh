@@ -4,6 +4,8 @@ source "$(dirname "$0")/../lib.sh"
 need python3
 
 python3 -B "$TESTS/rules/stories.py"
+python3 -B "$TESTS/rules/adapter_stories.py"
+python3 -B "$TESTS/rules/cause_stories.py"
 
 sed -nE 's/^\t\.name = "([a-z-]+)",$/\1/p' "$SOURCE"/analyze/rules/checks/*.c | sort >rules
 sed -nE 's/^## ([a-z-]+)$/\1/p' "$SOURCE/docs/man/ibvtrace-rules.7.md" | sort >sections

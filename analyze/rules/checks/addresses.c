@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* address-mismatch and gid-stale: where the two ends send their packets. */
-#include "analyze/rules/rule.h"
+#include "analyze/rules/stalls.h"
 
 enum mismatch {
 	MISMATCH_NONE,
@@ -83,9 +83,30 @@ static void tell_mismatch(struct diagnosis *d, const struct qp *from, const stru
 	}
 }
 
+/* What the port's table held at an index when it was last listed, or NULL. */
+static const struct ev_gid *listed_gid(const struct port *port, uint32_t index)
+{
+	if (port)
+		array_for_each(&port->gids, entry)
+			if (entry->index == index)
+				return entry;
+	return NULL;
+}
+
+/* Whether the QP was set up with an index that no longer held the GID by which its peer knows it.
+ */
+static bool has_reused_index(const struct qp *qp)
+{
+	const struct ev_gid *listed = listed_gid(qp_port(qp), qp->pub.attr.av.sgid_index);
+
+	return qp->peer && listed && find_mismatch(qp->peer, qp) == MISMATCH_GID &&
+	       gid_equal(&listed->gid, &qp->peer->pub.attr.av.dgid);
+}
+
 static bool is_mismatched(const struct qp *qp)
 {
-	return qp->peer && !qp->datagram && qp_has(qp, IBV_QP_AV) &&
+	return qp->peer && !qp->datagram && qp_has(qp, IBV_QP_AV) && !has_reused_index(qp) &&
+	       !has_reused_index(qp->peer) &&
 	       (find_mismatch(qp, qp->peer) || find_mismatch(qp->peer, qp));
 }
 
@@ -112,7 +133,7 @@ static bool explain_mismatch(struct diagnosis *d, const struct incident *inciden
 static void inspect_mismatch(struct diagnosis *d, const struct qp *qp)
 {
 	const struct qp *peer = qp->peer;
-	bool dropped;
+	bool dropped, stalled;
 
 	if (!is_mismatched(qp) || !qp_partner(qp) || !find_mismatch(qp, peer))
 		return;
@@ -123,11 +144,15 @@ static void inspect_mismatch(struct diagnosis *d, const struct qp *qp)
 	dropped = !qp_is_reliable(qp) && qp->messages_sent && !peer->pub.recvs.completed &&
 		  model_qp_completions_known(&peer->pub) && !peer->process->losses.any.end &&
 		  !process_is_silent(peer->process, qp->first_post);
-	finding_of_qp(d, dropped ? SEVERITY_ERROR : SEVERITY_WARNING, qp, qp_connected_at(qp),
-		      "the two ends' addresses disagree");
+	stalled = !qp->pub.sends.completed && qp_stuck_send(qp) && qp_is_stalled(qp);
+	finding_of_qp(d, dropped || stalled ? SEVERITY_ERROR : SEVERITY_WARNING, qp,
+		      qp_connected_at(qp), "the two ends' addresses disagree");
 	tell_mismatches(d, qp);
-	finding_say(d, dropped ? "None of its messages was received." :
-				 "No request is known to have failed for it.");
+	if (stalled)
+		say_stall(d, qp);
+	else
+		finding_say(d, dropped ? "None of its messages was received." :
+					 "No request is known to have failed for it.");
 }
 
 /* The GID that is now at the QP's index, if it differs from the one that it was connected with. */
@@ -154,11 +179,49 @@ static const struct ev_address *new_gid(const struct qp *qp)
 	return NULL;
 }
 
+/* The table is listed again after a failure. This is the other entry that has `old`, or NULL. */
+static const struct ev_gid *moved_gid(const struct port *port, const struct ev_gid *old)
+{
+	const struct ev_gid *found = NULL;
+
+	if (port)
+		array_for_each(&port->gids, entry)
+			if (entry->index != old->index && entry->gid_type == old->gid_type &&
+			    gid_equal(&entry->gid, &old->gid))
+				found = entry;
+	return found;
+}
+
+static void say_moved(struct diagnosis *d, const struct port *port, const struct ev_gid *old)
+{
+	if (moved_gid(port, old))
+		finding_say(d, "The address has another index now: %u.",
+			    moved_gid(port, old)->index);
+}
+
+static bool is_stale(const struct qp *qp)
+{
+	return qp && (new_gid(qp) || has_reused_index(qp));
+}
+
 static void tell_stale(struct diagnosis *d, const struct qp *qp, const struct qp *subject)
 {
 	const struct ev_address *gid = new_gid(qp);
-	struct phrase now = phrase("holds %s", phrase_gid(gid).text);
+	const struct ev_gid old = { .gid = qp->pub.local.sgid,
+				    .index = qp->pub.attr.av.sgid_index,
+				    .gid_type = qp->pub.local.gid_type };
+	struct phrase now;
 
+	if (!gid) {
+		finding_say(d,
+			    "%s was set up with GID index %u, which had held %s, where its peer "
+			    "sends, but by then held %s.",
+			    name_of(qp, subject, true).text, old.index,
+			    phrase_gid(&qp->peer->pub.attr.av.dgid).text,
+			    phrase_gid(&old.gid).text);
+		return;
+	}
+	now = phrase("holds %s", phrase_gid(gid).text);
 	if (!gid_is_known(gid))
 		now = phrase("is empty");
 	else if (gid_equal(gid, &qp->pub.local.sgid))
@@ -166,23 +229,63 @@ static void tell_stale(struct diagnosis *d, const struct qp *qp, const struct qp
 	finding_say(d, "%s was connected with GID %s at index %u, and that entry now %s.",
 		    name_of(qp, subject, true).text, phrase_gid(&qp->pub.local.sgid).text,
 		    qp->pub.attr.av.sgid_index, now.text);
+	say_moved(d, qp_port(qp), &old);
 }
 
 static void advise_stale(struct diagnosis *d)
 {
 	finding_advise(
-		d, "Find what changed the interface's addresses or took it down (DHCP, a "
-		   "network manager, a link flap), and connect again after IBV_EVENT_GID_CHANGE.");
+		d,
+		"Find what changed the interface's addresses or took it down (DHCP, a "
+		"network manager, a link flap), and after IBV_EVENT_GID_CHANGE look the index up "
+		"again and reconnect.");
+}
+
+/* The entry that a failed call named, if it had held a GID and was empty by then; or NULL. */
+static const struct ev_gid *emptied_gid(const struct incident *incident, const struct port **port)
+{
+	const struct ev_modify_qp *modify = incident_modify(incident);
+	const struct ev_av *av = modify ? &modify->attr.av : &incident->event.as.create_ah.ah.av;
+	const struct ev_gid *old;
+
+	if (modify ? !modify_has_empty_gid(modify) :
+		     incident->event.type != EV_CREATE_AH || !av->is_global)
+		return NULL;
+	*port = device_port(incident->device, av->ah_port_num);
+	old = listed_gid(*port, av->sgid_index);
+	/* Of an AH's entry, only its GID's turning up elsewhere shows that. */
+	return old && (modify || moved_gid(*port, old)) ? old : NULL;
+}
+
+static bool explain_call(struct diagnosis *d, const struct incident *incident)
+{
+	const struct port *port;
+	const struct ev_gid *old = emptied_gid(incident, &port);
+
+	if (!old)
+		return false;
+	finding_of_incident(d, call_severity(incident), incident, NULL);
+	finding_say(d,
+		    "It named GID index %u of port %u, which had held %s. That index is empty now.",
+		    old->index, old->port, phrase_gid(&old->gid).text);
+	say_moved(d, port, old);
+	say_retries(d, incident);
+	blame_caller(d, incident);
+	finding_follows(d, incident->device->process, EV_ASYNC_EVENT, port->gid_event);
+	advise_stale(d);
+	return true;
 }
 
 static bool explain_stale(struct diagnosis *d, const struct incident *incident)
 {
 	const struct qp *qp = incident->qp, *stale;
 
-	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR))
+	if (incident->event.type != EV_COMPLETION)
+		return explain_call(d, incident);
+	if (!incident_fits_dead_path(incident) || diagnosis_has_cause(d, qp))
 		return false;
-	stale = new_gid(qp) ? qp : qp->peer;
-	if (!stale || !new_gid(stale))
+	stale = is_stale(qp) || !incident_is_unanswered(incident) ? qp : qp->peer;
+	if (!is_stale(stale))
 		return false;
 	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
 	tell_stale(d, stale, qp);
@@ -192,10 +295,16 @@ static bool explain_stale(struct diagnosis *d, const struct incident *incident)
 
 static void inspect_stale(struct diagnosis *d, const struct qp *qp)
 {
-	if (!new_gid(qp))
+	bool stalled;
+
+	if (!is_stale(qp) || diagnosis_has_cause(d, qp))
 		return;
-	finding_of_qp(d, SEVERITY_WARNING, qp, qp_last_seen(qp), "its GID changed while connected");
+	stalled = qp_is_stalled(qp);
+	finding_of_qp(d, stalled ? SEVERITY_ERROR : SEVERITY_WARNING, qp, qp_last_seen(qp),
+		      "its GID changed while connected");
 	tell_stale(d, qp, qp);
+	if (stalled)
+		say_stall(d, qp);
 	advise_stale(d);
 }
 

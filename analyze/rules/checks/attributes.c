@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* psn-mismatch and qkey-mismatch: numbers on which the two ends must agree. */
-#include "analyze/rules/rule.h"
+#include "analyze/rules/stalls.h"
 
 #define PSN_HALF 0x800000U
 
@@ -35,8 +35,9 @@ static void tell_psns(struct diagnosis *d, const struct qp *qp)
 
 static bool explain_psn(struct diagnosis *d, const struct incident *incident)
 {
-	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR) || !psns_differ(incident->qp) ||
-	    incident->qp->peer->pub.recvs.completed)
+	if ((!incident_is(incident, IBV_WC_RETRY_EXC_ERR) &&
+	     !incident_is(incident, IBV_WC_BAD_RESP_ERR)) ||
+	    !psns_differ(incident->qp) || incident->qp->peer->pub.recvs.completed)
 		return false;
 	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
 	tell_psns(d, incident->qp);
@@ -45,13 +46,19 @@ static bool explain_psn(struct diagnosis *d, const struct incident *incident)
 
 static void inspect_psn(struct diagnosis *d, const struct qp *qp)
 {
+	bool stalled;
+
 	/* A direction that is never used does no harm. */
 	if (!psns_differ(qp) ||
 	    (!qp->pub.sends.posted && model_qp_posts_known(&qp->pub, EV_QUEUE_SEND)))
 		return;
-	finding_of_qp(d, SEVERITY_WARNING, qp, qp->first_post ? qp->first_post : qp->pub.first_time,
+	stalled = qp_is_stalled(qp) && !qp->peer->pub.recvs.completed;
+	finding_of_qp(d, stalled ? SEVERITY_ERROR : SEVERITY_WARNING, qp,
+		      qp->first_post ? qp->first_post : qp->pub.first_time,
 		      "the two ends' PSNs disagree");
 	tell_psns(d, qp);
+	if (stalled)
+		say_stall(d, qp);
 }
 
 /* A QP's first datagram whose Q_Key was not its target's. */

@@ -22,13 +22,30 @@ static bool is_unseen(struct diagnosis *d, const struct qp *qp)
 	       (shows_nothing(qp->peer) && !diagnosis_has_cause(d, qp->peer));
 }
 
+static uint32_t type_bit(const struct qp *qp)
+{
+	return 1U << (qp->pub.info.qp_type & 31);
+}
+
+/* A program that posts to some of its QPs through verbs only left the others of that type idle. */
+static uint32_t types_in_use(const struct process *process)
+{
+	uint32_t types = 0;
+
+	array_for_each(&process->qps, qp)
+		if (!shows_nothing(*qp))
+			types |= type_bit(*qp);
+	return types;
+}
+
 static void survey_process(struct diagnosis *d, const struct process *process)
 {
+	uint32_t used = types_in_use(process);
 	const struct qp *first = NULL;
 	uint64_t count = 0;
 
 	array_for_each(&process->qps, qp) {
-		if (!is_unseen(d, *qp))
+		if (!is_unseen(d, *qp) || (used & type_bit(*qp) && !qp_is_bypassed(*qp)))
 			continue;
 		count++;
 		if (!first || (qp_is_bypassed(*qp) && !qp_is_bypassed(first)))

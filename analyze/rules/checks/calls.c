@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "analyze/rules/rule.h"
+#include "analyze/rules/checks/busy.h"
 
 /* Says so, and returns true, if a known limit was exceeded. */
 static bool say_excess(struct diagnosis *d, const char *name, uint64_t asked,
@@ -175,6 +175,10 @@ static void tell_modify(struct diagnosis *d, const struct incident *incident)
 		    e->attr.attr_mask);
 	if (e->attr.attr_mask & IBV_QP_AV)
 		tell_av(d, incident->device, &e->attr.av);
+	if (modify_has_empty_gid(e)) {
+		finding_say(d, "That entry of the GID table is empty.");
+		finding_advise(d, "Choose a GID index that is in use; ibv_devinfo -v lists them.");
+	}
 	if (e->call.ret == ETIMEDOUT || e->call.ret == ENETUNREACH || e->call.ret == EHOSTUNREACH)
 		finding_advise(
 			d, "The kernel could not resolve the destination: check that the peer's "
@@ -214,7 +218,7 @@ static void tell_call(struct diagnosis *d, const struct incident *incident, int3
 			finding_say(d, "The trace holds no limit that accounts for it.");
 			break;
 		}
-		finding_say(d, "Other objects still use it.");
+		say_users(d, incident);
 		finding_advise(d, "Destroy objects in the reverse of the order of their making.");
 	}
 }
@@ -295,5 +299,8 @@ static bool presume(struct diagnosis *d, const struct incident *incident)
 
 const struct rule call_rejected_rule = {
 	.name = "call-rejected",
+	.hooks[ON_EVENT + EV_DEALLOC_PD] = note_users,
+	.hooks[ON_EVENT + EV_DESTROY_CQ] = note_users,
+	.hooks[ON_EVENT + EV_DESTROY_SRQ] = note_users,
 	.presume = presume,
 };

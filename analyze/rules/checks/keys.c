@@ -2,12 +2,14 @@
 /* bad-lkey, bad-rkey and dma-path: the memory that a failed request named. */
 #include <inttypes.h>
 
-#include "analyze/rules/key_use.h"
-#include "analyze/rules/rule.h"
+#include "analyze/rules/efa.h"
+#include "analyze/rules/key_slips.h"
 
 /* Where the request is not known, this many MRs are listed, for this many incidents. */
 #define CANDIDATES 3
 #define CANDIDATE_INCIDENTS 64
+/* Looking for a slip takes a pass over all MRs, so a storm of errors gets it only at first. */
+#define SLIP_INCIDENTS 256
 
 static const char *flag_name(uint32_t access)
 {
@@ -40,23 +42,35 @@ static struct phrase region_of(const struct key_use *use)
 		      owner_of(use).text);
 }
 
-static void tell_unknown(struct diagnosis *d, const struct key_use *use)
+/* mlx5dv_create_mkey() and DevX make keys that are no MR's. */
+static bool makes_own_keys(const struct device *device)
+{
+	return !strcmp(device->pub.provider, "mlx5");
+}
+
+static void tell_unknown(struct diagnosis *d, const struct key_use *use,
+			 const struct incident *incident)
 {
 	const struct process *owner = use->owner->process;
+	bool search = incident->index < SLIP_INCIDENTS, known_memory;
 
 	finding_say(d, "%s is not the key of any MR that %s had registered on %s.",
 		    key_of(use).text, owner_of(use).text, use->owner->device->pub.name);
+	finding_advise(
+		d, use->remote ? "Check how the rkey gets here, and that it is the peer's rkey for "
+				 "this device." :
+				 "Use the lkey of an MR of this QP's PD that holds the buffer.");
+	if (search && say_key_slip(d, use, incident->qp))
+		return;
+	known_memory = search && say_right_region(d, use);
 	if (control_is_lost(owner) || !owner->dumped)
 		finding_doubt(d, "its registration may be missing from the trace");
-	else if (use->owner->pub.info.origin != EV_ORIGIN_CREATED)
+	else if (use->owner->pub.info.origin != EV_ORIGIN_CREATED ||
+		 (makes_own_keys(use->owner->device) && (use->remote || !known_memory)))
 		finding_doubt(d, "keys made by a provider's own calls are not recorded");
 	else if (owner->forgot_regions || !use->owner->pub.created)
 		finding_say(d, "It was never valid, or was deregistered %s.",
 			    owner->forgot_regions ? "long before" : "before the recording began");
-	finding_advise(d, use->remote ?
-				  "Check how the rkey gets here: its byte order, and that it "
-				  "is the peer's rkey for this device." :
-				  "Use the lkey of an MR of this QP's PD that holds the buffer.");
 }
 
 static void tell_released(struct diagnosis *d, const struct key_use *use)
@@ -87,21 +101,32 @@ static void tell_released(struct diagnosis *d, const struct key_use *use)
 			       use->access == IBV_ACCESS_REMOTE_READ ? "reader" : "writer");
 }
 
-static void tell_range(struct diagnosis *d, const struct key_use *use)
+static void tell_range(struct diagnosis *d, const struct key_use *use,
+		       const struct incident *incident)
 {
 	const struct ev_mr *mr = &use->region->mr;
 	bool before = use->addr < mr->iova;
 	uint64_t excess =
 		before ? mr->iova - use->addr : use->addr - mr->iova + use->length - mr->length;
+	bool search = incident->index < SLIP_INCIDENTS;
 
-	finding_say(d, "The %u bytes at 0x%" PRIx64 " %s %s %s of the region.", use->length,
-		    use->addr, before ? "begin" : "reach", phrase_count(excess, "byte").text,
-		    before ? "before the start" : "past the end");
-	finding_say(d, "%s.", region_of(use).text);
 	finding_advise(d, "Check the address and the length, or register the whole buffer.");
+	if (search && say_right_region(d, use)) {
+		finding_say(d, "The request has another MR's key: %s.", region_of(use).text);
+		finding_advise(d, "Use the key of the MR that holds the buffer.");
+		return;
+	}
+	/* A slip makes the distance meaningless, unless it is short enough to be the mistake. */
+	if (!search || !say_address_slip(d, use, incident->qp) || excess < mr->length)
+		finding_say(d, "The %u bytes at 0x%" PRIx64 " %s %s %s of the region.", use->length,
+			    use->addr, before ? "begin" : "reach",
+			    phrase_count(excess, "byte").text,
+			    before ? "before the start" : "past the end");
+	finding_say(d, "%s.", region_of(use).text);
 }
 
-static void tell_flaw(struct diagnosis *d, const struct key_use *use)
+static void tell_flaw(struct diagnosis *d, const struct key_use *use,
+		      const struct incident *incident)
 {
 	switch (use->flaw) {
 	case FLAW_RELEASED:
@@ -117,8 +142,8 @@ static void tell_flaw(struct diagnosis *d, const struct key_use *use)
 		finding_advise(d, "Register the memory in the PD of the QP that uses it.");
 		break;
 	case FLAW_RANGE:
-		tell_range(d, use);
-		break;
+		tell_range(d, use, incident);
+		return;
 	case FLAW_ACCESS:
 		finding_say(d, "%s, which lacks %s.", region_of(use).text, flag_name(use->access));
 		finding_advise(d, "%s with %s.",
@@ -131,10 +156,13 @@ static void tell_flaw(struct diagnosis *d, const struct key_use *use)
 			    use->owner->pub.attr.qp_access_flags);
 		finding_advise(d, "Add %s to the peer's qp_access_flags when it moves to INIT.",
 			       flag_name(use->access));
-		break;
+		return;
 	default:
-		tell_unknown(d, use);
+		tell_unknown(d, use, incident);
+		return;
 	}
+	if (incident->index < SLIP_INCIDENTS)
+		say_right_region(d, use);
 }
 
 /*
@@ -181,7 +209,7 @@ static bool explain_key(struct diagnosis *d, const struct incident *incident, bo
 	    (use.doubt < 0 || use.region->released + use.doubt >= use.suspect->request.posted))
 		return false;
 	finding_of_incident(d, SEVERITY_ERROR, incident, use.suspect);
-	tell_flaw(d, &use);
+	tell_flaw(d, &use, incident);
 	blame_flaw(d, &use, incident->qp);
 	doubt_request(d, incident);
 	return true;
@@ -202,13 +230,21 @@ static bool is_protection_error(const struct incident *incident, bool remote)
 	return incident_is(incident, remote ? IBV_WC_REM_ACCESS_ERR : IBV_WC_LOC_PROT_ERR);
 }
 
+/* EFA gives the statuses of a bad key also for a peer that is gone or does not know this end. */
+static bool has_other_cause(const struct incident *incident)
+{
+	return efa_error(incident) == EFA_UNKNOWN_PEER ||
+	       (incident_fits_departure(incident) && peer_departure(incident));
+}
+
 static bool presume_dma(struct diagnosis *d, const struct incident *incident)
 {
 	bool remote =
 		is_protection_error(incident, true) || incident_is(incident, IBV_WC_REM_OP_ERR);
 	struct key_use use;
 
-	if ((!remote && !is_protection_error(incident, false)) || !incident->sure)
+	if ((!remote && !is_protection_error(incident, false)) || !incident->sure ||
+	    has_other_cause(incident))
 		return false;
 	use = key_examine(incident, remote);
 	if (use.flaw || (remote && use.suspect->request.opcode == IBV_WR_RDMA_WRITE_WITH_IMM &&
@@ -267,10 +303,10 @@ static void list_candidates(struct diagnosis *d, const struct incident *incident
 
 static bool presume_key(struct diagnosis *d, const struct incident *incident, bool remote)
 {
-	const struct qp *owner = incident->qp && remote ? incident->qp->peer : incident->qp;
+	const struct qp *owner = remote ? incident->peer : incident->qp;
 	struct key_use use;
 
-	if (!is_protection_error(incident, remote))
+	if (!is_protection_error(incident, remote) || has_other_cause(incident))
 		return false;
 	use = key_examine(incident, remote);
 	finding_of_incident(d, SEVERITY_ERROR, incident, use.suspect);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* mtu-mismatch and mtu-over-port: the path MTU against the peer's and the port's. */
-#include "analyze/rules/rule.h"
+#include "analyze/rules/stalls.h"
 
 static uint32_t path_mtu(const struct qp *qp)
 {
@@ -60,6 +60,18 @@ static void say_length(struct diagnosis *d, const struct incident *incident, uin
 	doubt_request(d, incident);
 }
 
+/* Whether the QP's traffic stopped, with no error, at a request of more than `size`. */
+static bool size_stalls(const struct qp *qp, uint32_t size)
+{
+	const struct model_request *send = qp_stuck_send(qp);
+
+	if (!qp_is_stalled(qp))
+		return false;
+	if (send)
+		return send->length > size && qp->longest_success <= size;
+	return !qp_is_reliable(qp) && qp_unreceived(qp->peer)->longest > size;
+}
+
 static void tell_mismatch(struct diagnosis *d, const struct qp *qp)
 {
 	finding_say(d, "This QP's path MTU is %u, but that of the peer, %s, is %u.", path_mtu(qp),
@@ -82,15 +94,21 @@ static bool explain_mismatch(struct diagnosis *d, const struct incident *inciden
 static void inspect_mismatch(struct diagnosis *d, const struct qp *qp)
 {
 	uint32_t size = smaller_mtu(qp);
+	const struct qp *stalled;
 
 	if (!size || size == path_mtu(qp))
 		return;
-	finding_of_qp(d, SEVERITY_WARNING, qp, qp_connected_at(qp),
-		      "the two ends' path MTUs disagree");
-	tell_mismatch(d, qp);
-	finding_say(d,
-		    "No request is known to have failed for it, but one of more than %u bytes may.",
-		    size);
+	stalled = size_stalls(qp, size) ? qp : size_stalls(qp->peer, size) ? qp->peer : NULL;
+	finding_of_qp(d, stalled ? SEVERITY_ERROR : SEVERITY_WARNING, stalled ?: qp,
+		      qp_connected_at(qp), "the two ends' path MTUs disagree");
+	tell_mismatch(d, stalled ?: qp);
+	if (stalled)
+		say_stall(d, stalled);
+	else
+		finding_say(
+			d,
+			"No request is known to have failed for it, but one of more than %u bytes may.",
+			size);
 }
 
 /* The port's active MTU if the QP's packets may be larger, else 0. */
@@ -152,12 +170,17 @@ static void inspect_over_port(struct diagnosis *d, const struct qp *qp)
 
 	if (!port)
 		return;
-	finding_of_qp(d, SEVERITY_WARNING, qp, qp_connected_at(qp),
-		      "packets may be too large for the port");
+	finding_of_qp(d, size_stalls(qp, port) ? SEVERITY_ERROR : SEVERITY_WARNING, qp,
+		      qp_connected_at(qp), "packets may be too large for the port");
 	tell_over_port(d, qp, qp->datagram ? qp->longest_send : path_mtu(qp), port);
 	finding_blame_qp(d, qp);
-	finding_say(d, "No request is known to have failed for it, but packets that large may be "
-		       "dropped.");
+	if (size_stalls(qp, port))
+		say_stall(d, qp);
+	else
+		finding_say(
+			d,
+			"No request is known to have failed for it, but packets that large may be "
+			"dropped.");
 }
 
 const struct rule mtu_mismatch_rule = {

@@ -2,6 +2,7 @@
 /* completion-error: any other first error, decoded. And injected: a failure that was asked for. */
 #include <inttypes.h>
 
+#include "analyze/rules/efa.h"
 #include "analyze/rules/rule.h"
 
 static void tell_request(struct diagnosis *d, const struct incident *incident)
@@ -11,13 +12,6 @@ static void tell_request(struct diagnosis *d, const struct incident *incident)
 	finding_say(d, "The request had %u bytes in %s, and was posted %s earlier.",
 		    request->length, phrase_count(request->num_sge, "SGE").text,
 		    phrase_span(incident->event.time - request->posted).text);
-	if (opcode_is_atomic(request->opcode) && request->remote_addr % sizeof(uint64_t)) {
-		finding_say(d, "Its remote address, 0x%" PRIx64 ", is not a multiple of 8.",
-			    request->remote_addr);
-		finding_blame(d, incident->device->process);
-		finding_follows(d, incident->device->process, EV_POST_SEND, request->posted);
-		finding_advise(d, "Align the target of an atomic operation to 8 bytes.");
-	}
 }
 
 static const char *candidates_for(uint8_t status)
@@ -50,11 +44,13 @@ static void tell_completion(struct diagnosis *d, const struct incident *incident
 	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
 	finding_say(d, "The status is %s (%u), and the trace holds no better cause.",
 		    label ? label : "unknown", e->status);
-	if (candidates_for(e->status))
+	if (candidates_for(e->status) && !efa_error_text(incident))
 		finding_say(d, "The likely causes are %s.", candidates_for(e->status));
-	if (incident->sure && (incident->qp->peer || !status_is_remote(e->status)))
+	if (efa_error_advice(incident))
+		finding_advise(d, "%s", efa_error_advice(incident));
+	else if (incident->sure && (incident->peer || !status_is_remote(e->status)))
 		finding_advise(d, "Look in the kernel log%s.",
-			       e->vendor_err ?
+			       e->vendor_err && !efa_error_text(incident) ?
 				       ", and ask the adapter's maker what vendor_err means" :
 				       " of both hosts");
 	else
@@ -105,8 +101,7 @@ static void tell_flush(struct diagnosis *d, const struct incident *incident)
 static void tell_event(struct diagnosis *d, const struct incident *incident)
 {
 	const struct ev_async_event *e = &incident->event.as.async_event;
-	bool passing =
-		e->event_type == IBV_EVENT_PATH_MIG_ERR || e->event_type == IBV_EVENT_PORT_ERR;
+	bool passing = e->event_type == IBV_EVENT_PATH_MIG_ERR;
 
 	finding_of_incident(d, passing ? SEVERITY_WARNING : SEVERITY_ERROR, incident, NULL);
 	finding_advise(d, "Look in the kernel log.");
@@ -116,9 +111,6 @@ static void tell_event(struct diagnosis *d, const struct incident *incident)
 				    "a bad rkey, range or access flag" :
 				    "its opcode, length or alignment");
 		advise_recording(d, incident);
-	} else if (e->event_type == IBV_EVENT_PORT_ERR) {
-		finding_say(d, "The link of port %u went down.", e->port);
-		finding_advise(d, "Check the cable and the switch port (ibvtrace ports).");
 	} else {
 		finding_say(d, "The device reported it, and the trace holds no better cause.");
 	}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* not-ready: a request that was posted before its own QP, or the peer, could take it. */
-#include "analyze/rules/rule.h"
+#include "analyze/rules/stalls.h"
 
 #define ADVICE_OWN "Post sends only once ibv_modify_qp() to RTS has succeeded."
 #define ADVICE_PEER \
@@ -134,19 +134,24 @@ static void inspect(struct diagnosis *d, const struct qp *qp)
 	const struct qp *peer = qp->peer;
 	int64_t doubt = peer ? clock_doubt(qp->process, peer->process) : -1;
 	uint8_t state;
+	bool stalled;
 
 	if (inspect_own(d, qp) || !qp->first_post || doubt < 0 || diagnosis_has_cause(d, qp))
 		return;
 	state = state_before(peer, IBV_QPS_RTR, qp->first_post + doubt);
 	if (state == IBV_QPS_UNKNOWN)
 		return;
-	finding_of_qp(d, SEVERITY_WARNING, qp, qp->first_post, "sent before the peer was ready");
+	stalled = qp_is_stalled(qp) && (!qp_is_reliable(qp) || !qp->pub.sends.completed);
+	finding_of_qp(d, stalled ? SEVERITY_ERROR : SEVERITY_WARNING, qp, qp->first_post,
+		      "sent before the peer was ready");
 	finding_say(d, "The peer, %s, was in %s when the first send was posted.",
 		    phrase_qp(peer).text, qp_state_text(state));
 	finding_say(d, qp_is_reliable(qp) ?
 			       "Packets that arrive before RTR are dropped, and cost a "
 			       "retry timeout." :
 			       "Messages that arrive before RTR are lost.");
+	if (stalled)
+		say_stall(d, qp);
 	blame_either(d, qp);
 	finding_advise(d, ADVICE_PEER);
 }

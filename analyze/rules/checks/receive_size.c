@@ -6,6 +6,7 @@
  */
 #include <inttypes.h>
 
+#include "analyze/rules/efa.h"
 #include "analyze/rules/rule.h"
 
 /* A failed completion's note: what its request met at the other end. */
@@ -122,6 +123,8 @@ static bool is_short_status(uint8_t status)
 
 static bool is_turned_down(const struct incident *incident)
 {
+	if (incident && efa_error(incident))
+		return efa_error(incident) == EFA_RECEIVE_TOO_SHORT;
 	return incident && (incident_is(incident, IBV_WC_REM_INV_REQ_ERR) ||
 			    incident_is(incident, IBV_WC_REM_OP_ERR));
 }
@@ -170,7 +173,7 @@ static bool meet_at_receiver(struct meeting *m, const struct incident *incident)
 static bool meet_at_sender(struct meeting *m, const struct incident *incident)
 {
 	const struct counterpart *met = note_read(incident, &no_counterpart);
-	const struct qp *peer = incident->qp->peer;
+	const struct qp *peer = incident->peer;
 
 	*m = (struct meeting){ .receiver = peer,
 			       .sender = incident->qp,

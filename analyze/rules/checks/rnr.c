@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "analyze/rules/checks/fabric.h"
-#include "analyze/rules/rule.h"
+#include "analyze/rules/stalls.h"
 
 /* Stalls that add up to less than this, and than a hundredth of the QP's life, are only noted. */
 #define NOTABLE_NS (10 * (int64_t)NS_PER_MS)
@@ -84,30 +84,53 @@ static void note_slow_send(const struct hook_args *on)
 					       peer && qp_receives(peer)->refilled > send->posted };
 }
 
-static void say_receives(struct diagnosis *d, const struct qp *peer)
+/*
+ * EFA's libraries keep rnr_retry low, and send a refused message again themselves. So it is a fault
+ * only if the destination then took nothing for long, or if the program gave up at the first.
+ */
+static bool is_routine(const struct incident *incident)
 {
-	if (peer->srq)
-		finding_say(d, "It takes its receives from SRQ %u, which was empty.",
-			    peer->srq->number);
-	else if (!model_qp_posts_known(&peer->pub, EV_QUEUE_RECV) ||
-		 !queue_is_counted(&peer->rq, peer->process))
-		return;
-	else if (!peer->pub.recvs.posted)
-		finding_say(d, "It never posted one.");
-	else
-		finding_say(d, "In all it posted %s and received %s.",
-			    phrase_count(peer->pub.recvs.posted, "receive").text,
-			    phrase_count(peer->pub.recvs.completed, "message").text);
+	const struct qp *qp = incident->qp;
+
+	if (!qp_is_srd(qp))
+		return false;
+	if (!qp->rnr_since || !process_records(qp->process, EV_COMPLETION) ||
+	    loss_overlaps(&qp->process->losses.any, qp->rnr_since, INT64_MAX))
+		return true;
+	return qp_last_seen(qp) - qp->rnr_since < LONG_WAIT_NS &&
+	       (!qp->pub.ended || qp->rnr_since != incident->event.time);
+}
+
+static void tell_routine(struct diagnosis *d, const struct incident *incident)
+{
+	finding_of_incident(d, SEVERITY_INFO, incident, NULL);
+	finding_say(d,
+		    "%s found no receive posted. On EFA that does not stop the QP, and libraries "
+		    "send such a message again.",
+		    phrase_count(incident->repeats + 1, "send").text);
+	finding_advise(d,
+		       "Nothing needs doing. If it is frequent, give the receivers more receives.");
 }
 
 static bool explain_exhausted(struct diagnosis *d, const struct incident *incident)
 {
-	const struct qp *qp = incident->qp, *peer = qp ? qp->peer : NULL;
+	const struct qp *qp = incident->qp, *peer = incident->peer;
 
 	if (!incident_is(incident, IBV_WC_RNR_RETRY_EXC_ERR))
 		return false;
+	if (is_routine(incident)) {
+		tell_routine(d, incident);
+		return true;
+	}
 	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
-	if (peer) {
+	if (qp_is_srd(qp) && qp->rnr_since != incident->event.time) {
+		peer = NULL;
+		finding_say(d,
+			    "That one was got over. Later QP %u had no receive posted, and took no "
+			    "message in the last %s.",
+			    qp->rnr_destination.qp_num,
+			    phrase_span(qp_last_seen(qp) - qp->rnr_since).text);
+	} else if (peer) {
 		finding_say(d, "The peer, %s, had no receive posted.", phrase_qp(peer).text);
 		say_receives(d, peer);
 	} else {

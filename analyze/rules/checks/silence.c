@@ -2,7 +2,8 @@
 /* peer-gone, never-reached and connection-lost: retries ran out although the two ends agree. */
 #include <sys/wait.h>
 
-#include "analyze/rules/rule.h"
+#include "analyze/rules/efa.h"
+#include "analyze/rules/stalls.h"
 
 static struct phrase how_it_ended(const struct model_process *process)
 {
@@ -31,7 +32,7 @@ static struct phrase departure_of(const struct qp *peer, int64_t time)
 static bool presume_gone_unnoticed(struct diagnosis *d, const struct incident *incident)
 {
 	int64_t sign = peer_last_sign(incident);
-	const struct qp *peer = incident->qp->peer;
+	const struct qp *peer = incident->peer;
 
 	if (!sign || !peer->process->pub.ended || !peer->process->unconfirmed.end)
 		return false;
@@ -51,13 +52,12 @@ static bool presume_gone(struct diagnosis *d, const struct incident *incident)
 	int64_t time, ahead, doubt;
 	const struct qp *peer;
 
-	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR) &&
-	    !incident_is(incident, IBV_WC_REM_ABORT_ERR))
+	if (!incident_fits_departure(incident))
 		return false;
 	time = peer_departure(incident);
 	if (!time)
 		return presume_gone_unnoticed(d, incident);
-	peer = incident->qp->peer;
+	peer = incident->peer;
 	doubt = clock_doubt(incident->qp->process, peer->process);
 	ahead = incident_began(incident) - time;
 	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
@@ -79,6 +79,51 @@ static bool presume_gone(struct diagnosis *d, const struct incident *incident)
 		       "Find out why the peer stopped. If it had finished, let the two ends agree "
 		       "on that before either tears down.");
 	return true;
+}
+
+/* Whether it was killed, or exited with a failure. */
+static bool ended_badly(const struct model_process *process)
+{
+	return process->ended && process->exit_status > 0;
+}
+
+/*
+ * An end that only waits to receive is told nothing when its peer goes. It is taken to have waited
+ * if it kept receives posted for long, while nothing else in its process succeeded.
+ */
+static void survey_waiting(struct diagnosis *d, const struct qp *qp)
+{
+	const struct qp *peer = qp->peer;
+	int64_t gone = peer ? peer->pub.ended : 0, waited = qp_working_until(qp) - gone;
+	bool died = gone && !peer->destroyed && ended_badly(&peer->process->pub);
+
+	if (!gone || diagnosis_has_cause(d, qp) || qp->failure_seen || qp_is_srd(qp) ||
+	    qp->many_sources || qp_stuck_send(qp) || !messages_are_known(peer, qp) ||
+	    clock_doubt(qp->process, peer->process) < 0 || !qp_unreceived(qp)->receives ||
+	    waited < LONG_WAIT_NS ||
+	    qp_working_until(qp) - qp->process->last_progress < LONG_WAIT_NS)
+		return;
+	/* After an orderly end of the peer, only a wait that had to be broken off is a sign. */
+	if (!died && (qp_is_reliable(qp) || qp->destroyed || !ended_badly(&qp->process->pub)))
+		return;
+	finding_of_qp(d, died ? SEVERITY_ERROR : SEVERITY_WARNING, qp, gone,
+		      "waited %s for a peer that was gone", phrase_span(waited).text);
+	finding_say(d, "%s while this end waited, with %s posted.", departure_of(peer, gone).text,
+		    phrase_count(qp_unreceived(qp)->receives, "receive").text);
+	finding_say(d, "%s reports nothing to an end that only waits to receive.",
+		    model_qp_type_name(&qp->pub) ?: "The device");
+	finding_blame_qp(d, peer);
+	follow_departure(d, peer, gone);
+	if (!died)
+		finding_doubt(d, "this end may have expected nothing more");
+	finding_advise(d, "Find out why the peer stopped, and give the wait a time limit or a "
+			  "heartbeat.");
+}
+
+static void survey_gone(struct diagnosis *d, const struct model *model)
+{
+	array_for_each(&model->qps, qp)
+		survey_waiting(d, *qp);
 }
 
 static void say_retries_spent(struct diagnosis *d, const struct qp *qp)
@@ -109,7 +154,7 @@ static struct phrase destination_of(const struct qp *qp)
 /* The network is not to blame while the trace does not show that the peer was there. */
 static bool advise_on_unseen_peer(struct diagnosis *d, const struct incident *incident)
 {
-	const struct qp *peer = incident->qp->peer;
+	const struct qp *peer = incident->peer;
 	int64_t sign = peer_last_sign(incident);
 
 	if (sign)
@@ -149,10 +194,37 @@ static bool failed_at_once(const struct incident *incident)
 						   4 * retry_budget(qp) + (int64_t)NS_PER_S;
 }
 
+/* An SRD QP's own history is that of many peers, but EFA says whether this one ever answered. */
+static void tell_srd_silence(struct diagnosis *d, const struct incident *incident)
+{
+	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
+	if (incident->peer)
+		finding_say(d, "There was no answer from %s.", phrase_qp(incident->peer).text);
+	else if (incident->remote_qp_num)
+		finding_say(d, "There was no answer from QP %u at %s, which is not in the trace.",
+			    incident->remote_qp_num, phrase_av(&incident->remote_av).text);
+	say_retries(d, incident);
+	if (advise_on_unseen_peer(d, incident))
+		return;
+	if (efa_error(incident) == EFA_UNREACHABLE)
+		finding_advise(
+			d, "Check the address, that both instances are in one availability zone, "
+			   "and that their security group allows all traffic to and from itself.");
+	else if (incident->peer)
+		finding_advise(d, "Check the peer's instance and its device: its kernel log, and "
+				  "ibvtrace ports.");
+	else
+		finding_advise(d, "Find out whether the peer was still running; record it too.");
+}
+
 static bool presume_unreached(struct diagnosis *d, const struct incident *incident)
 {
 	const struct qp *qp = incident->qp;
 
+	if (incident_is_unanswered(incident) && efa_error(incident) == EFA_UNREACHABLE) {
+		tell_srd_silence(d, incident);
+		return true;
+	}
 	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR) || worked_before(incident) ||
 	    qp->process->missing.end || !(history_is_whole(qp) || failed_at_once(incident)))
 		return false;
@@ -183,6 +255,10 @@ static bool presume_lost(struct diagnosis *d, const struct incident *incident)
 {
 	const struct qp *qp = incident->qp;
 
+	if (incident_is_unanswered(incident) && qp_is_srd(qp)) {
+		tell_srd_silence(d, incident);
+		return true;
+	}
 	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR))
 		return false;
 	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
@@ -221,6 +297,7 @@ static bool presume_lost(struct diagnosis *d, const struct incident *incident)
 const struct rule peer_gone_rule = {
 	.name = "peer-gone",
 	.presume = presume_gone,
+	.survey = survey_gone,
 };
 
 const struct rule never_reached_rule = {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* stuck: sends that were outstanding for long when their QP, or the trace, ended. */
-#include "analyze/rules/rule.h"
-
-#define LONG_NS ((int64_t)NS_PER_S)
+#include "analyze/rules/stalls.h"
 
 enum blocker {
 	BLOCKER_UNKNOWN,
@@ -11,29 +9,18 @@ enum blocker {
 	BLOCKER_PEER_GONE,
 };
 
-static bool is_in_step(const struct qp *qp, const struct qp *peer)
-{
-	return messages_in_step(qp, peer) && model_qp_completions_known(&peer->pub) &&
-	       model_qp_posts_known(&peer->pub, EV_QUEUE_RECV);
-}
-
 static enum blocker blocker_of(const struct qp *qp)
 {
 	const struct model_request *oldest = &qp_unfinished(qp)->oldest;
 	const struct qp *peer = qp_partner(qp);
-	/* The messages up to and including the oldest send, unsignalled ones too. */
-	uint64_t needed = oldest->message + opcode_needs_receive(oldest->opcode);
 
 	if (!peer || !qp_is_reliable(qp))
 		return BLOCKER_UNKNOWN;
-	if (is_in_step(qp, peer) &&
-	    (peer->pub.ended || !process_is_silent(peer->process, oldest->posted))) {
-		if (opcode_needs_receive(oldest->opcode) && peer->messages_received >= needed)
-			return BLOCKER_NOT_POLLED;
-		if (peer->srq ? peer->messages_received < needed && !peer->srq->left :
-				peer->pub.recvs.posted < needed)
-			return BLOCKER_NO_RECEIVE;
-	}
+	if (opcode_needs_receive(oldest->opcode) && messages_in_step(qp, peer) &&
+	    peer->messages_received > oldest->message)
+		return BLOCKER_NOT_POLLED;
+	if (qp_lacks_receive(qp))
+		return BLOCKER_NO_RECEIVE;
 	if (peer->pub.ended && !clock_doubt(qp->process, peer->process) &&
 	    peer->pub.ended < oldest->posted)
 		return BLOCKER_PEER_GONE;
@@ -98,16 +85,12 @@ static void survey(struct diagnosis *d, const struct model *model)
 	array_for_each(&model->qps, slot) {
 		const struct qp *qp = *slot;
 		const struct unfinished *sends = qp_unfinished(qp);
-		int64_t end =
-			qp_reached(qp, IBV_QPS_ERR) ? qp->entered[IBV_QPS_ERR] : qp_last_seen(qp);
 
-		if (!sends->count || !sends->sure || qp->failure_seen ||
-		    !process_records(qp->process, EV_COMPLETION) || diagnosis_has_cause(d, qp) ||
-		    end - sends->oldest.posted < LONG_NS || end - qp->sq.last_completion < LONG_NS)
+		if (!qp_stuck_send(qp) || diagnosis_has_cause(d, qp))
 			continue;
 		finding_of_qp(d, severities[blocker_of(qp)], qp, sends->oldest.posted,
 			      "%s: still outstanding after %s", phrase_request(&sends->oldest).text,
-			      phrase_span(end - sends->oldest.posted).text);
+			      phrase_span(qp_working_until(qp) - sends->oldest.posted).text);
 		tell_blocker(d, qp, blocker_of(qp));
 		if (sends->count > 1)
 			finding_say(d, "%s waited behind it.",

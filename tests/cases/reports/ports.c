@@ -36,8 +36,21 @@ static void link_down(struct end *e)
 	finish(e);
 }
 
+/* The same, in a program that reads no asynchronous events. */
+static void link_down_unheard(struct end *e)
+{
+	start(e, 1);
+	if (e->client) {
+		transfer(e, IBV_WR_RDMA_READ, MSG);
+		must(fixed || !system("ip link set $RXE_NETDEV down"));
+		transfer(e, IBV_WR_SEND, MSG);
+	}
+	finish(e);
+}
+
 const struct scenario ports_scenarios[] = {
 	{ "gid-moved", gid_moved, NEEDS_VM | OWN_PORT },
 	{ "link-down", link_down, NEEDS_VM | OWN_PORT },
+	{ "link-down-unheard", link_down_unheard, NEEDS_VM | OWN_PORT },
 	{ NULL },
 };

@@ -25,6 +25,35 @@ static void offset_as_address(struct end *e)
 	finish(e);
 }
 
+/* The address passes through 32 bits on its way. */
+static void address_truncated(struct end *e)
+{
+	start(e, 0);
+	if (!fixed)
+		e->peer.addr = (uint32_t)e->peer.addr;
+	if (e->client)
+		transfer(e, IBV_WR_RDMA_WRITE, MSG);
+	finish(e);
+}
+
+/* A second buffer is sent with the first one's lkey. Its MR is then forgotten at teardown. */
+static void other_mrs_lkey(struct end *e)
+{
+	struct ibv_mr *second;
+
+	start(e, 0);
+	if (e->client) {
+		second = ibv_reg_mr(e->pd, map_filled(NULL, PAGE, 'b'), PAGE, ACCESS);
+		must(second);
+		post(e, IBV_WR_RDMA_WRITE,
+		     (struct ibv_sge){ (uintptr_t)second->addr, MSG,
+				       (fixed ? second : e->mr)->lkey });
+		reap(e->send_cq, 1);
+		must(!fixed || !ibv_dereg_mr(second));
+	}
+	finish(e);
+}
+
 static void atomic_misaligned(struct end *e)
 {
 	start(e, 0);
@@ -52,7 +81,9 @@ static void ack_timeout(struct end *e)
 const struct scenario requests_scenarios[] = {
 	{ "rkey-byte-order", rkey_byte_order, 0 },
 	{ "offset-as-address", offset_as_address, 0 },
+	{ "address-truncated", address_truncated, 0 },
+	{ "other-mrs-lkey", other_mrs_lkey, 0 },
 	{ "atomic-misaligned", atomic_misaligned, 0 },
-	{ "ack-timeout", ack_timeout, 0 },
+	{ "ack-timeout", ack_timeout, NEEDS_VM },
 	{ NULL },
 };
