@@ -24,10 +24,10 @@ for _ in range(100):
 assert [entry.is_dir() for entry in os.scandir('$class/shm0/ports/1/gids')] == [False]"
 
 # sysfs and the verbs agree.
-IBVTRACE_SHM_LID=42 shm ibstat shm0 >ibstat
+IBVTRACE_SHM_LID=42 shm ibstat shm0 >status
 shm ibv_devinfo -v -d shm0 >devinfo
-expect_match ibstat 'Base lid: 42$'
-expect_match ibstat 'Physical state: LinkUp'
+expect_match status 'Base lid: 42$'
+expect_match status 'Physical state: LinkUp'
 for name in fw_ver node_guid sys_image_guid; do
 	expect_match devinfo "$name:\s+$(shm cat $class/shm0/$name)$"
 done
