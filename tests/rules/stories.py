@@ -409,6 +409,19 @@ class Calls(Pair):
         self.a("dealloc_pd", pd=1, ret=EBUSY)
         self.expect("warning call-rejected: .*Other objects still use it")
 
+    def test_busy_when_the_work_is_done(self) -> None:
+        self.connect()
+        self.exchange()
+        self.a("dealloc_pd", pd=1, ret=EBUSY)
+        self.expect("info call-rejected: .*did no work afterwards")
+
+    def test_busy_in_the_midst_of_work(self) -> None:
+        self.connect()
+        self.exchange()
+        self.a("dealloc_pd", pd=1, ret=EBUSY)
+        self.exchange(2)
+        self.expect("warning call-rejected: ibv_dealloc_pd")
+
     def test_memlock_is_not_blamed_under_the_limit(self) -> None:
         self.a.register(0, 0, ret=ENOMEM, memlock_limit=2**30)
         self.expect("error call-rejected: ibv_reg_mr .*8192 bytes")

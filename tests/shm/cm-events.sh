@@ -6,6 +6,9 @@ source "$(dirname "$0")/../lib.sh"
 source "$TESTS/shm/common.sh"
 need rping
 
+# librdmacm loses the event that a cancelled thread was waiting for.
+echo leak:rdma_get_cm_event >leaks
+export LSAN_OPTIONS=suppressions=$TMP/leaks
 run=(timeout 100 ibvtrace run --shm --)
 
 # check ADDRESS [VARIABLE=VALUE]

@@ -230,10 +230,25 @@ static bool is_teardown(enum ev_type type)
 	return !strncmp(name, "de", strlen("de")) || !strncmp(name, "close", strlen("close"));
 }
 
+/* Many programs that work, such as fio and qperf, destroy things in the wrong order as they leave.
+ */
+static bool is_untidy_finish(const struct incident *incident, int32_t ret)
+{
+	const struct process *process = incident->device->process;
+
+	if (ret != EBUSY || !is_teardown(incident->event.type) || !process->last_progress ||
+	    process->last_progress > incident->event.time)
+		return false;
+	array_for_each(&process->qps, qp)
+		if ((*qp)->failure)
+			return false;
+	return true;
+}
+
 /* Libraries probe for features by trying them, and go on without. */
 static enum severity severity_of(const struct incident *incident, int32_t ret)
 {
-	if (incident->recovered)
+	if (incident->recovered || is_untidy_finish(incident, ret))
 		return SEVERITY_INFO;
 	if (is_teardown(incident->event.type))
 		return SEVERITY_WARNING;
@@ -278,7 +293,11 @@ static bool presume(struct diagnosis *d, const struct incident *incident)
 					  "Check the arguments against the call's manual page; the "
 					  "kernel log may say more.");
 		tell_call(d, incident, call->ret);
-		if (severity_of(incident, call->ret) == SEVERITY_INFO)
+		if (is_untidy_finish(incident, call->ret))
+			finding_say(
+				d,
+				"No request had failed, and the process did no work afterwards.");
+		else if (severity_of(incident, call->ret) == SEVERITY_INFO)
 			finding_advise(d, "Nothing needs doing if the program was probing what the "
 					  "device can do.");
 		else
