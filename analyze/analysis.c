@@ -38,6 +38,7 @@ static int correct_clocks(struct model *model, struct reader *reader, struct err
 		struct model_host *host = model_host(model, i, reader_host_name(reader, i));
 
 		host->clock_offset = corrections[i].offset;
+		host->clock_drift = corrections[i].drift;
 		host->clock_error = corrections[i].error;
 	}
 	free(corrections);

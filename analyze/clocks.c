@@ -2,13 +2,22 @@
 /*
  * Each fact of the form "this on one host came before that on another" bounds the difference of
  * their clocks. The hosts are then placed one by one, the most tightly bound first.
+ *
+ * If no fixed offsets satisfy all the facts, the clocks drift. The same facts then bound the
+ * differences of their rates (drift.h), and the hosts are placed by rate in the same way. The
+ * offsets are found again with the drift taken out.
  */
 #include "analyze/clocks.h"
 
+#include <sys/param.h>
+
+#include "analyze/drift.h"
 #include "analyze/model/state.h"
 
 /* How many of each connection's first messages are timed. */
 #define SAMPLES 32
+/* And how many more at most, spread evenly over all its messages. */
+#define SPREAD_SAMPLES 64
 /*
  * The hosts are placed after FIRST_CHECK events, and again each time that the count doubles. The
  * pass ends early once all are placed within GOOD_ENOUGH, or at all after PATIENCE events.
@@ -16,6 +25,12 @@
 #define FIRST_CHECK (1U << 16)
 #define GOOD_ENOUGH (100 * (int64_t)NS_PER_US)
 #define PATIENCE (1U << 22)
+/* It never ends with more than this of the trace to come. Clocks may drift so much meanwhile. */
+#define MOST_UNREAD_NS (10 * (int64_t)NS_PER_S)
+#define USUAL_DRIFT 100e-6
+/* No working clock drifts more. While hosts are placed by rate, a rate of 1 is RATE_UNIT. */
+#define MOST_DRIFT 1e-3
+#define RATE_UNIT 1e12
 #define UNBOUNDED (INT64_MAX / 4)
 
 /* When a message's request was posted and completed, at one end. */
@@ -24,9 +39,17 @@ struct timing {
 	int64_t completed;
 };
 
+/* Of the messages whose numbers are multiples of 2^shift. */
+struct spread_samples {
+	unsigned int shift;
+	struct timing timings[SPREAD_SAMPLES];
+};
+
 struct samples {
 	struct timing sends[SAMPLES];
 	struct timing receives[SAMPLES];
+	struct spread_samples later_sends;
+	struct spread_samples later_receives;
 };
 
 /* The offset of `to` less that of `from` is at least `least`. */
@@ -35,6 +58,7 @@ struct bound {
 	uint32_t to;
 	int64_t least;
 	int64_t presumed; /* the same, counting also what programs nearly always do */
+	struct drift_points points[]; /* one, while `timing_bounds` is set */
 };
 
 struct placing {
@@ -44,14 +68,24 @@ struct placing {
 	bool placed;
 };
 
+struct host_clock {
+	int64_t start; /* its first event */
+	double drift;
+};
+
 struct estimate {
+	const struct reader *reader;
 	struct model *model;
 	uint32_t hosts;
 	struct map samples; /* by QP */
 	struct map bounds;
 	struct placing *placings;
 	struct clock_correction *corrections;
+	struct host_clock *clocks;
 	uint64_t events;
+	int64_t unread; /* the time left when the pass ended early */
+	bool timing_bounds;
+	bool contradicted;
 	bool failed;
 };
 
@@ -61,6 +95,9 @@ struct estimate {
 /* A receive that fails for its length has met a message, just as one that succeeds. */
 static bool shows_message(const struct qp *qp, const struct model_retired *retired)
 {
+	/* A send that was never seen to complete still came before its receive. */
+	if (retired->outcome == MODEL_ABANDONED && retired->queue == EV_QUEUE_SEND)
+		return qp_is_reliable(qp) && opcode_needs_receive(retired->request->opcode);
 	if (retired->outcome > MODEL_IMPLIED || !retired->request->id)
 		return false;
 	if (retired->queue == EV_QUEUE_SEND)
@@ -70,27 +107,73 @@ static bool shows_message(const struct qp *qp, const struct model_retired *retir
 		qp->failure->event.time == retired->time && qp->failure->suspects.count == 1);
 }
 
+static void add_spread(struct spread_samples *spread, uint64_t number, struct timing timing)
+{
+	for (; number >> spread->shift >= SPREAD_SAMPLES; spread->shift++)
+		for (size_t i = 1; i < SPREAD_SAMPLES; i++)
+			spread->timings[i] =
+				2 * i < SPREAD_SAMPLES ? spread->timings[2 * i] : (struct timing){};
+	if (number >> spread->shift << spread->shift == number)
+		spread->timings[number >> spread->shift] = timing;
+}
+
+static struct timing spread_timing(const struct spread_samples *spread, uint64_t number)
+{
+	uint64_t index = number >> spread->shift;
+
+	return index < SPREAD_SAMPLES && index << spread->shift == number ? spread->timings[index] :
+									    (struct timing){};
+}
+
 static void on_retired(void *data, const struct model_retired *retired)
 {
 	struct estimate *estimate = data;
 	const struct qp *qp = qp_of(retired->qp);
 	bool send = retired->queue == EV_QUEUE_SEND;
 	struct samples *samples;
+	struct timing timing;
 	uint64_t number;
 
 	if (!qp || !shows_message(qp, retired) ||
 	    !queue_is_counted(send ? &qp->sq : &qp->rq, qp->process))
 		return;
 	number = send ? retired->request->message : qp->messages_received - !retired->status;
-	if (number >= SAMPLES || (estimate->samples.count >= SAMPLED_QPS &&
-				  !map_get(&estimate->samples, MAP_KEY(0, qp->pub.index))))
+	if (estimate->samples.count >= SAMPLED_QPS &&
+	    !map_get(&estimate->samples, MAP_KEY(0, qp->pub.index)))
 		return;
 	samples = map_obtain(&estimate->samples, MAP_KEY(0, qp->pub.index), sizeof(*samples));
-	if (samples)
-		(send ? samples->sends : samples->receives)[number] =
-			(struct timing){ retired->request->posted, retired->time };
-	else
+	timing = (struct timing){ retired->request->posted,
+				  retired->outcome == MODEL_ABANDONED ? 0 : retired->time };
+	if (!samples)
 		estimate->failed = true;
+	else if (number < SAMPLES)
+		(send ? samples->sends : samples->receives)[number] = timing;
+	else if (qp_is_reliable(qp))
+		add_spread(send ? &samples->later_sends : &samples->later_receives, number, timing);
+}
+
+static int64_t without_drift(const struct estimate *estimate, uint32_t host, int64_t time)
+{
+	const struct host_clock *clock = &estimate->clocks[host];
+
+	return time + (int64_t)(clock->drift * (double)(time - clock->start));
+}
+
+static double host_span(const struct estimate *estimate, uint32_t host)
+{
+	return (double)(estimate->model->hosts.items[host]->pub.last_time -
+			estimate->clocks[host].start) +
+	       1;
+}
+
+/* Both directions of a pair are timed by the clock of its first host. */
+static void time_bound(const struct estimate *estimate, struct bound *bound, int64_t earlier,
+		       int64_t later)
+{
+	uint32_t host = MIN(bound->from, bound->to);
+	int64_t since = (host == bound->from ? earlier : later) - estimate->clocks[host].start;
+
+	drift_add(bound->points, (double)since / host_span(estimate, host), earlier - later);
 }
 
 /* What `first` did at `earlier` came before what `second` did at `later`, each by its own clock. */
@@ -102,12 +185,17 @@ static void add_bound(struct estimate *estimate, const struct qp *first, int64_t
 
 	if (earlier <= 0 || later <= 0 || llabs(earlier - later) >= UNBOUNDED / 4)
 		return;
-	bound = map_obtain(&estimate->bounds, MAP_KEY(from, to), sizeof(*bound));
+	earlier = without_drift(estimate, from, earlier);
+	later = without_drift(estimate, to, later);
+	bound = map_obtain(&estimate->bounds, MAP_KEY(from, to),
+			   sizeof(*bound) + estimate->timing_bounds * sizeof(*bound->points));
 	estimate->failed |= !bound;
 	if (!bound)
 		return;
 	if (bound->from == bound->to)
 		*bound = (struct bound){ from, to, -UNBOUNDED, -UNBOUNDED };
+	if (sure && estimate->timing_bounds)
+		time_bound(estimate, bound, earlier, later);
 	if (sure && earlier - later > bound->least)
 		bound->least = earlier - later;
 	if (earlier - later > bound->presumed)
@@ -140,6 +228,14 @@ static void bound_by_messages(struct estimate *estimate, const struct qp *qp, co
 		if (qp_is_reliable(qp))
 			before(estimate, peer, theirs->receives[i].posted, qp,
 			       ours->sends[i].completed);
+	}
+	for (uint64_t i = 0; ours && theirs && i < SPREAD_SAMPLES; i++) {
+		const struct timing *send = &ours->later_sends.timings[i];
+		struct timing receive =
+			spread_timing(&theirs->later_receives, i << ours->later_sends.shift);
+
+		before(estimate, qp, send->posted, peer, receive.completed);
+		before(estimate, peer, receive.posted, qp, send->completed);
 	}
 }
 
@@ -229,13 +325,12 @@ static void place(struct estimate *estimate, uint32_t host, struct clock_correct
 }
 
 /* Returns the largest error, or -1 if some host is not tied to the first. */
-static int64_t solve(struct estimate *estimate)
+static int64_t place_all(struct estimate *estimate)
 {
 	struct placing *placings = estimate->placings;
 	int64_t worst = 0;
 
-	array_for_each(&estimate->model->qps, qp)
-		bound_by(estimate, *qp);
+	estimate->contradicted = false;
 	for (uint32_t i = 0; i < estimate->hosts; i++)
 		placings[i] = (struct placing){ -UNBOUNDED, UNBOUNDED };
 	for (uint32_t round = 0; round < estimate->hosts; round++) {
@@ -248,6 +343,7 @@ static int64_t solve(struct estimate *estimate)
 		if (!next)
 			break;
 		correction = choose(next);
+		estimate->contradicted |= next->low > next->high;
 		if (correction.error < 0 && round)
 			worst = -1;
 		else if (worst >= 0 && correction.error > worst)
@@ -262,19 +358,62 @@ static int64_t solve(struct estimate *estimate)
 	return worst;
 }
 
+static void gather_bounds(struct estimate *estimate)
+{
+	array_for_each(&estimate->model->qps, qp)
+		bound_by(estimate, *qp);
+}
+
+static int64_t solve(struct estimate *estimate)
+{
+	gather_bounds(estimate);
+	return place_all(estimate);
+}
+
+static void follow_drift(struct estimate *estimate)
+{
+	map_clear(&estimate->bounds, free);
+	estimate->timing_bounds = true;
+	gather_bounds(estimate);
+	estimate->timing_bounds = false;
+	map_for_each(&estimate->bounds, entry) {
+		struct bound *bound = entry->value;
+		const struct bound *back =
+			map_get(&estimate->bounds, MAP_KEY(bound->to, bound->from));
+		double rate = -1;
+
+		if (back && drift_least_growth(bound->points, back->points, &rate))
+			rate /= host_span(estimate, MIN(bound->from, bound->to));
+		bound->least = bound->presumed = rate > -MOST_DRIFT && rate < MOST_DRIFT ?
+							 (int64_t)(rate * RATE_UNIT) :
+							 -UNBOUNDED;
+	}
+	place_all(estimate);
+	for (uint32_t i = 0; i < estimate->hosts; i++)
+		estimate->clocks[i].drift = (double)estimate->corrections[i].offset / RATE_UNIT;
+	map_clear(&estimate->bounds, free);
+	solve(estimate);
+}
+
 static int on_event(void *data, const struct event *event)
 {
 	struct estimate *estimate = data;
 	uint64_t events = ++estimate->events;
-	int64_t worst;
+	uint32_t host = event->source->host_index;
+	int64_t worst, unread;
 
 	if (model_add_event(estimate->model, event))
 		return 1;
+	if (unlikely(!estimate->clocks[host].start))
+		estimate->clocks[host].start = event->time;
 	if (events < FIRST_CHECK || events & (events - 1))
 		return 0;
-	worst = solve(estimate);
-	return worst >= 0 &&
-	       ((worst <= GOOD_ENOUGH && estimate->samples.count) || events >= PATIENCE);
+	unread = reader_host_end(estimate->reader, host) - event->time;
+	worst = unread > MOST_UNREAD_NS ? -1 : solve(estimate);
+	if (worst < 0 || ((worst > GOOD_ENOUGH || !estimate->samples.count) && events < PATIENCE))
+		return 0;
+	estimate->unread = MAX(unread, 0);
+	return 1;
 }
 
 static int on_gap(void *data, const struct event_gap *gap)
@@ -291,12 +430,21 @@ static int estimate_offsets(struct estimate *estimate, struct reader *reader, st
 	estimate->model =
 		model_create(&(struct model_observer){ .retired = on_retired, .data = estimate });
 	if (!estimate->model || !estimate->placings || !estimate->corrections ||
-	    !model_describe_hosts(estimate->model, reader))
+	    !estimate->clocks || !model_describe_hosts(estimate->model, reader))
 		return error_set(error, "out of memory");
 	if (reader_run(reader, READER_ALL, &visitor, error) < 0 ||
 	    model_finish(estimate->model, error))
 		return -1;
 	solve(estimate);
+	if (estimate->contradicted)
+		follow_drift(estimate);
+	for (uint32_t i = 0; i < estimate->hosts; i++) {
+		struct clock_correction *correction = &estimate->corrections[i];
+
+		correction->drift = estimate->clocks[i].drift;
+		if (correction->error > 0)
+			correction->error += (int64_t)(USUAL_DRIFT * (double)estimate->unread);
+	}
 	return estimate->failed ? error_set(error, "out of memory") : 0;
 }
 
@@ -315,7 +463,7 @@ bool model_describe_hosts(struct model *model, const struct reader *reader)
 
 int clocks_correct(struct reader *reader, struct clock_correction *corrections, struct error *error)
 {
-	struct estimate estimate = { .hosts = reader_host_count(reader) };
+	struct estimate estimate = { .reader = reader, .hosts = reader_host_count(reader) };
 	int status;
 
 	if (estimate.hosts < 2) {
@@ -323,19 +471,24 @@ int clocks_correct(struct reader *reader, struct clock_correction *corrections, 
 			corrections[0] = (struct clock_correction){};
 		return 0;
 	}
-	for (uint32_t i = 0; i < estimate.hosts; i++)
+	for (uint32_t i = 0; i < estimate.hosts; i++) {
 		reader_correct_clock(reader, i, 0);
+		reader_correct_drift(reader, i, 0, 0);
+	}
+	estimate.clocks = calloc(estimate.hosts, sizeof(*estimate.clocks));
 	estimate.placings = calloc(estimate.hosts, sizeof(*estimate.placings));
 	estimate.corrections = calloc(estimate.hosts, sizeof(*estimate.corrections));
 	status = estimate_offsets(&estimate, reader, error);
 	for (uint32_t i = 0; !status && i < estimate.hosts; i++) {
 		reader_correct_clock(reader, i, estimate.corrections[i].offset);
+		reader_correct_drift(reader, i, estimate.clocks[i].drift, estimate.clocks[i].start);
 		if (corrections)
 			corrections[i] = estimate.corrections[i];
 	}
 	model_destroy(estimate.model);
 	map_clear(&estimate.samples, free);
 	map_clear(&estimate.bounds, free);
+	free(estimate.clocks);
 	free(estimate.placings);
 	free(estimate.corrections);
 	return status;

@@ -54,6 +54,9 @@ const struct model_host *const *model_hosts(const struct model *model, size_t *c
 const struct model_process *const *model_processes(const struct model *model, size_t *count);
 const struct model_qp *const *model_qps(const struct model *model, size_t *count);
 
+/* After model_finish(): how many QPs have no peer because the search for it gave up. */
+size_t model_unsearched_qps(const struct model *model);
+
 /*
  * For a view that runs without end: frees the QPs and processes that ended before `time`, and all
  * that was kept for the rules. An `index` is never reused, so it is no longer a place in an array.

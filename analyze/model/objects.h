@@ -14,6 +14,7 @@ struct model_host {
 	uint32_t index; /* event_source's host_index */
 	bool records[EV_TYPES]; /* which events its recording had enabled */
 	int64_t clock_offset; /* what was added to its times */
+	double clock_drift; /* what was added besides, for each ns since its first event */
 	int64_t clock_error; /* how far they may still be from other hosts'; -1 if not known */
 	int64_t last_time; /* of its latest event, or the end of its recording if that is known */
 };

@@ -6,8 +6,23 @@
 #include "analyze/model/addresses.h"
 #include "analyze/model/private.h"
 
-/* How many QPs of one number are looked at, the latest first. */
-#define SEARCH_LIMIT 4096
+/*
+ * In a large job, every host has a QP of the same number. A search looks at FREE_STEPS of them, the
+ * latest first. Beyond that all searches share SHARED_STEPS, which keeps the time of a report
+ * within bounds. A search that is cut short marks its QP, so that the report can say so.
+ */
+#define FREE_STEPS 4096
+#define SHARED_STEPS (1U << 28)
+
+static bool may_search(struct qp *qp, unsigned int step)
+{
+	uint32_t *used = &qp->device->model->search_steps;
+
+	if (likely(step < FREE_STEPS))
+		return true;
+	qp->search_cut |= *used == SHARED_STEPS;
+	return *used < SHARED_STEPS && ++*used;
+}
 
 static bool is_connected(const struct qp *qp)
 {
@@ -90,7 +105,7 @@ void peers_join(struct qp *qp)
 	other = map_get(&model->unpaired_qps, MAP_KEY(qp->pub.attr.dest_qp_num, qp->pub.qp_num));
 	/* Of equals, the earliest: with clocks far apart, one host may be several connections on.
 	 */
-	for (int n = 0; other && n < SEARCH_LIMIT; other = other->next_unpaired, n++)
+	for (int n = 0; other && may_search(qp, n); other = other->next_unpaired, n++)
 		if (other->unpaired && reaches(qp, other) && reaches(other, qp) &&
 		    lived_together(qp, other) &&
 		    (!best || likeness(qp, other) >= likeness(qp, best)))
@@ -120,13 +135,13 @@ static bool is_named(const struct qp *qp, const struct qp *other)
 	return reaches(qp, other) && !other->datagram;
 }
 
-static struct qp *best_with_number(const struct qp *qp, uint32_t qp_num,
+static struct qp *best_with_number(struct qp *qp, uint32_t qp_num,
 				   bool (*fits)(const struct qp *, const struct qp *))
 {
 	struct qp *other = map_get(&qp->device->model->qps_by_number, MAP_KEY(0, qp_num)),
 		  *best = NULL;
 
-	for (int n = 0; other && n < SEARCH_LIMIT; other = other->same_number, n++)
+	for (int n = 0; other && may_search(qp, n); other = other->same_number, n++)
 		if (fits(qp, other) && lived_together(qp, other) &&
 		    (!best || likeness(qp, other) > likeness(qp, best)))
 			best = other;
@@ -139,11 +154,11 @@ static bool is_target(const struct qp *qp, const struct qp *other)
 	       av_leads_to(&qp->target_av, other) == VERDICT_YES;
 }
 
-struct qp *peers_target(const struct qp *from, const struct ev_av *av, uint32_t qp_num)
+struct qp *peers_target(struct qp *from, const struct ev_av *av, uint32_t qp_num)
 {
 	struct qp *other = map_get(&from->device->model->qps_by_number, MAP_KEY(0, qp_num));
 
-	for (int n = 0; other && n < SEARCH_LIMIT; other = other->same_number, n++)
+	for (int n = 0; other && may_search(from, n); other = other->same_number, n++)
 		if (!other->pub.ended && other->pub.info.qp_type == from->pub.info.qp_type &&
 		    av_leads_to(av, other) == VERDICT_YES)
 			return other;
@@ -188,11 +203,11 @@ static void join_back(struct qp *qp)
 /* The QP that a failed datagram was for, even if it had ended: the latest that had begun. */
 static struct qp *destination_of(const struct incident *incident)
 {
-	const struct qp *from = incident->qp;
+	struct qp *from = incident->qp;
 	struct qp *other =
 		map_get(&from->device->model->qps_by_number, MAP_KEY(0, incident->remote_qp_num));
 
-	for (int n = 0; other && n < SEARCH_LIMIT; other = other->same_number, n++) {
+	for (int n = 0; other && may_search(from, n); other = other->same_number, n++) {
 		int64_t doubt = clock_doubt(from->process, other->process);
 
 		if (other->pub.info.qp_type == from->pub.info.qp_type &&
@@ -201,6 +216,15 @@ static struct qp *destination_of(const struct incident *incident)
 			return other;
 	}
 	return NULL;
+}
+
+size_t model_unsearched_qps(const struct model *model)
+{
+	size_t count = 0;
+
+	array_for_each(&model->qps, qp)
+		count += (*qp)->search_cut && !(*qp)->peer;
+	return count;
 }
 
 void peers_finish(struct model *model)

@@ -100,7 +100,7 @@ void peers_join(struct qp *qp);
 void peers_leave(struct qp *qp);
 void peers_finish(struct model *model);
 /* The live QP that a datagram reaches, or NULL. */
-struct qp *peers_target(const struct qp *from, const struct ev_av *av, uint32_t qp_num);
+struct qp *peers_target(struct qp *from, const struct ev_av *av, uint32_t qp_num);
 
 /* posts.c */
 void posts_send(struct device *device, const struct event *event);

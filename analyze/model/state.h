@@ -255,6 +255,7 @@ struct qp {
 	struct qp *same_number; /* an earlier QP with this number, anywhere */
 	struct qp *next_unpaired; /* in the model's `unpaired_qps` */
 	bool unpaired;
+	bool search_cut; /* a search for its peer gave up */
 };
 
 struct model {
@@ -270,6 +271,7 @@ struct model {
 	uint32_t process_count; /* these two never fall */
 	uint32_t qp_count;
 	uint32_t generation; /* rises when a datagram's target may have changed */
+	uint32_t search_steps; /* see peers.c */
 	struct map qps_by_number; /* the latest QP of each number */
 	struct map unpaired_qps; /* connected QPs that have no peer yet, by both numbers */
 	struct fifo released; /* of struct region *, the latest few */

@@ -54,8 +54,11 @@ void catalog_free(struct catalog *catalog);
 static inline struct trace_clock catalog_clock(const struct catalog_trace *trace,
 					       const struct sources *sources)
 {
+	const struct source_host *host = &sources->hosts.items[trace->host_index];
 	struct trace_clock clock = trace->metadata.clock;
 
-	clock.offset += (uint64_t)sources->hosts.items[trace->host_index].correction;
+	clock.drift = host->drift;
+	clock.drift_from = (int64_t)((uint64_t)host->drift_from - clock.offset);
+	clock.offset += (uint64_t)host->correction;
 	return clock;
 }

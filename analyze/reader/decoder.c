@@ -165,7 +165,8 @@ int decoder_take_event(struct decoder *decoder, const struct origin *origin,
 		return decoder_out_of_memory(decoder);
 	if (unlikely(event.source->index == decoder->sources_sent))
 		send_source(decoder, event.source);
-	if (unlikely(tallies_event(&decoder->tallies, origin->trace, &event, origin->clock.offset)))
+	if (unlikely(tallies_event(&decoder->tallies, origin->trace, &event,
+				   trace_clock_offset_at(&origin->clock, time))))
 		return decoder_out_of_memory(decoder);
 	return 0;
 }

@@ -32,6 +32,8 @@ struct trace_clock {
 	char uuid[UUID_TEXT_SIZE]; /* LTTng gives the ID of the host's boot; may be empty */
 	uint64_t frequency;
 	int64_t offset; /* ns from the epoch to the clock's 0 */
+	double drift; /* what is added for each ns that the clock has run since `drift_from` */
+	int64_t drift_from; /* ns from the clock's 0 */
 };
 
 struct metadata_channel {
@@ -84,7 +86,20 @@ static inline int64_t trace_clock_time(const struct trace_clock *clock, uint64_t
 	if (unlikely(clock->frequency != NS_PER_S))
 		cycles = cycles / clock->frequency * NS_PER_S +
 			 cycles % clock->frequency * NS_PER_S / clock->frequency;
+	if (unlikely(clock->drift != 0))
+		cycles += (int64_t)(clock->drift * (double)(int64_t)(cycles - clock->drift_from));
 	return (int64_t)(cycles + clock->offset);
+}
+
+/* What trace_clock_time() added to the clock's ns to give `time`. */
+static inline int64_t trace_clock_offset_at(const struct trace_clock *clock, int64_t time)
+{
+	int64_t since = (int64_t)((uint64_t)time - clock->offset - clock->drift_from);
+
+	if (likely(clock->drift == 0))
+		return clock->offset;
+	return (int64_t)((uint64_t)clock->offset +
+			 (int64_t)((double)since * clock->drift / (1 + clock->drift)));
 }
 
 /* The rest is for those that fill in a struct metadata. */

@@ -417,6 +417,12 @@ void reader_correct_clock(struct reader *reader, uint32_t host_index, int64_t ns
 	reader->sources.hosts.items[host_index].correction = ns;
 }
 
+void reader_correct_drift(struct reader *reader, uint32_t host_index, double drift, int64_t from)
+{
+	reader->sources.hosts.items[host_index].drift = drift;
+	reader->sources.hosts.items[host_index].drift_from = from;
+}
+
 bool reader_host_records(const struct reader *reader, uint32_t host_index, enum ev_type type)
 {
 	const bool *records = reader->sources.hosts.items[host_index].records;

@@ -66,6 +66,8 @@ int64_t reader_host_end(const struct reader *reader, uint32_t host_index);
 
 /* In later passes, `ns` is added to the host's times before the hosts are merged. */
 void reader_correct_clock(struct reader *reader, uint32_t host_index, int64_t ns);
+/* So is `drift` for each ns since `from`, which is a time before any correction. */
+void reader_correct_drift(struct reader *reader, uint32_t host_index, double drift, int64_t from);
 
 /*
  * Whether the host's recording had this event enabled, even if none occurred; known as soon as the

@@ -9,6 +9,8 @@
 struct source_host {
 	const char *name;
 	int64_t correction;
+	double drift; /* as given to reader_correct_drift() */
+	int64_t drift_from;
 	bool records[EV_TYPES];
 };
 

@@ -48,6 +48,12 @@ struct phrase phrase_moment(const struct diagnosis *d, int64_t time)
 	return phrase("%.2f s", time > start ? (double)(time - start) / NS_PER_S : 0);
 }
 
+bool diagnosis_allocated(struct diagnosis *d, const void *memory)
+{
+	d->failed |= !memory;
+	return memory;
+}
+
 void diagnosis_remember(struct diagnosis *d, const void *object)
 {
 	d->failed |= !map_put(&d->remembered, MAP_KEY((uintptr_t)d->rule, (uintptr_t)object), d);

@@ -89,6 +89,9 @@ const struct model_jobs *diagnosis_jobs(const struct diagnosis *d);
 /* A time as the report gives it, from the trace's start: "12.41 s". */
 struct phrase phrase_moment(const struct diagnosis *d, int64_t time);
 
+/* Whether an allocation succeeded. If it did not, the diagnosis fails. */
+bool diagnosis_allocated(struct diagnosis *d, const void *memory);
+
 /* Marks an object as dealt with by the running rule. */
 void diagnosis_remember(struct diagnosis *d, const void *object);
 bool diagnosis_recall(const struct diagnosis *d, const void *object);

@@ -10,7 +10,8 @@
  *    process. That is how NCCL waits: for a ticket in its memory, with no completion.
  *
  * When a message arrived is not recorded. It is taken to need as long as the QP's recent signalled
- * sends did, until the first of the two ends saw them complete.
+ * sends did, until the first of the two ends saw them complete. A long transit counts only if
+ * both ends saw it end at about the same time, and neither was working meanwhile.
  *
  * The peer that a process waits for may itself be waiting. So each process remembers its last few
  * delays, with the origin of each: itself for own time, and for a wait the origin of the peer's
@@ -19,6 +20,7 @@
  */
 #include "analyze/stats/waits.h"
 
+#include <float.h>
 #include <sys/param.h>
 
 #include "analyze/model/state.h"
@@ -27,9 +29,22 @@
 #define BRIEF_NS (20 * (int64_t)NS_PER_US)
 /* A poll is late if the message lay for more than 1 / LATE_PART of the time before it came. */
 #define LATE_PART 3
+/* A send that follows a write may do so by chance, so it must be closer. */
+#define LATE_SEND_PART 8
 /* How fast the expected transit may grow, so that a few late polls do not pass for a slow path. */
 #define TRANSIT_GROWTH 8
+/* A transit that is shorter counts though either end may have polled late. */
+#define QUICK_NS (500 * (int64_t)NS_PER_US)
 #define SMALL_BYTES 1024
+
+/* A signalled send, from when it could leave until one of the two ends saw it complete. */
+struct transit {
+	uint64_t id;
+	int64_t start;
+	int64_t seen;
+	uint32_t bytes;
+	bool one_sided;
+};
 
 struct qp_time {
 	const struct qp *peer; /* as of which `pair` and `path` hold */
@@ -39,6 +54,7 @@ struct qp_time {
 	int64_t last_message; /* when it was posted */
 	int64_t last_arrival;
 	int64_t transit; /* expected; 0 until one is measured */
+	struct transit unconfirmed; /* a long one, which the receiver has yet to see end */
 };
 
 /* What ends a process's time between two events. */
@@ -47,6 +63,7 @@ struct arrival {
 	int64_t sent;
 	int64_t time;
 	bool guessed; /* nothing tells how long the path takes */
+	bool by_post; /* a send shows it, not a completion */
 };
 
 static void *checked(struct waits *waits, void *memory)
@@ -112,21 +129,45 @@ static ALWAYS_INLINE struct qp_time *obtain_qp(struct waits *waits, const struct
 	return likely(known && known->peer == qp->peer && known->pair) ? known : join_qp(waits, qp);
 }
 
-static void remember_delay(struct rank_time *rank, int64_t end, struct rank_time *origin)
+/* It takes the place of the one that is shortest for its age. */
+static void remember_delay(struct rank_time *rank, int64_t end, struct rank_time *origin, bool work)
 {
-	struct delay *latest = &rank->delays[(rank->delay_count - 1) % RECENT_DELAYS];
+	struct delay *slot = &rank->delays[rank->latest_delay];
+	double least = DBL_MAX;
 
-	if (latest->origin == origin && rank->last - latest->end < BRIEF_NS)
-		latest->end = end;
-	else
-		rank->delays[rank->delay_count++ % RECENT_DELAYS] =
-			(struct delay){ rank->last, end, origin };
+	if (slot->origin == origin && slot->work == work && rank->last - slot->end < BRIEF_NS) {
+		slot->end = end;
+		return;
+	}
+	for (int i = 0; i < RECENT_DELAYS; i++) {
+		struct delay *delay = &rank->delays[i];
+		double worth = (double)(delay->end - delay->begin) / (double)(end - delay->begin);
+
+		if (worth < least) {
+			least = worth;
+			rank->latest_delay = i;
+		}
+	}
+	rank->delays[rank->latest_delay] = (struct delay){ rank->last, end, origin, work };
+}
+
+/* Whether it surely did not poll for much of that time. */
+static bool was_working(const struct rank_time *rank, int64_t begin, int64_t end)
+{
+	int64_t work = 0;
+
+	for (const struct delay *delay = rank->delays; delay < rank->delays + RECENT_DELAYS;
+	     delay++)
+		if (delay->work)
+			work += MAX(MIN(end, delay->end) - MAX(begin, delay->begin), 0);
+	return work > (end - begin) / 2;
 }
 
 static struct rank_time *origin_of(struct rank_time *peer, int64_t begin, int64_t end)
 {
 	struct rank_time *origin = peer;
-	int64_t longest = 0;
+	/* With clocks a little apart, its post may be yet to come. */
+	int64_t longest = MAX(end - MAX(begin, peer->last), 0);
 
 	for (int i = 0; i < RECENT_DELAYS; i++) {
 		const struct delay *delay = &peer->delays[i];
@@ -140,6 +181,47 @@ static struct rank_time *origin_of(struct rank_time *peer, int64_t begin, int64_
 	return origin;
 }
 
+static void join_periods(struct rank_time *rank)
+{
+	for (int i = 1; i < SPELL_PERIODS; i++) {
+		rank->periods[i / 2].sum += rank->periods[i].sum;
+		rank->periods[i / 2].squares += rank->periods[i].squares;
+		rank->periods[i] = (struct spell_period){};
+	}
+	rank->period_shift++;
+}
+
+static NOINLINE void count_spell(struct rank_time *rank)
+{
+	uint64_t length = rank->spell, since = rank->last - rank->first;
+	unsigned int power = 63 - __builtin_clzll(length);
+	unsigned int index = (power - SPELL_SHIFT) * 8 + (length >> (power - 3) & 7);
+	struct spell_bucket *bucket = &rank->spells[MIN(index, SPELL_BUCKETS - 1)];
+	struct spell_period *period;
+
+	bucket->count++;
+	bucket->sum += length;
+	/* Many short spells between two steps must not hide the length of the steps. */
+	if (rank->spell > rank->usual_spell)
+		rank->usual_spell = MIN(rank->spell, 2 * rank->usual_spell + (int64_t)NS_PER_MS);
+	else
+		rank->usual_spell -= rank->spell / 16;
+	if (rank->spell < rank->usual_spell / 4)
+		return;
+	while (since >> rank->period_shift >= SPELL_PERIODS)
+		join_periods(rank);
+	period = &rank->periods[since >> rank->period_shift];
+	period->sum += (double)length;
+	period->squares += (double)length * (double)length;
+}
+
+static ALWAYS_INLINE void end_spell(struct rank_time *rank)
+{
+	if (unlikely(rank->spell >> SPELL_SHIFT > 0))
+		count_spell(rank);
+	rank->spell = 0;
+}
+
 /* Whether nothing can be said of the time since its last event. */
 static bool is_unseen(struct rank_time *rank, int64_t time)
 {
@@ -148,7 +230,7 @@ static bool is_unseen(struct rank_time *rank, int64_t time)
 	return !rank->last || ((const struct process *)rank->process)->losses.any.end > rank->last;
 }
 
-static ALWAYS_INLINE void end_own_time(struct rank_time *rank, int64_t time)
+static ALWAYS_INLINE void end_own_time(struct rank_time *rank, int64_t time, bool by_post)
 {
 	int64_t length = time - rank->last;
 
@@ -156,7 +238,7 @@ static ALWAYS_INLINE void end_own_time(struct rank_time *rank, int64_t time)
 		if (is_unseen(rank, time))
 			length = 0;
 		else
-			remember_delay(rank, time, rank);
+			remember_delay(rank, time, rank, by_post);
 	}
 	rank->own += length;
 	rank->spell += length;
@@ -173,20 +255,23 @@ static NOINLINE void end_long_time(struct waits *waits, struct rank_time *rank, 
 
 	if (is_unseen(rank, time))
 		return;
-	if (lay >= BRIEF_NS && lay > (arrival->time - rank->last) / LATE_PART) {
+	if (lay >= BRIEF_NS &&
+	    lay > (arrival->time - rank->last) / (arrival->by_post ? LATE_SEND_PART : LATE_PART)) {
 		rank->own_unsure += arrival->guessed ? time - rank->last : 0;
-		end_own_time(rank, time);
+		end_own_time(rank, time, arrival->by_post);
+		end_spell(rank);
 		return;
 	}
 	rank->waiting += waited;
 	rank->transit += time - sent;
 	pair->direct += waited;
 	origin = origin_of(pair->peer, rank->last, sent);
-	remember_delay(rank, time, waited >= time - sent ? origin : NULL);
+	remember_delay(rank, time, waited >= time - sent ? origin : NULL, false);
 	/* A wait for the answer to one's own late message is no one else's loss. */
 	if (!origin || origin == rank || !waited)
 		return;
 	origin->caused += waited;
+	origin->caused_unsure += arrival->by_post ? waited : 0;
 	pair = origin == pair->peer ? pair : obtain_pair(waits, rank, origin);
 	if (pair) {
 		pair->caused += waited;
@@ -216,33 +301,6 @@ static ALWAYS_INLINE void end_by_arrival(struct waits *waits, struct rank_time *
 	rank->last = time;
 }
 
-static void join_periods(struct rank_time *rank)
-{
-	for (int i = 1; i < SPELL_PERIODS; i++) {
-		rank->periods[i / 2].sum += rank->periods[i].sum;
-		rank->periods[i / 2].squares += rank->periods[i].squares;
-		rank->periods[i] = (struct spell_period){};
-	}
-	rank->period_shift++;
-}
-
-static NOINLINE void count_spell(struct rank_time *rank)
-{
-	uint64_t length = rank->spell, since = rank->last - rank->first;
-	unsigned int power = 63 - __builtin_clzll(length);
-	unsigned int index = (power - SPELL_SHIFT) * 8 + (length >> (power - 3) & 7);
-	struct spell_bucket *bucket = &rank->spells[MIN(index, SPELL_BUCKETS - 1)];
-	struct spell_period *period;
-
-	bucket->count++;
-	bucket->sum += length;
-	while (since >> rank->period_shift >= SPELL_PERIODS)
-		join_periods(rank);
-	period = &rank->periods[since >> rank->period_shift];
-	period->sum += (double)length;
-	period->squares += (double)length * (double)length;
-}
-
 /* The time before a send that may have waited for an RDMA write. */
 static NOINLINE void end_by_send(struct waits *waits, struct qp_time *own,
 				 const struct model_request *request)
@@ -257,8 +315,9 @@ static NOINLINE void end_by_send(struct waits *waits, struct qp_time *own,
 		int64_t arrived = rank->written + rank->writer->transit;
 
 		if (pair)
-			end_by_arrival(waits, rank, time,
-				       (struct arrival){ pair, rank->written, arrived });
+			end_by_arrival(
+				waits, rank, time,
+				(struct arrival){ pair, rank->written, arrived, .by_post = true });
 	} else {
 		/* The ticket of a peer that was not recorded cannot be seen. */
 		end_by_arrival(waits, rank, time, (struct arrival){ own->pair, time, time });
@@ -278,10 +337,8 @@ static ALWAYS_INLINE void add_send(struct waits *waits, const struct qp *qp,
 	    unlikely(!qp->peer && request->opcode == IBV_WR_RDMA_WRITE_WITH_IMM))
 		end_by_send(waits, own, request);
 	else
-		end_own_time(rank, request->posted);
-	if (unlikely(rank->spell >> SPELL_SHIFT > 0))
-		count_spell(rank);
-	rank->spell = 0;
+		end_own_time(rank, request->posted, true);
+	end_spell(rank);
 	rank->sends++;
 	rank->bytes += request->length;
 	own->pair->sends++;
@@ -305,26 +362,7 @@ void waits_add_post(struct waits *waits, const struct model_process *process,
 	/* Receives are posted long before the work begins. */
 	rank = waits_of(waits, process);
 	if (rank && rank->first)
-		end_own_time(rank, request->posted);
-}
-
-static ALWAYS_INLINE void add_receive(struct waits *waits, struct qp_time *own,
-				      const struct model_retired *retired)
-{
-	const struct qp *from = retired->message ? qp_of(retired->message->from) : own->peer;
-	struct qp_time *sender = from ? obtain_qp(waits, from) : NULL;
-	struct arrival arrival = { own->pair, retired->time, retired->time };
-
-	if (likely(sender)) {
-		if (unlikely(from != own->peer))
-			arrival.pair = obtain_pair(waits, own->rank, sender->rank);
-		arrival.sent = retired->message ? retired->message->posted :
-						  (sender->last_message ?: retired->time);
-		arrival.time = arrival.sent + sender->transit;
-		arrival.guessed = !sender->transit;
-	}
-	if (likely(arrival.pair))
-		end_by_arrival(waits, own->rank, retired->time, arrival);
+		end_own_time(rank, request->posted, true);
 }
 
 static NOINLINE struct path_time *obtain_path(struct waits *waits, const struct qp *qp,
@@ -343,22 +381,60 @@ static NOINLINE struct path_time *obtain_path(struct waits *waits, const struct 
 }
 
 static ALWAYS_INLINE void count_transit(struct waits *waits, struct qp_time *own,
-					const struct qp *qp, const struct model_request *request,
-					int64_t transit)
+					const struct qp *qp, const struct transit *transit)
 {
-	uint8_t size_class = (31 - __builtin_clz(request->length | SMALL_BYTES)) / 2;
-	unsigned int bucket = 63 - __builtin_clzll(transit >> TRANSIT_SHIFT | 1);
-	bool one_sided = !opcode_needs_receive(request->opcode);
+	int64_t length = transit->seen - transit->start,
+		most = TRANSIT_GROWTH * (own->transit + BRIEF_NS);
+	uint8_t size_class = (31 - __builtin_clz(transit->bytes | SMALL_BYTES)) / 2;
+	unsigned int bucket = 63 - __builtin_clzll(length >> TRANSIT_SHIFT | 1);
 	struct path_time *path = own->path;
 
-	if (unlikely(!path || path->size_class != size_class || path->one_sided != one_sided))
-		path = own->path = obtain_path(waits, qp, size_class, one_sided);
+	own->transit = own->transit ? MIN(length, most) : length;
+	if (unlikely(!path || path->size_class != size_class ||
+		     path->one_sided != transit->one_sided))
+		path = own->path =
+			qp->peer ? obtain_path(waits, qp, size_class, transit->one_sided) : NULL;
 	if (unlikely(!path || path->count == UINT32_MAX))
 		return;
 	path->count++;
-	path->bytes += request->length;
-	path->sum += transit;
+	path->bytes += transit->bytes;
+	path->sum += length;
 	path->transits[MIN(bucket, TRANSIT_BUCKETS - 1)]++;
+}
+
+/* Counts a long transit if both ends waited for it. The second of them saw it end at `time`. */
+static NOINLINE void confirm_transit(struct waits *waits, struct qp_time *own, const struct qp *qp,
+				     const struct transit *transit, int64_t time)
+{
+	int64_t start = transit->start, seen = transit->seen;
+
+	if (time - seen < (seen - start) / 2 && !was_working(own->rank, start, seen) &&
+	    (transit->one_sided || !was_working(own->pair->peer, start, seen)))
+		count_transit(waits, own, qp, transit);
+}
+
+static ALWAYS_INLINE void add_receive(struct waits *waits, struct qp_time *own,
+				      const struct model_retired *retired)
+{
+	const struct model_message *message = retired->message;
+	const struct qp *from = message ? qp_of(message->from) : own->peer;
+	struct qp_time *sender = from ? obtain_qp(waits, from) : NULL;
+	struct arrival arrival = { own->pair, retired->time, retired->time };
+
+	if (likely(sender)) {
+		if (unlikely(from != own->peer))
+			arrival.pair = obtain_pair(waits, own->rank, sender->rank);
+		if (unlikely(message && message->id == sender->unconfirmed.id))
+			confirm_transit(waits, sender, from, &sender->unconfirmed, retired->time);
+		if (likely(message))
+			arrival.sent = message->posted;
+		else if (sender->last_message && !messages_in_step(from, qp_of(retired->qp)))
+			arrival.sent = sender->last_message;
+		arrival.time = arrival.sent + sender->transit;
+		arrival.guessed = !sender->transit;
+	}
+	if (likely(arrival.pair))
+		end_by_arrival(waits, own->rank, retired->time, arrival);
 }
 
 static ALWAYS_INLINE void add_send_completion(struct waits *waits, struct qp_time *own,
@@ -366,34 +442,36 @@ static ALWAYS_INLINE void add_send_completion(struct waits *waits, struct qp_tim
 {
 	const struct model_request *request = retired->request;
 	const struct qp *qp = qp_of(retired->qp), *peer = qp->peer;
-	int64_t start = request->posted, seen = retired->time, transit;
-	bool measured = retired->latency >= 0, two_sided = false;
+	struct transit transit = { request->id, request->posted, retired->time, request->length,
+				   !peer || !opcode_needs_receive(request->opcode) };
+	bool measured = retired->latency >= 0, received = false;
+	struct arrival arrival = { own->pair, request->posted };
 
-	if (peer && opcode_needs_receive(request->opcode)) {
-		two_sided = true;
-		measured &= messages_in_step(qp, peer);
-		if (peer->messages_received > request->message) {
-			seen = peer->last_receive;
-			measured &= peer->messages_received == request->message + 1;
-		}
+	if (!transit.one_sided) {
+		int64_t refilled = qp_receives(peer)->refilled;
+
+		received = peer->messages_received > request->message;
+		transit.seen = received ? peer->last_receive : retired->time;
+		measured &= messages_in_step(qp, peer) && refilled < transit.seen &&
+			    peer->messages_received <= request->message + 1;
 		/* It could not arrive while the peer had no receive for it. */
-		if (qp_receives(peer)->refilled < seen)
-			start = MAX(start, qp_receives(peer)->refilled);
+		if (refilled < transit.seen)
+			arrival.sent = MAX(arrival.sent, refilled);
+	}
+	transit.start = MAX(arrival.sent, own->last_arrival);
+	transit.seen = MAX(transit.seen, transit.start + 1);
+	if (likely(measured)) {
+		own->last_arrival = transit.seen;
+		if (likely(transit.seen - transit.start < QUICK_NS))
+			count_transit(waits, own, qp, &transit);
+		else if (received || transit.one_sided)
+			confirm_transit(waits, own, qp, &transit, retired->time);
 		else
-			measured = false;
+			own->unconfirmed = transit;
 	}
-	transit = MAX(seen - MAX(start, own->last_arrival), 1);
-	if (measured) {
-		own->transit = own->transit && transit / TRANSIT_GROWTH > own->transit + BRIEF_NS ?
-				       TRANSIT_GROWTH * (own->transit + BRIEF_NS) :
-				       transit;
-		if (peer)
-			count_transit(waits, own, qp, request, transit);
-	}
-	seen = MIN(seen, MAX(start, own->last_arrival) + own->transit);
-	own->last_arrival = measured ? MAX(start, own->last_arrival) + transit : seen;
-	end_by_arrival(waits, own->rank, retired->time,
-		       (struct arrival){ own->pair, start, seen, !two_sided });
+	arrival.time = MIN(transit.seen, transit.start + own->transit);
+	arrival.guessed = !received;
+	end_by_arrival(waits, own->rank, retired->time, arrival);
 }
 
 void waits_add_completion(struct waits *waits, const struct model_retired *retired)

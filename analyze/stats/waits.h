@@ -36,6 +36,7 @@ struct delay {
 	int64_t begin;
 	int64_t end;
 	struct rank_time *origin; /* NULL if it was the network */
+	bool work; /* own time that a post ended, so that it surely was no wait */
 };
 
 /* A process's time, from its first send or completion to its last request or completion. */
@@ -48,6 +49,7 @@ struct rank_time {
 	int64_t transit; /* for what had been sent to arrive */
 	int64_t caused; /* the others' `waiting` that leads back to this process */
 	int64_t own_unsure; /* part of `own`: a message may have been on its way instead */
+	int64_t caused_unsure; /* part of `caused`: only a send after an RDMA write shows it */
 	uint64_t sends;
 	uint64_t bytes;
 
@@ -55,10 +57,11 @@ struct rank_time {
 	int64_t spell; /* so far */
 	int64_t written; /* when a peer last posted an RDMA write to it */
 	struct qp_time *writer;
-	unsigned int delay_count;
+	int64_t usual_spell;
+	int latest_delay;
 	struct delay delays[RECENT_DELAYS];
 
-	/* A spell is the own time from one send to the next. */
+	/* A spell is the own time from one send or late poll to the next. */
 	unsigned int period_shift; /* a period is 2^period_shift ns, and they begin at `first` */
 	struct spell_period periods[SPELL_PERIODS];
 	struct spell_bucket spells[SPELL_BUCKETS];

@@ -9,6 +9,8 @@ extern const unsigned char page_before_data[], page_after_data[];
 
 #define MOST_QPS 1000
 #define MOST_PROCESSES 2000
+#define MOST_RANKS 32
+#define MOST_WAITS 4096
 #define MOST_FINDINGS 200
 #define MOST_LINKS 20000
 #define MOST_COUNTERS 500
@@ -56,6 +58,8 @@ static void choose_contents(struct html_page *page)
 		.processes = report->ranked_processes,
 		.process_count = MIN(report->stats->processes.count, MOST_PROCESSES),
 		.most_findings = MOST_FINDINGS,
+		.most_ranks = MOST_RANKS,
+		.most_waits = MOST_WAITS,
 		.most_counters = MOST_COUNTERS,
 		.counters_with_points = COUNTERS_PLOTTED,
 		.series_steps = SERIES_BINS,
@@ -201,8 +205,8 @@ static void put_links(struct html_page *page)
 		*link = (struct process_link){ entry->qp->process,
 					       to,
 					       link->qps + 1,
-					       link->sends + traffic->sends.counts.completed,
-					       link->bytes + traffic->sends.counts.bytes,
+					       link->sends + traffic->sends.delivered,
+					       link->bytes + traffic->sends.delivered_bytes,
 					       link->errors + traffic_failures(traffic) };
 	}
 	json_open_array(&page->json, "links");
@@ -262,6 +266,7 @@ static void put_summary(struct html_page *page)
 	array_for_each(&page->timeline->gaps, gap)
 		put_interval(page, gap->begin, gap->end);
 	json_close(json);
+	json_put_uint(json, "job_ranks", report->job.ranks.count);
 	json_put_uint(json, "errors", report->by_severity[SEVERITY_ERROR]);
 	json_put_uint(json, "warnings", report->by_severity[SEVERITY_WARNING]);
 	json_put_uint(json, "idle_qps", report->idle_count);

@@ -42,6 +42,8 @@ static void put_queue(struct json_stream *json, const char *key, const struct st
 	json_put_if(json, "flushed", queue->errors_known, queue->counts.flushed);
 	json_put_if(json, "max_depth", queue->posts_known && queue->completions_known,
 		    queue->counts.max_depth);
+	json_put_if(json, "delivered", queue->completions_known, queue->delivered);
+	json_put_if(json, "delivered_bytes", queue->bytes_known, queue->delivered_bytes);
 	json_close(json);
 }
 
@@ -287,6 +289,7 @@ static void put_trace(struct json_stream *json, const struct report *report)
 	json_put_bool(json, "complete", reader_is_complete(report->reader));
 	json_put_bool(json, "verified", read->covered && reader_is_complete(report->reader));
 	json_put_uint(json, "missing_events", read->missing);
+	json_put_uint(json, "unsearched_qps", model_unsearched_qps(report->analysis.model));
 	json_open_list(json, "problems");
 	for (size_t i = 0; i < count; i++)
 		json_put_string(json, NULL, notices[i].text);
@@ -311,6 +314,7 @@ static void put_hosts_and_totals(struct json_stream *json, const struct report *
 		json_open_object(json, NULL);
 		json_put_string(json, "host", hosts[i]->name);
 		json_put_int(json, "clock_offset_ns", hosts[i]->clock_offset);
+		json_put_int(json, "clock_drift_ppb", (int64_t)(hosts[i]->clock_drift * 1e9));
 		json_put_if(json, "clock_error_ns", hosts[i]->clock_error >= 0,
 			    hosts[i]->clock_error);
 		json_close(json);
@@ -346,6 +350,7 @@ void json_put_report(struct json_stream *json, const char *key, const struct rep
 	for (size_t i = 0; i < contents->qp_count; i++)
 		put_qp(json, report, contents->qps[i]);
 	json_close(json);
+	json_put_job(json, report, contents);
 	put_opcodes(json, stats);
 	put_slowest(json, report);
 	put_timed(json, "calls", stats->calls.items, stats->calls.count, true);
@@ -364,6 +369,8 @@ int report_write_json(const struct report *report, FILE *out)
 		.processes = (const struct stats_process *const *)stats->processes.items,
 		.process_count = stats->processes.count,
 		.most_findings = SIZE_MAX,
+		.most_ranks = SIZE_MAX,
+		.most_waits = SIZE_MAX,
 		.most_counters = SIZE_MAX,
 		.counters_with_points = SIZE_MAX,
 		.series_steps = SERIES_STEPS,

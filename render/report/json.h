@@ -12,6 +12,8 @@ struct json_contents {
 	const struct stats_process *const *processes;
 	size_t process_count;
 	size_t most_findings;
+	size_t most_ranks;
+	size_t most_waits;
 	size_t most_counters;
 	size_t counters_with_points;
 	unsigned int series_steps;
@@ -19,6 +21,9 @@ struct json_contents {
 
 void json_put_report(struct json_stream *json, const char *key, const struct report *report,
 		     const struct json_contents *contents);
+
+void json_put_job(struct json_stream *json, const struct report *report,
+		  const struct json_contents *contents);
 
 /* Its members that show change over time: `series`, `port_counters` and `link_changes`. */
 void json_put_over_time(struct json_stream *json, const struct report *report,

@@ -38,6 +38,10 @@ static void put_series(struct json_stream *json, const struct report *report, un
 	const struct series_column columns[] = {
 		{ "sends", offsetof(struct series_bin, sends), 0, sends->completions_known },
 		{ "send_bytes", offsetof(struct series_bin, send_bytes), 0, sends->bytes_known },
+		{ "delivered", offsetof(struct series_bin, delivered), 0,
+		  sends->completions_known },
+		{ "delivered_bytes", offsetof(struct series_bin, delivered_bytes), 0,
+		  sends->bytes_known },
 		{ "recvs", offsetof(struct series_bin, recvs), 0, recvs->completions_known },
 		{ "recv_bytes", offsetof(struct series_bin, recv_bytes), 0, recvs->bytes_known },
 		{ "errors", offsetof(struct series_bin, errors), 0, sends->errors_known },

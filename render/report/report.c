@@ -158,7 +158,7 @@ int report_make(struct report *report, struct reader *reader, const struct repor
 	if (analysis_run(&report->analysis, reader, &how, error))
 		goto fail;
 	if (!select_findings(report) && !fold_repeated_notes(report) && !find_idle_qps(report) &&
-	    !rank_all(report))
+	    !rank_all(report) && !job_view_make(&report->job, report->stats))
 		return 0;
 	error_set(error, "out of memory");
 fail:
@@ -169,6 +169,7 @@ fail:
 void report_clear(struct report *report)
 {
 	free(report->idle);
+	job_view_clear(&report->job);
 	free(report->ranked_qps);
 	free(report->ranked_processes);
 	free(report->findings.items);

@@ -50,11 +50,28 @@ static void write_clocks(const struct text_writer *writer)
 	fputs("; times are corrected.\n", writer->out);
 }
 
+static void write_drift(const struct text_writer *writer)
+{
+	size_t count;
+	const struct model_host *const *hosts = model_hosts(writer->report->analysis.model, &count);
+	double least = 0, most = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		least = MIN(least, hosts[i]->clock_drift);
+		most = MAX(most, hosts[i]->clock_drift);
+	}
+	if (most - least >= 1e-6)
+		fprintf(writer->out,
+			"The clocks drifted apart by up to %.0f ppm; times are corrected.\n",
+			(most - least) * 1e6);
+}
+
 static void write_heading(const struct text_writer *writer)
 {
 	const struct stats *stats = writer->stats;
 	const struct reader_totals *read = stats->read;
 	uint32_t hosts = reader_host_count(writer->report->reader);
+	size_t unsearched = model_unsearched_qps(writer->report->analysis.model);
 	struct timestamp start = timestamp_of(read->first_time);
 	FILE *out = writer->out;
 
@@ -88,6 +105,11 @@ static void write_heading(const struct text_writer *writer)
 		fputs("The trace lacks the posts or the completions; \"-\" marks what is unknown.\n",
 		      out);
 	write_clocks(writer);
+	write_drift(writer);
+	if (unsearched) {
+		fputs("Too many QPs share a number: the search for a peer was given up for ", out);
+		write_count(out, unsearched, "QP.\n", "QPs.\n");
+	}
 }
 
 static void write_indented(FILE *out, const char *line)
@@ -165,16 +187,16 @@ static void write_plots(const struct text_writer *writer)
 	uint64_t byte_rate, send_rate, latency;
 	FILE *out = writer->out;
 
-	if (total->sends.counts.completed < PLOT_LEAST_REQUESTS ||
-	    !traffic_rate(total, total->sends.counts.bytes, &byte_rate) ||
-	    !traffic_rate(total, total->sends.counts.completed, &send_rate))
+	if (total->sends.delivered < PLOT_LEAST_REQUESTS ||
+	    !traffic_rate(total, total->sends.delivered_bytes, &byte_rate) ||
+	    !traffic_rate(total, total->sends.delivered, &send_rate))
 		return;
 	for (unsigned int i = 0; i < view.count; i++) {
 		struct series_bin sum;
 
 		series_step(&view, i, &sum);
-		bytes[i] = (double)sum.send_bytes * NS_PER_S / (double)view.interval;
-		sends[i] = (double)sum.sends * NS_PER_S / (double)view.interval;
+		bytes[i] = (double)sum.delivered_bytes * NS_PER_S / (double)view.interval;
+		sends[i] = (double)sum.delivered * NS_PER_S / (double)view.interval;
 		latencies[i] = series_percentile(&sum, 99, &latency) ? (double)latency : 0;
 	}
 	fputc('\n', out);
@@ -218,6 +240,7 @@ int report_write_text(const struct report *report, FILE *out, const struct text_
 
 	write_heading(&writer);
 	write_findings(&writer);
+	text_write_job(&writer);
 	text_write_qps(&writer);
 	text_write_processes(&writer);
 	text_write_opcodes(&writer);

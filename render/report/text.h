@@ -25,6 +25,7 @@ void text_write_rest(const struct text_writer *writer, size_t rest, const char *
 /* Each writes nothing if it has nothing to show, and else begins with an empty line. */
 void text_write_qps(struct text_writer *writer);
 void text_write_processes(struct text_writer *writer);
+void text_write_job(struct text_writer *writer);
 void text_write_opcodes(struct text_writer *writer);
 void text_write_slowest(struct text_writer *writer);
 void text_write_timed(struct text_writer *writer);

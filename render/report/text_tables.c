@@ -58,8 +58,8 @@ static void add_traffic(struct columns *table, const struct traffic *traffic)
 		if (!queue->completions_known && queue->posts_known)
 			columns_add(table, "%" PRIu64 " posted", queue->counts.posted);
 		else
-			add_count(table, queue->completions_known, queue->counts.completed);
-		add_bytes(table, queue->bytes_known, queue->counts.bytes);
+			add_count(table, queue->completions_known, queue->delivered);
+		add_bytes(table, queue->bytes_known, queue->delivered_bytes);
 	}
 	add_count(table, traffic->sends.errors_known, traffic_failures(traffic));
 	add_unless_zero(table, traffic->sends.counts.flushed + traffic->recvs.counts.flushed);
@@ -158,6 +158,42 @@ void text_write_processes(struct text_writer *writer)
 	}
 	finish(writer, &table);
 	text_write_rest(writer, count - rows, "process", "processes");
+}
+
+static void add_longest_wait(struct columns *table, const struct wait_pair *pair)
+{
+	const struct model_process *peer = pair ? pair->peer->process : NULL;
+
+	if (!peer)
+		columns_add(table, "%s", pair ? "a peer that is not in the trace" : "-");
+	else if (peer->rank >= 0)
+		columns_add(table, "rank %" PRId32, peer->rank);
+	else
+		columns_add(table, "pid %" PRIu32, peer->pid);
+}
+
+void text_write_job(struct text_writer *writer)
+{
+	struct columns table = { .titles = { "<HOST", "PID", "RANK", "OWN TIME", "WAITING",
+					     "NETWORK", "CAUSED", "<WAITED MOST FOR" } };
+	const struct job_view *job = &writer->report->job;
+	size_t rows = text_rows(writer, job->ranks.count, 3);
+
+	/* The screen is kept for errors, and two processes are hardly a job. */
+	if (!rows || (!writer->options->rows &&
+		      (job->ranks.count < 3 || writer->report->by_severity[SEVERITY_ERROR])))
+		return;
+	for (size_t i = 0; i < rows; i++) {
+		const struct rank_time *time = job->ranks.items[i].time;
+		const int64_t parts[] = { time->own, time->waiting, time->transit, time->caused };
+
+		add_process(writer, &table, time->process);
+		for (size_t part = 0; part < ARRAY_SIZE(parts); part++)
+			columns_add(&table, "%s", format_ns(parts[part]).text);
+		add_longest_wait(&table, job->ranks.items[i].longest_wait);
+	}
+	finish(writer, &table);
+	text_write_rest(writer, job->ranks.count - rows, "process", "processes");
 }
 
 void text_write_opcodes(struct text_writer *writer)

@@ -7,6 +7,7 @@ drawHeader();
 drawTiles();
 drawFindings();
 drawMap();
+drawJob();
 drawDistribution($("latencies"), data.latencies, 10, 12, asTime);
 drawDistribution($("sizes"), data.sizes, 2, 1, asBytes);
 drawTables();

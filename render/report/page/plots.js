@@ -36,9 +36,9 @@ function makePlots() {
   const rate = values => mean(values) * 1e9 / s.interval_ns;
   const traffic = !s.sends.length ? [] : [
     { title: "Bandwidth", height: 62, format: v => asBytes(v) + "/s", lines: [
-      seriesLine("sends", "send", s.send_bytes, rate, true), seriesLine("receives", "recv", s.recv_bytes, rate)] },
+      seriesLine("sends", "send", s.delivered_bytes, rate, true), seriesLine("receives", "recv", s.recv_bytes, rate)] },
     { title: "Requests", height: 48, format: v => asShort(v) + "/s", lines: [
-      seriesLine("sends", "send", s.sends, rate, true), seriesLine("receives", "recv", s.recvs, rate)] },
+      seriesLine("sends", "send", s.delivered, rate, true), seriesLine("receives", "recv", s.recvs, rate)] },
     s.latency_max_ns.some(v => v != null) && { title: "Latency", height: 76, format: asTime, log: true, lines: [
       seriesLine("max", "call", s.latency_max_ns, largest), seriesLine("p99", "warning", s.latency_p99_ns, largest),
       seriesLine("p50", "send", s.latency_p50_ns, mean)] },

@@ -16,6 +16,8 @@ function drawHeader() {
   else if (atLeast) notes.push("Some events were overwritten or cannot be read: counts are lower bounds.");
   if (report.totals.qps && report.totals.sends.bytes == null)
     notes.push("The trace lacks the posts or the completions; a dash marks what is unknown.");
+  if (report.unsearched_qps)
+    notes.push(`Too many QPs share a number: the search for a peer was given up for ${plural(report.unsearched_qps, "QP")}.`);
   if (report.filter) notes.push(`Filtered by ${report.filter}.`);
   $("notes").append(...notes.map(note => html("p", { class: "note" }, note)));
 }
@@ -30,9 +32,9 @@ function drawTiles() {
   $("tiles").append(
     tile("Diagnosis", ...verdict),
     tile("Queue pairs", asCount(qps), "in " + plural(processes, "process", "processes")),
-    tile("Sends completed", asCount(sends.completed), `of ${asCount(sends.posted)} posted`),
+    tile("Sends delivered", asCount(sends.delivered), `of ${asCount(sends.posted)} posted`),
     tile("Receives completed", asCount(recvs.completed), `of ${asCount(recvs.posted)} posted`),
-    tile("Carried by sends", asBytes(sends.bytes), rate == null ? "" : asBytes(rate) + "/s on average"),
+    tile("Carried by sends", asBytes(sends.delivered_bytes), rate == null ? "" : asBytes(rate) + "/s on average"),
     tile("Median latency", asTime(latency.p50),
       latency.p50 == null ? "none measured" : `p99 ${asTime(latency.p99)}`));
 }

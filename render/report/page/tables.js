@@ -49,7 +49,7 @@ function addTable(id, title, rows, columns, { open, omitted, where = "report --j
 const spread = key => ["p50", "p99", "max"].map(p => [p, row => row[key][p], asTime]);
 const flushed = r => r.sends.flushed == null ? null : r.sends.flushed + r.recvs.flushed;
 const TRAFFIC_COLUMNS = [
-  ["Sends", r => r.sends.completed, asCount], ["Bytes", r => r.sends.bytes, asBytes],
+  ["Sends", r => r.sends.delivered, asCount], ["Bytes", r => r.sends.delivered_bytes, asBytes],
   ["Receives", r => r.recvs.completed, asCount], ["Bytes", r => r.recvs.bytes, asBytes],
   ["Errors", r => flushed(r) == null ? null : r.sends.errors + r.recvs.errors - flushed(r), asCount],
   ["Flushed", flushed, asCount], ...spread("latency_ns")];
