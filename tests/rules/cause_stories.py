@@ -366,6 +366,14 @@ class Wakeups(Waiting):
         self.deliver()
         self.linger()
         self.expect("error missed-wakeup likely: .*not armed again")
+        self.b("cq_progress", cq=1, sleepers=1)
+        self.expect("error missed-wakeup: .*not armed again.*sleeps in ibv_get_cq_event")
+
+    def test_never_armed(self) -> None:
+        self.deliver()
+        self.b("cq_progress", cq=1, sleepers=1)
+        self.linger()
+        self.expect("error missed-wakeup: .*never armed")
 
     def test_event_that_waits_in_the_channel(self) -> None:
         self.b("req_notify_cq", cq=1)

@@ -4,6 +4,8 @@
 # mistake and without. judge_reports.py cuts them apart again.
 #
 # ONLY='NAME...' chooses scenarios; by default they are all those that have expectations.
+# AT_ONCE limits the runs under way. With FIX_ONLY=FLAG, only scenarios with that flag of
+# `reports --list` are also run without their mistake.
 
 # Prints the chosen scenarios' lines of `reports --list`.
 chosen_scenarios() {
@@ -14,10 +16,12 @@ chosen_scenarios() {
 
 # run_side_by_side FOLDER DEVICE GID_INDEX: the scenarios in FOLDER/list.
 run_side_by_side() {
-	local name flags fix ports=0
+	local name flags fix ports=0 started=0
 	while read -r name flags; do
 		for fix in '' 1; do
 			local settings=(CASE="$name" FIXED="$fix") device=$2
+			[[ -z $fix || $flags = *${FIX_ONLY:-}* ]] || continue
+			((++started <= ${AT_ONCE:-40})) || wait -n
 			if [[ $flags = *own-port* ]]; then
 				device=rxe$((++ports))
 				settings+=(RXE_NETDEV="net$ports" RXE_IP="198.18.$ports.1")

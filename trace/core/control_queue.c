@@ -2,6 +2,8 @@
 /* Wrappers for what QPs are built from: CQs, SRQs, WQs, address handles and XRC domains. */
 #include "trace/core/control.h"
 
+#include "trace/core/ports.h"
+
 #include <errno.h>
 #include <string.h>
 
@@ -253,6 +255,13 @@ static struct ibv_ah *wrap_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr
 		.call = call.result,
 	};
 
+	if (!ah && attr->is_global && device_sink(call.context->object.device)) {
+		int saved = errno;
+
+		/* For the GID table, which this records if the address's entry is empty. */
+		ports_local_end(call.context, &(struct ev_qp_attr){ .av = event.ah.av });
+		errno = saved;
+	}
 	call_add(&call, ah, OBJECT_AH, NULL, &event.ah, sizeof(event.ah));
 	call_emit(&call, EV_CREATE_AH, &event);
 	return ah;

@@ -3,9 +3,14 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "trace/core/control.h"
 #include "trace/core/hook.h"
+#include "trace/core/record.h"
+
+/* Each costs a system call. */
+#define RELISTED_GIDS 32U
 
 bool ports_query(const struct tracked_context *context, uint8_t port, struct ev_port *result)
 {
@@ -58,6 +63,16 @@ bool ports_query_gid(const struct tracked_context *context, uint8_t port, uint32
 	return true;
 }
 
+/* An address that was taken away may have come back at another index. */
+static void list_gids_again(const struct tracked_context *context, const struct ev_port *port)
+{
+	struct ev_gid gid;
+
+	for (uint32_t index = 0; index < MIN(port->gid_tbl_len, RELISTED_GIDS); index++)
+		if (ports_query_gid(context, port->port, index, &gid))
+			record_fault(context->object.device, EV_GID, &gid);
+}
+
 static struct ev_local query_local_end(struct tracked_context *context,
 				       const struct ev_qp_attr *attr)
 {
@@ -75,6 +90,8 @@ static struct ev_local query_local_end(struct tracked_context *context,
 	if (attr->av.is_global && ports_query_gid(context, number, attr->av.sgid_index, &gid)) {
 		local.sgid = gid.gid;
 		local.gid_type = gid.gid_type;
+	} else if (attr->av.is_global) {
+		list_gids_again(context, &port);
 	}
 	return local;
 }

@@ -37,23 +37,36 @@ struct unpolled {
 
 /* A CQ's note: a thread that is asleep on its channel. */
 struct sleeper {
-	int64_t since; /* 0 if there is none */
-	int64_t seen;
+	int64_t seen; /* 0 if there is none */
 };
 
 static const struct sleeper no_sleeper;
+
+static void note_sleeper(const struct hook_args *on)
+{
+	const struct ev_cq_progress *e = &on->event->as.cq_progress;
+
+	array_for_each(&on->process->devices, device) {
+		const struct cq *cq = map_get(&(*device)->cqs, MAP_KEY(0, e->cq));
+		struct sleeper *sleeper;
+
+		if (!cq || (!e->sleepers && !note_read(cq, &no_sleeper)->seen))
+			continue;
+		sleeper = cq->used ? note_write(on, cq, &no_sleeper) : NULL;
+		if (sleeper)
+			sleeper->seen = e->sleepers ? on->event->time : 0;
+	}
+}
 
 static bool is_armed(const struct cq *cq)
 {
 	return cq->armed > cq->notified;
 }
 
-/* Since when a thread has slept in ibv_get_cq_event() on the CQ's channel; or 0. */
-static int64_t asleep_since(const struct cq *cq)
+/* Whether a thread was left in ibv_get_cq_event() on the CQ's channel. */
+static bool has_sleeper(const struct cq *cq)
 {
-	const struct sleeper *sleeper = note_read(cq, &no_sleeper);
-
-	return sleeper->seen > cq->notified ? sleeper->since : 0;
+	return note_read(cq, &no_sleeper)->seen > cq->notified;
 }
 
 static bool find_receives(struct unpolled *u, const struct qp *qp)
@@ -138,7 +151,7 @@ static enum mistake find_mistake(const struct unpolled *u)
 			return MISTAKE_NONE;
 		if (cq->armed)
 			return MISTAKE_NOT_REARMED;
-		return asleep_since(cq) && u->qp->pub.created ? MISTAKE_NEVER_ARMED : MISTAKE_NONE;
+		return has_sleeper(cq) && u->qp->pub.created ? MISTAKE_NEVER_ARMED : MISTAKE_NONE;
 	}
 	/* An event waits in the channel, so the program is busy elsewhere. */
 	if (u->newest_posted - u->doubt > cq->armed && !cq->solicited_only)
@@ -199,7 +212,7 @@ static void doubt_mistake(struct diagnosis *d, const struct unpolled *u, enum mi
 
 	if (u->sender && !u->arrived_by)
 		finding_doubt(d, "nothing shows that the message arrived");
-	else if (!asleep_since(u->cq) &&
+	else if (!has_sleeper(u->cq) &&
 		 !(early && u->arrived_by && u->arrived_by + u->doubt < u->cq->armed))
 		finding_doubt(d, "the trace does not show that the program sleeps on the channel");
 }
@@ -215,7 +228,7 @@ static void judge(struct diagnosis *d, const struct unpolled *u)
 		return;
 	mistake = find_mistake(u);
 	/* A program that goes on to tear down may not have cared for these completions. */
-	went_on = (qp->destroyed || qp_reached(qp, IBV_QPS_ERR)) && !asleep_since(cq);
+	went_on = (qp->destroyed || qp_reached(qp, IBV_QPS_ERR)) && !has_sleeper(cq);
 	if (!mistake || (went_on && !u->sender && !is_armed(cq)))
 		return;
 	diagnosis_remember(d, cq);
@@ -231,7 +244,7 @@ static void judge(struct diagnosis *d, const struct unpolled *u)
 		finding_say(d, "The completion of %s was never polled.",
 			    phrase_request(&u->oldest).text);
 	say_mistake(d, u, mistake);
-	if (asleep_since(cq))
+	if (has_sleeper(cq))
 		finding_say(d, "A thread sleeps in ibv_get_cq_event() on its channel.");
 	finding_blame_qp(d, qp);
 	doubt_mistake(d, u, mistake);
@@ -258,5 +271,6 @@ static void survey(struct diagnosis *d, const struct model *model)
 
 const struct rule missed_wakeup_rule = {
 	.name = "missed-wakeup",
+	.hooks[ON_EVENT + EV_CQ_PROGRESS] = note_sleeper,
 	.survey = survey,
 };

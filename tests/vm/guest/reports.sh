@@ -1,9 +1,16 @@
 # shellcheck shell=bash
-# Records the scenarios of tests/cases/reports. The file $OUT/only may name some of them.
+# Records the scenarios of tests/cases/reports. prepare/reports.sh passes on the settings.
 source "$(dirname "$0")/../guest.sh"
 source "$TESTS/rules/record-reports.sh"
 
-ONLY=$(cat "$OUT/only") chosen_scenarios >list
+# shellcheck disable=SC1091 # made by prepare/reports.sh
+source "$OUT/settings"
+chosen_scenarios >list
+
+# LTTng's daemon takes in one process at a time, each in about half a second of this CPU. So few
+# may queue for it, and unless FULL is set, a scenario's fixed form is left to shm0 if it runs there.
+export AT_ONCE=6 FIX_ONLY=vm
+[ -z "$FULL" ] || FIX_ONLY=
 
 # A scenario that changes its port gets two devices: one for its mistake, and one for FIXED=1.
 for ((port = 1; port <= 2 * $(sed '/ own-port/!d' list | wc -l); port++)); do

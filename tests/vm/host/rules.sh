@@ -4,17 +4,9 @@ source "$(dirname "$0")/../../lib.sh"
 need jq python3
 results=$(dirname "$OUT")
 
-# judge SUFFIX CHECK,...
-judge() {
-	local scenario traces=()
-	for scenario in $(faults --list); do
-		traces+=("$results/faults/$scenario$1")
-		echo "$scenario $(ibvtrace report --json "${traces[-1]}" | jq '[.processes[].pid] | min')"
-	done >clients
-	"$TESTS/rules/judge.py" rxe "$2" clients "${traces[@]}"
-}
-judge '' plain
-judge -blind plain,packed,zero_ids,clocks,one_end,lost
+tar -xf "$results/faults/runs.tar"
+"$TESTS/rules/judge.py" rxe plain recorded.clients recorded
+"$TESTS/rules/judge.py" rxe plain,packed,zero_ids,clocks,one_end,lost blind.clients blind
 
 # expect_only SCENARIO REGEX: its one error.
 expect_only() {

@@ -1,3 +1,3 @@
 # shellcheck shell=bash
-# The guest has an environment of its own, so the choice of scenarios reaches it in a file.
-echo "${ONLY:-}" >"$OUT/only"
+# The guest has an environment of its own, so these settings reach it in a file.
+printf 'ONLY=%q FULL=%q\n' "${ONLY:-}" "${FULL:-}" >"$OUT/settings"
