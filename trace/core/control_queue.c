@@ -2,10 +2,10 @@
 /* Wrappers for what QPs are built from: CQs, SRQs, WQs, address handles and XRC domains. */
 #include "trace/core/control.h"
 
-#include "trace/core/ports.h"
-
 #include <errno.h>
 #include <string.h>
+
+#include "trace/core/ports.h"
 
 /* libibverbs sets the CQ's own `channel` only after the provider has returned. */
 static void added_cq(const struct call *call, void *cq, const struct ibv_comp_channel *channel,

@@ -36,11 +36,11 @@ struct unpolled {
 };
 
 /* A CQ's note: a thread that is asleep on its channel. */
-struct sleeper {
+struct channel_sleep {
 	int64_t seen; /* 0 if there is none */
 };
 
-static const struct sleeper no_sleeper;
+static const struct channel_sleep no_sleeper;
 
 static void note_sleeper(const struct hook_args *on)
 {
@@ -48,7 +48,7 @@ static void note_sleeper(const struct hook_args *on)
 
 	array_for_each(&on->process->devices, device) {
 		const struct cq *cq = map_get(&(*device)->cqs, MAP_KEY(0, e->cq));
-		struct sleeper *sleeper;
+		struct channel_sleep *sleeper;
 
 		if (!cq || (!e->sleepers && !note_read(cq, &no_sleeper)->seen))
 			continue;
