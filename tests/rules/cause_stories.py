@@ -345,6 +345,15 @@ class Wakeups(Waiting):
         self.expect("error missed-wakeup: 1 completion left in CQ 1 .*came before the CQ was armed")
         self.blames(90, (90, "req_notify_cq"))
 
+    def test_sender_that_is_killed_for_the_hang_is_not_blamed(self) -> None:
+        self.deliver()
+        self.b("req_notify_cq", cq=1)
+        self.linger()
+        self.sample("process_end", process=71, status=9)
+        self.wait(5 * SECOND)
+        self.b("idle")
+        self.expect("error missed-wakeup: ")
+
     def test_armed_too_late_for_a_send(self) -> None:
         self.a.send(1)
         self.b.done(1, "RECV")

@@ -87,6 +87,14 @@ static bool ended_badly(const struct model_process *process)
 	return process->ended && process->exit_status > 0;
 }
 
+/* Whether a message or a send of the QP had been left lying for long by then. */
+static bool had_stalled(const struct qp *qp, int64_t time)
+{
+	const struct unreceived *left = qp_unreceived(qp);
+
+	return qp_stuck_send(qp) || (left->messages && time - left->oldest.posted >= LONG_WAIT_NS);
+}
+
 /*
  * An end that only waits to receive is told nothing when its peer goes. It is taken to have waited
  * if it kept receives posted for long, while nothing else in its process succeeded.
@@ -98,10 +106,13 @@ static void survey_waiting(struct diagnosis *d, const struct qp *qp)
 	bool died = gone && !peer->destroyed && ended_badly(&peer->process->pub);
 
 	if (!gone || diagnosis_has_cause(d, qp) || qp->failure_seen || qp_is_srd(qp) ||
-	    qp->many_sources || qp_stuck_send(qp) || !messages_are_known(peer, qp) ||
+	    qp->many_sources || !messages_are_known(peer, qp) ||
 	    clock_doubt(qp->process, peer->process) < 0 || !qp_unreceived(qp)->receives ||
 	    waited < LONG_WAIT_NS ||
 	    qp_working_until(qp) - qp->process->last_progress < LONG_WAIT_NS)
+		return;
+	/* A peer that is killed because the two hang is not the cause. */
+	if (had_stalled(qp, gone) || had_stalled(peer, gone) || diagnosis_has_cause(d, peer))
 		return;
 	/* After an orderly end of the peer, only a wait that had to be broken off is a sign. */
 	if (!died && (qp_is_reliable(qp) || qp->destroyed || !ended_badly(&qp->process->pub)))
