@@ -99,6 +99,8 @@ static bool take_signal(struct user_command *command, const struct signalfd_sigi
 		return signal != SIGCHLD && signal != SIGUSR1 && signal != SIGUSR2;
 	if (signal == SIGCHLD)
 		return has_ended(command);
+	if (command->on_end_signal && signal != SIGUSR1 && signal != SIGUSR2)
+		command->on_end_signal(command->argument, (int)signal);
 	pass_on(command->process.pid, info);
 	return false;
 }

@@ -14,6 +14,7 @@ struct user_command {
 	char *const *argv; /* NULL to run nothing, and only wait for a signal that ends us */
 	int (*in_child)(void *argument, struct error *error); /* prepares its process */
 	void *argument;
+	void (*on_end_signal)(void *argument, int signal); /* we were told to end it; optional */
 	bool keeps_sigusr1; /* that signal is for us, and is not passed on */
 
 	struct subprocess process;

@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "record/alerts.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include <infiniband/verbs.h>
 
+#include "format/events/waiting.h"
 #include "record/session.h"
 
-_Static_assert(IBV_QPS_ERR == 6, "as in the filter");
+_Static_assert(IBV_QPS_ERR == 6 && EV_TALLY_DUMP == 2, "as in the filters");
 
 static const struct alert_source {
 	enum ev_type type;
@@ -22,6 +26,7 @@ static const struct alert_source {
 	[ALERT_EXITED] = { EV_PROCESS_EXIT, "pid" },
 	[ALERT_DUMPED] = { EV_STATE_END, "objects" },
 	[ALERT_ENDED] = { EV_PROCESS_END, "process" },
+	[ALERT_RETALLIED] = { EV_TALLY, "series", "reason <= 2" },
 };
 
 /* What fills a ring's control channel. */
@@ -33,24 +38,46 @@ static bool counts_as_churn(enum ev_type type)
 	       type != EV_COMPLETION_ERROR;
 }
 
+/* `fields` are those of alerts_open()'s rule. */
+static void describe_still(struct alert *alert, const struct lttng_event_field_value *fields)
+{
+	const struct ev_progress progress = {
+		.still_ns = trigger_number(fields, 1),
+		.unpolled_ns = trigger_number(fields, 3),
+		.armed = trigger_number(fields, 4),
+		.sleepers = trigger_number(fields, 5),
+	};
+
+	alert->value = MIN(progress.still_ns / NS_PER_MS, UINT32_MAX);
+	alert->next_ms = trigger_number(fields, 2);
+	alert->waits = ev_progress_waits(&progress);
+}
+
 static void write_alert(int pipe, unsigned int kind, const struct lttng_event_field_value *fields)
 {
-	const struct alert alert = { kind, trigger_number(fields, 0), trigger_number(fields, 1) };
+	struct alert alert = { kind, trigger_number(fields, 0), trigger_number(fields, 1) };
 
+	if (kind == ALERT_STILL)
+		describe_still(&alert, fields);
 	/* A full pipe means a storm, of which the recorder already knows. */
 	if (write(pipe, &alert, sizeof(alert)) < 0)
 		return;
 }
 
 struct triggers *alerts_open(const char *name, unsigned int kinds, uint64_t churn_events,
-			     struct error *error)
+			     uint64_t still_ns, struct error *error)
 {
 	struct event_pattern patterns[EV_TYPES];
 	const char *uncounted[EV_TYPES + 1] = {}, **next = uncounted;
+	char still_filter[48];
 	struct trigger_rule rules[ALERT_KINDS] = {
+		[ALERT_STILL] = { patterns[EV_PROGRESS].text, .filter = still_filter,
+				  .fields = { "pid", "still_ns", "next_ms", "unpolled_ns", "armed",
+					      "sleepers" } },
 		[ALERT_CHURN] = { EV_PROVIDER_PREFIX "*", uncounted, .every = churn_events },
 	};
 
+	snprintf(still_filter, sizeof(still_filter), "still_ns >= %" PRIu64, still_ns);
 	for (enum ev_type type = 0; type < EV_TYPES; type++) {
 		patterns[type] = session_pattern(type);
 		if (!counts_as_churn(type))

@@ -18,6 +18,8 @@ enum alert_kind {
 	ALERT_EXITED, /* the program called exit() */
 	ALERT_DUMPED, /* `value` is the number of objects */
 	ALERT_ENDED, /* the event writer wrote process_end */
+	ALERT_RETALLIED, /* the tally that comes before a dump */
+	ALERT_STILL, /* its traffic has stood still for `value` milliseconds */
 	ALERT_CHURN, /* another `churn_events` control events; no `pid` */
 	ALERT_KINDS
 };
@@ -26,11 +28,14 @@ struct alert {
 	enum alert_kind kind;
 	pid_t pid; /* as the process sees it */
 	uint32_t value;
+	/* For ALERT_STILL */
+	uint32_t next_ms;
+	bool waits;
 };
 
-/* `kinds` is a mask of 1 << kind. Returns NULL on failure. */
+/* `kinds` is a mask of 1 << kind. ALERT_STILL comes from `still_ns` on. NULL on failure. */
 struct triggers *alerts_open(const char *name, unsigned int kinds, uint64_t churn_events,
-			     struct error *error);
+			     uint64_t still_ns, struct error *error);
 
 /* Never blocks. */
 bool alerts_next(struct triggers *alerts, struct alert *alert);

@@ -33,6 +33,8 @@ int main(void)
 		}
 		if (message.type == EV_PROCESS_END)
 			message.event.process_end.late_ns = clock_now_ns() - message.noticed_ns;
+		if (message.type == EV_JOB_SIGNAL)
+			message.event.job_signal.late_ns = clock_now_ns() - message.noticed_ns;
 		writer_emit(writer, message.type, "", &message.event);
 	}
 	return 0;

@@ -8,12 +8,16 @@
 
 struct event_writer_message {
 	enum ev_type type;
-	uint64_t noticed_ns; /* for process_end, whose `late_ns` the event writer fills in */
+	uint64_t noticed_ns; /* for an event with `late_ns`, which the event writer fills in */
 	union {
 		struct ev_recording_begin recording_begin;
 		struct ev_recording_end recording_end;
 		struct ev_process_begin process_begin;
 		struct ev_process_alive process_alive;
 		struct ev_process_end process_end;
+		struct ev_process_state process_state;
+		struct ev_thread_state thread_state;
+		struct ev_job_signal job_signal;
+		struct ev_command_end command_end;
 	} event;
 };

@@ -21,11 +21,18 @@
 /* Alerts take time, and a thread may poll a flush before another's ibv_modify_qp() returns. */
 #define INTENT_WAIT (250 * NS_PER_MS)
 
+/* Lets the job's other processes end too, so that the snapshot shows them all alike. */
+#define ENDING_WAIT (250 * NS_PER_MS)
+/* From a scheduler's SIGTERM to its SIGKILL. */
+#define ENDING_LASTS (60 * NS_PER_S)
+
 void flight_init(struct flight_policy *flight, unsigned int max_snapshots)
 {
 	memset(flight, 0, sizeof(*flight));
 	flight->quotas[CAUSE_ERROR].size = max_snapshots;
 	flight->quotas[CAUSE_EXIT].size = max_snapshots;
+	flight->quotas[CAUSE_STALL].size = max_snapshots;
+	flight->quotas[CAUSE_ENDED].size = max_snapshots;
 	flight->quotas[CAUSE_FLUSH].size = 1;
 }
 
@@ -153,13 +160,57 @@ static bool is_stop_request(int signal)
 	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
 }
 
+static void want_for_ending(struct flight_policy *flight, const char *reason, uint64_t lasts,
+			    uint64_t now)
+{
+	struct quota *quota = &flight->quotas[CAUSE_ENDED];
+
+	if (now >= flight->ending_until) {
+		quota->next_at = MAX(quota->next_at, now + ENDING_WAIT);
+		flight_want(flight, CAUSE_ENDED, reason, now);
+	}
+	flight->ending_until = MAX(flight->ending_until, now + lasts);
+}
+
+/* SIGTERM is how a scheduler ends a job that has run out of time, and a hang need not look still. */
+void flight_job_signal(struct flight_policy *flight, int signal, bool still, uint64_t now)
+{
+	char reason[128];
+
+	snprintf(reason, sizeof(reason), "the job was sent signal %d (%s)", signal,
+		 strsignal(signal));
+	if (still || signal == SIGTERM)
+		want_for_ending(flight, reason, ENDING_LASTS, now);
+}
+
+void flight_process_ending(struct flight_policy *flight, pid_t pid, int status, bool still,
+			   uint64_t now)
+{
+	char reason[128];
+
+	if (status <= 0 || !WIFSIGNALED(status) || !is_stop_request(WTERMSIG(status)) || !still)
+		return;
+	snprintf(reason, sizeof(reason), "process %d was ended by signal %d (%s) while traffic stood still",
+		 pid, WTERMSIG(status), strsignal(WTERMSIG(status)));
+	want_for_ending(flight, reason, AFTERMATH, now);
+}
+
+bool flight_is_failure(int status)
+{
+	return status > 0 && !(WIFSIGNALED(status) && is_stop_request(WTERMSIG(status)));
+}
+
 void flight_process_ended(struct flight_policy *flight, pid_t pid, int status, uint64_t now)
 {
 	char who[32] = "the command", reason[128];
 
+	/* Only a crash is news while the job is being ended. */
+	if (now < flight->ending_until &&
+	    (status < 0 || !WIFSIGNALED(status) || WTERMSIG(status) == SIGKILL))
+		return;
 	if (status < 0)
 		add_pending(flight, (struct observed_end){ pid, 0, now });
-	if (status <= 0 || (WIFSIGNALED(status) && is_stop_request(WTERMSIG(status))))
+	if (!flight_is_failure(status))
 		return;
 	if (pid)
 		snprintf(who, sizeof(who), "process %d", pid);

@@ -19,6 +19,8 @@
 enum flight_cause {
 	CAUSE_ERROR, /* an error completion or a fatal event */
 	CAUSE_EXIT, /* a crash or a failing exit */
+	CAUSE_STALL, /* traffic has stopped while a process waits */
+	CAUSE_ENDED, /* the job was ended from outside */
 	CAUSE_REQUEST, /* never refused */
 	CAUSE_FLUSH, /* a QP failed with flushes only, and the program had not closed it */
 	FLIGHT_CAUSES
@@ -51,6 +53,7 @@ struct flight_policy {
 	char reasons[FLIGHT_CAUSES][128]; /* not empty while a snapshot is wanted */
 	uint64_t refused;
 	uint64_t aftermath_ends;
+	uint64_t ending_until; /* the job is being ended from outside */
 
 	bool churned;
 	uint64_t dumped_at;
@@ -68,6 +71,18 @@ void flight_alert(struct flight_policy *flight, const struct alert *alert, uint6
 
 /* `status` is wait()'s, or -1. PID 0 is the command. */
 void flight_process_ended(struct flight_policy *flight, pid_t pid, int status, uint64_t now);
+
+/*
+ * Call these before flight_process_ended(). They want one snapshot if the job is being ended from
+ * outside, and the kills and exits that follow from that want none. `still` is whether the traffic
+ * of some process has stood still, as it does in a hang.
+ */
+void flight_job_signal(struct flight_policy *flight, int signal, bool still, uint64_t now);
+void flight_process_ending(struct flight_policy *flight, pid_t pid, int status, bool still,
+			   uint64_t now);
+
+/* Whether flight_process_ended() takes this status for a failure. */
+bool flight_is_failure(int status);
 
 void flight_want(struct flight_policy *flight, enum flight_cause cause, const char *reason,
 		 uint64_t now);

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "record/members.h"
 
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "record/threads.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -219,6 +221,54 @@ void members_remove(struct recording *recording, const struct watched *process)
 	sessions_remove(&recording->sessions, process->session, process->status);
 }
 
+static void write_look(const struct recording *recording, const struct watched *process,
+		       const struct threads_look *look, uint64_t now)
+{
+	struct event_writer_message message = { EV_PROCESS_STATE,
+						.event.process_state = look->process };
+
+	message.event.process_state.process = process->own_pid;
+	message.event.process_state.process_ns = process->pid_ns;
+	message.event.process_state.unchanged_ns = now - process->look.since;
+	helpers_write(&recording->helpers, &message);
+	message.type = EV_THREAD_STATE;
+	for (size_t i = 0; i < MIN(look->process.threads, THREADS_SHOWN); i++) {
+		message.event.thread_state = look->threads[i];
+		message.event.thread_state.process = process->own_pid;
+		message.event.thread_state.process_ns = process->pid_ns;
+		helpers_write(&recording->helpers, &message);
+	}
+}
+
+/* A ring is spared the states of a process whose traffic moves, which would shorten its history. */
+void members_look(struct recording *recording, bool all)
+{
+	array_for_each(&recording->watch.processes, process) {
+		uint64_t now = clock_now_ns();
+		struct threads_look look;
+		bool settled, stopped;
+
+		if (!threads_look(process->pid, &look))
+			continue;
+		stopped = look.process.stopped;
+		settled = look.digest == process->look.digest;
+		if (!settled)
+			process->look.since = now;
+		process->look.digest = look.digest;
+		if (stopped)
+			standstill_stopped(&process->still, now);
+		if (recording->options->ring && !standstill_length(&process->still, now))
+			settled = false;
+		/* A live viewer gets nothing from before it joined, and no dump of this process. */
+		if (all || (stopped && recording->options->own_relay) || (look.digest != process->look.written &&
+			    (settled || stopped != process->look.written_stopped))) {
+			write_look(recording, process, &look, now);
+			process->look.written = look.digest;
+			process->look.written_stopped = stopped;
+		}
+	}
+}
+
 size_t members_write_alive(struct recording *recording)
 {
 	size_t owing = 0;
@@ -234,6 +284,7 @@ size_t members_write_alive(struct recording *recording)
 			(struct ev_process_alive){ process->own_pid, process->pid_ns, now.stopped };
 		helpers_write(&recording->helpers, &message);
 		process->owes_dump = !now.stopped && covered->state == COVERAGE_RECORDED;
+		process->owes_tally = process->owes_dump;
 		owing += process->owes_dump;
 	}
 	return owing;

@@ -31,5 +31,11 @@ void members_write_end(void *recording, const struct watched *process);
 /* Call for each process that watch_take_ended() gives. */
 void members_remove(struct recording *recording, const struct watched *process);
 
+/*
+ * Looks at the threads of those that still run, and writes process_state for each that has settled
+ * into a new state, or with `all` for each.
+ */
+void members_look(struct recording *recording, bool all);
+
 /* Writes process_alive for those that still run. Returns how many will answer a dump. */
 size_t members_write_alive(struct recording *recording);

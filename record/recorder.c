@@ -18,6 +18,7 @@
 #include "record/daemon.h"
 #include "record/folder.h"
 #include "record/worker.h"
+#include "util/clock.h"
 #include "util/subprocess.h"
 
 /* liblttng-ctl waits for ever on a daemon that is stopped or stuck. */
@@ -202,6 +203,12 @@ static void request(struct recorder *recorder, struct worker_request request)
 void recorder_snapshot(struct recorder *recorder)
 {
 	request(recorder, (struct worker_request){ .kind = WORKER_SNAPSHOT });
+}
+
+void recorder_signalled(struct recorder *recorder, int signal)
+{
+	request(recorder, (struct worker_request){ WORKER_SIGNALLED, .signal = signal,
+						   .signalled_ns = clock_now_ns() });
 }
 
 int recorder_finish(struct recorder *recorder, int command_status, struct error *error)

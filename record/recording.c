@@ -2,6 +2,7 @@
 #include "record/recording.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -61,9 +62,10 @@ int recording_listen(struct recording *recording, unsigned int kinds, struct err
 	/* At most half of the ring, even if all are of the largest kind and on one CPU. */
 	uint64_t churn_events =
 		buffer_history(&session->plan[CHANNEL_CONTROL]) / 2 / CONTROL_EVENT_BYTES;
+	uint64_t still_ns = MIN(recording->options->stall_ns ?: UINT64_MAX, STANDSTILL_SHORTEST);
 
 	triggers_close(recording->alerts);
-	recording->alerts = alerts_open(session->name, kinds, churn_events, error);
+	recording->alerts = alerts_open(session->name, kinds, churn_events, still_ns, error);
 	return recording->alerts ? 0 : -1;
 }
 
@@ -73,7 +75,7 @@ static int open_alerts(struct recording *recording, struct error *error)
 	unsigned int kinds = options->scope == RECORD_ALL ? 1U << ALERT_OPENED : 0;
 
 	if (options->ring)
-		kinds |= ((1U << ALERT_KINDS) - 1) & ~(1U << ALERT_OPENED);
+		kinds |= ((1U << ALERT_KINDS) - 1) & ~(1U << ALERT_OPENED | 1U << ALERT_RETALLIED);
 	return kinds ? recording_listen(recording, kinds, error) : 0;
 }
 
@@ -119,6 +121,7 @@ static void describe(const struct recording *recording, struct recorder_info *in
 {
 	char host[HOST_NAME_MAX + 1] = "";
 
+	info->processes = coverage_recorded(&recording->coverage);
 	text_copy(info->session, sizeof(info->session), recording->sessions.main.name);
 	text_copy(info->folder, sizeof(info->folder), recording->folder.name);
 	if (recording->relay.live_port && !gethostname(host, sizeof(host) - 1))

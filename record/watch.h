@@ -14,6 +14,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "record/standstill.h"
 #include "util/array.h"
 #include "util/error.h"
 
@@ -31,7 +32,13 @@ struct watched {
 
 	/* For the caller's use. */
 	struct session *session; /* the one that tracks it */
-	bool owes_dump; /* it was asked for one, which has not come yet */
+	bool owes_tally, owes_dump; /* it was asked for a dump, which follows a tally */
+	struct standstill still;
+	struct {
+		uint64_t digest, since; /* of the latest look at its threads */
+		uint64_t written; /* the digest of the last look that is in the trace */
+		bool written_stopped;
+	} look;
 	bool by_path; /* the address at which it first registered */
 
 	/* Under the lock. */

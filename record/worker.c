@@ -21,6 +21,7 @@
 #include "record/summary.h"
 #include "util/clock.h"
 #include "util/log.h"
+#include "util/units.h"
 
 /* How long a command's last processes get to end after it. */
 #define LAST_PROCESSES_WAIT NS_PER_S
@@ -29,6 +30,7 @@
 #define ALERT_GRACE (100 * NS_PER_MS)
 #define POLL_PERIOD (50 * NS_PER_MS)
 #define REVIEW_PERIOD (250 * NS_PER_MS)
+#define LOOK_PERIOD (400 * NS_PER_MS)
 /* For the last tallies of processes that outlive the recording. */
 #define DUMP_WAIT (5 * NS_PER_S)
 /* By then the daemon has let go of a process that has ended, and has written its buffers. */
@@ -47,7 +49,7 @@ struct worker {
 	size_t ends_unseen; /* written by the event writer, with no alert yet */
 
 	ARRAY(struct watched) still_tracked; /* though they have ended */
-	uint64_t review_at;
+	uint64_t review_at, look_at;
 	bool may_be_stalled; /* a process has ended, perhaps while it wrote an event */
 
 	/* The metadata is written a second after a process has come, and then ever more rarely. */
@@ -71,17 +73,44 @@ static void reply_busy(void)
 	reply(&(struct worker_reply){ .kind = WORKER_BUSY });
 }
 
+static bool some_traffic_is_still(const struct worker *worker)
+{
+	array_for_each(&worker->recording.watch.processes, process)
+		if (standstill_length(&process->still, clock_now_ns()))
+			return true;
+	return false;
+}
+
+static void take_signal(struct worker *worker, const struct worker_request *request)
+{
+	struct recording *recording = &worker->recording;
+
+	helpers_write(&recording->helpers,
+		      &(struct event_writer_message){ EV_JOB_SIGNAL, request->signalled_ns,
+						      .event.job_signal.signal = request->signal });
+	if (recording->watch.ever)
+		flight_job_signal(&worker->flight, request->signal, some_traffic_is_still(worker),
+				  clock_now_ns());
+}
+
 static void take_request(struct worker *worker)
 {
 	struct worker_request request;
 
 	if (recv(starter, &request, sizeof(request), 0) != sizeof(request))
-		request = (struct worker_request){ .kind = WORKER_FINISH };
+		request = (struct worker_request){ WORKER_FINISH, -1 };
 	if (request.kind == WORKER_SNAPSHOT) {
 		flight_want(&worker->flight, CAUSE_REQUEST, "asked for", clock_now_ns());
 		return;
 	}
-	worker->command_status = request.command_status;
+	if (request.kind == WORKER_SIGNALLED) {
+		take_signal(worker, &request);
+		return;
+	}
+	worker->command_status = MAX(request.command_status, 0);
+	if (request.command_status >= 0)
+		helpers_write(&worker->recording.helpers,
+			      &(struct event_writer_message){ EV_COMMAND_END, .event.command_end = { request.command_status } });
 	worker->finishing = true;
 }
 
@@ -91,11 +120,16 @@ static void take_ended(struct worker *worker)
 	struct watched process, *kept;
 
 	while (watch_take_ended(&recording->watch, &process)) {
+		bool still = standstill_length(&process.still, process.ended_ns) ||
+			     some_traffic_is_still(worker);
+
 		worker->ends_unseen++;
 		worker->ended[worker->ended_count++ % ARRAY_SIZE(worker->ended)] = process.own_pid;
+		flight_process_ending(&worker->flight, process.own_pid, process.status, still,
+				      clock_now_ns());
 		flight_process_ended(&worker->flight, process.own_pid, process.status,
 				     clock_now_ns());
-		worker->summary.failed_processes += process.status > 0;
+		worker->summary.failed_processes += flight_is_failure(process.status);
 		/* Even exit() ends the other threads wherever they are. */
 		worker->may_be_stalled = true;
 		members_remove(recording, &process);
@@ -132,14 +166,40 @@ static void on_hello(void *argument, struct registration caller)
 		worker->failed = true;
 }
 
-static void note_dump(struct process_watch *watch, pid_t own_pid)
+/* A dump that was under way when we asked has its tally from before, and so proves nothing. */
+static void note_dump(struct process_watch *watch, const struct alert *alert)
 {
 	array_for_each(&watch->processes, process) {
-		if (process->own_pid == own_pid && process->owes_dump) {
-			process->owes_dump = false;
+		bool *owes = alert->kind == ALERT_DUMPED ? &process->owes_dump : &process->owes_tally;
+
+		if (process->own_pid == alert->pid && *owes &&
+		    (alert->kind == ALERT_RETALLIED || !process->owes_tally)) {
+			*owes = false;
 			return;
 		}
 	}
+}
+
+static void note_standstill(struct process_watch *watch, const struct alert *alert)
+{
+	array_for_each(&watch->processes, process)
+		if (process->own_pid == alert->pid)
+			standstill_alert(&process->still, alert, clock_now_ns());
+}
+
+/* The processes of a whole host are not one job, so any of them may stall alone. */
+static void want_snapshot_if_stalled(struct worker *worker, uint64_t length)
+{
+	struct recording *recording = &worker->recording;
+	pid_t waiter = standstill_take_stall(&recording->watch, length,
+					     recording->options->scope != RECORD_ALL, clock_now_ns());
+	char reason[128];
+
+	if (!waiter)
+		return;
+	snprintf(reason, sizeof(reason), "traffic has stood still for %s while process %d waits",
+		 format_ns(length).text, waiter);
+	flight_want(&worker->flight, CAUSE_STALL, reason, clock_now_ns());
 }
 
 static bool is_recorded(const struct worker *worker, pid_t own_pid)
@@ -163,7 +223,9 @@ static void take_alerts(struct worker *worker, bool hung_up)
 			worker->ends_unseen -= alert.pid == recording->helpers.event_writer.pid &&
 					       worker->ends_unseen;
 		} else if (!recording->options->ring) {
-			note_dump(&recording->watch, alert.pid);
+			note_dump(&recording->watch, &alert);
+		} else if (alert.kind == ALERT_STILL) {
+			note_standstill(&recording->watch, &alert);
 		} else if (alert.kind == ALERT_CHURN || is_recorded(worker, alert.pid)) {
 			flight_alert(&worker->flight, &alert, clock_now_ns());
 			if (alert.kind == ALERT_DUMPED)
@@ -187,6 +249,10 @@ static void review(struct worker *worker)
 	members_review(recording);
 	if (recording->registrations && !worker->finishing)
 		members_search(recording);
+	if (start >= worker->look_at) {
+		worker->look_at = start + LOOK_PERIOD;
+		members_look(recording, false);
+	}
 	worker->review_at =
 		start + MIN(MAX(REVIEW_PERIOD, 50 * (clock_now_ns() - start)), 2 * NS_PER_S);
 	untrack_ended(worker, 0);
@@ -222,18 +288,21 @@ static void serve(struct worker *worker, uint64_t until)
 	 */
 	if (recording->alerts)
 		take_alerts(worker, fds[2].revents & POLLHUP);
+	if (recording->options->stall_ns)
+		want_snapshot_if_stalled(worker, recording->options->stall_ns);
 	worker->summary.disk_was_full |= fills_disk && folder_is_full(&recording->folder);
 }
 
 static void write_snapshot(struct worker *worker, const struct flight_step *step)
 {
-	static const char *const causes[FLIGHT_CAUSES] = { "error", "exit", "request", "flush" };
+	static const char *const causes[FLIGHT_CAUSES] = { "error", "exit", "stall", "ended", "request", "flush" };
 	struct recording *recording = &worker->recording;
 	struct error error;
 	char name[64];
 
 	snprintf(name, sizeof(name), "snapshot-%03u-%s", ++worker->summary.snapshots,
 		 causes[step->cause]);
+	members_look(recording, true);
 	if (helpers_catch_up(&recording->helpers, &error))
 		log_message("%s", error.text);
 	if (session_snapshot(&recording->sessions.main, name, &error)) {
@@ -357,6 +426,8 @@ static void finish_ring(struct worker *worker)
 	/* A launcher fails when one of its processes does. That needs no second snapshot. */
 	if (!worker->summary.failed_processes)
 		flight_process_ended(&worker->flight, 0, worker->command_status, clock_now_ns());
+	if (worker->recording.options->scope != RECORD_ALL)
+		want_snapshot_if_stalled(worker, STANDSTILL_SHORTEST);
 	serve_while(worker, awaits_alerts, ALERT_WAIT);
 	serve_while(worker, NULL, ALERT_GRACE);
 	/* Errors may keep coming, so only the snapshot that is wanted by now is written. */
@@ -378,8 +449,9 @@ static void ask_for_last_tallies(struct worker *worker)
 	if (worker->failed || worker->summary.disk_was_full || recording->options->own_relay ||
 	    !members_write_alive(recording))
 		return;
-	/* Without alerts, the wait takes its full time. */
-	recording_listen(recording, 1U << ALERT_DUMPED, &ignored);
+	/* The tallies must come after process_alive. Without alerts, the wait takes its full time. */
+	helpers_catch_up(&recording->helpers, &ignored);
+	recording_listen(recording, 1U << ALERT_RETALLIED | 1U << ALERT_DUMPED, &ignored);
 	sessions_dump_state(&recording->sessions);
 	serve_while(worker, awaits_dumps, DUMP_WAIT);
 }
@@ -425,10 +497,12 @@ static int record(struct worker *worker)
 		worker->summary.was_late |=
 			!registration_serve(recording->registrations, on_hello, worker);
 	take_ended(worker);
-	if (options->ring)
+	if (options->ring) {
 		finish_ring(worker);
-	else
+	} else {
+		members_look(recording, true);
 		ask_for_last_tallies(worker);
+	}
 	free(worker->still_tracked.items);
 	if (stop(worker))
 		return -1;

@@ -9,8 +9,11 @@ struct worker_request {
 	enum {
 		WORKER_SNAPSHOT,
 		WORKER_FINISH,
+		WORKER_SIGNALLED,
 	} kind;
-	int command_status;
+	int command_status; /* or -1 if the command has not ended */
+	int signal;
+	uint64_t signalled_ns;
 };
 
 struct worker_reply {

@@ -242,6 +242,8 @@ static void write_name(const struct board *board, const struct row *row, char *l
 void board_row(const struct board *board, const struct row *row, int width,
 	       char line[BOARD_LINE_SIZE])
 {
+	char *safe = NULL;
+
 	write_name(board, row, line, name_width(width));
 	append_figures(line, row->figures);
 	line += strlen(line);
@@ -249,4 +251,7 @@ void board_row(const struct board *board, const struct row *row, int width,
 		line += sprintf(line, " %s", row->failure + strlen(STATUS_PREFIX));
 	if (row->ended)
 		sprintf(line, " ended");
+	else if (row->note[0] && (safe = text_escape(row->note, TEXT_TERMINAL)))
+		sprintf(line, " %.*s", WAIT_NOTE_SIZE, safe);
+	free(safe);
 }

@@ -48,6 +48,14 @@ static void on_retired(void *data, const struct model_retired *retired)
 		history->failure = retired->status;
 }
 
+static void on_event(void *data, const struct event *event, const struct model_process *process,
+		     const struct model_qp *qp)
+{
+	struct feed *feed = data;
+
+	feed->out_of_memory |= !waits_take(&feed->waits, event);
+}
+
 struct feed *feed_open(const char *url, uint64_t interval_ns, struct error *error)
 {
 	struct feed *feed = calloc(1, sizeof(*feed));
@@ -57,7 +65,7 @@ struct feed *feed_open(const char *url, uint64_t interval_ns, struct error *erro
 		return NULL;
 	feed->interval = interval_ns;
 	feed->url = strdup(url);
-	feed->model = model_create(&(struct model_observer){ .retired = on_retired, .data = feed });
+	feed->model = model_create(&(struct model_observer){ .retired = on_retired, .event = on_event, .data = feed });
 	if (feed->url && feed->model && (feed->reader = reader_open_live(url, error)))
 		return feed;
 	feed_close(feed);
@@ -70,6 +78,7 @@ void feed_close(struct feed *feed)
 		model_destroy(feed->model);
 	reader_close(feed->reader);
 	map_clear(&feed->histories, free_history);
+	map_clear(&feed->waits, free);
 	free(feed->rows.items);
 	free(feed->url);
 	free(feed);
@@ -146,9 +155,14 @@ static void sample_process(struct feed *feed, const struct model_process *proces
 			   const struct model_qp *const *qps, size_t count, double seconds)
 {
 	struct row *first = &feed->rows.items[feed->rows.count];
+	struct process_wait *wait = waits_find(&feed->waits, process->host->index, process->pid_ns, process->pid);
 	struct histogram latency = {};
 
 	describe_process(first, process);
+	if (wait && !process->ended) {
+		waits_describe(wait, reader_time(feed->reader), first->note);
+		wait->has_row = true;
+	}
 	for (size_t i = 0; i < count; i++) {
 		struct qp_history *history = history_of(feed, qps[i]);
 
@@ -174,6 +188,25 @@ static int by_process(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
+/* A process that was stopped before we began is known only by what the recorder says of it. */
+static void add_stopped_rows(struct feed *feed)
+{
+	map_for_each(&feed->waits, entry) {
+		const struct process_wait *wait = entry->value;
+		struct model_process process = { .pid = wait->pid, .index = UINT32_MAX };
+		struct row *row = &feed->rows.items[feed->rows.count];
+
+		if (!wait->stopped || wait->has_row)
+			continue;
+		process.host = &(struct model_host){ .name = wait->host };
+		text_copy(process.comm, sizeof(process.comm), wait->name);
+		describe_process(row, &process);
+		waits_describe(wait, 0, row->note);
+		feed->rows.count++;
+		feed->processes++;
+	}
+}
+
 static void make_rows(struct feed *feed, double seconds)
 {
 	size_t process_count, qp_count, next = 0;
@@ -182,7 +215,7 @@ static void make_rows(struct feed *feed, double seconds)
 	const struct model_qp **qps = calloc(qp_count + 1, sizeof(*qps));
 
 	free(feed->rows.items);
-	feed->rows = (rows_t){ calloc(process_count + qp_count + 1, sizeof(struct row)) };
+	feed->rows = (rows_t){ calloc(process_count + qp_count + feed->waits.count + 1, sizeof(struct row)) };
 	feed->out_of_memory |= !qps || !feed->rows.items;
 	for (size_t i = 0; !feed->out_of_memory && i < qp_count; i++)
 		qps[i] = unsorted[i];
@@ -195,6 +228,9 @@ static void make_rows(struct feed *feed, double seconds)
 			next++;
 		sample_process(feed, processes[i], qps + first, next - first, seconds);
 	}
+	feed->processes = process_count;
+	if (!feed->out_of_memory)
+		add_stopped_rows(feed);
 	free(qps);
 }
 

@@ -4,6 +4,7 @@
 
 #include "analyze/model/model.h"
 #include "analyze/reader/reader.h"
+#include "cli/top/waits.h"
 #include "util/array.h"
 #include "util/map.h"
 
@@ -32,6 +33,7 @@ struct row {
 	const char *type; /* of a QP; may be NULL */
 	const char *failure; /* the status of its first failed completion, or NULL */
 	bool ended;
+	char note[WAIT_NOTE_SIZE]; /* what a process does while its traffic stands still */
 	double figures[FIGURES];
 };
 
@@ -42,11 +44,13 @@ struct feed {
 	struct reader *reader;
 	/* Renewed whenever an interval of the session's own time has arrived whole; zero before. */
 	rows_t rows;
+	size_t processes; /* among them */
 
 	/* Private */
 	int64_t interval;
 	struct model *model;
 	struct map histories; /* by the QP's index */
+	struct map waits;
 	int64_t sampled;
 	bool out_of_memory;
 };

@@ -15,11 +15,14 @@
 #define LONGEST_WAIT_NS (250 * NS_PER_MS)
 /* The first table waits this much longer for figures, which a session with no program never has. */
 #define WARM_UP_NS (3 * NS_PER_S)
+/* And this much if it would be empty although processes are being recorded. */
+#define LONGEST_WARM_UP_NS (30 * NS_PER_S)
 
 struct monitor {
 	const struct monitor_request *request;
 	struct live_sessions sessions;
 	struct board board;
+	bool has_shown;
 };
 
 static volatile sig_atomic_t interrupted;
@@ -41,6 +44,8 @@ static const char *status_of(const struct monitor *monitor)
 {
 	if (monitor->sessions.status.text[0] || monitor->board.rows.count)
 		return monitor->sessions.status.text;
+	if (!monitor->has_shown && sessions_processes_expected(&monitor->sessions))
+		return "waiting for the first figures";
 	return "no traced program yet; `ibvtrace doctor` tells why one is not traced";
 }
 
@@ -78,12 +83,22 @@ static int show(struct monitor *monitor, struct error *error)
 	return 0;
 }
 
+static bool first_table_waits(const struct live_sessions *sessions, uint64_t late_ns)
+{
+	size_t shown = sessions_processes_shown(sessions);
+	size_t expected = sessions_processes_expected(sessions);
+
+	if (expected && !shown)
+		return late_ns < LONGEST_WARM_UP_NS;
+	return late_ns < WARM_UP_NS && (shown < expected || !sessions_have_figures(sessions));
+}
+
 static int loop(struct monitor *monitor, struct error *error)
 {
 	const struct monitor_request *request = monitor->request;
 	struct pollfd keys = { request->batch ? -1 : STDIN_FILENO };
 	uint64_t now = clock_now_ns(), due = now + request->sessions.interval_ns, shown = 0;
-	uint64_t warm_by = due + WARM_UP_NS;
+	const uint64_t first_due = due;
 
 	if (!request->batch && show(monitor, error))
 		return -1;
@@ -99,14 +114,14 @@ static int loop(struct monitor *monitor, struct error *error)
 		if (asked == SCREEN_QUIT || keys.revents & (POLLHUP | POLLERR | POLLNVAL))
 			break;
 		now = clock_now_ns();
-		if (now >= due && !shown && now < warm_by &&
-		    !sessions_have_figures(&monitor->sessions))
+		if (now >= due && !shown && first_table_waits(&monitor->sessions, now - first_due))
 			due = now + LONGEST_WAIT_NS;
 		is_due = now >= due;
 		if (is_due)
 			due = now + request->sessions.interval_ns;
 		is_due &= !screen_paused();
 		shown += is_due;
+		monitor->has_shown = shown;
 		if ((is_due || asked == SCREEN_REDRAW || monitor->sessions.over) &&
 		    show(monitor, error))
 			return -1;

@@ -70,7 +70,7 @@ int sessions_open(struct live_sessions *sessions, const struct sessions_request 
 	    !relay_poller_start(&sessions->poller, sessions->relay, error))
 		return 0;
 	if (sessions->recorder)
-		recorder_finish(sessions->recorder, 0, &ignored);
+		recorder_finish(sessions->recorder, -1, &ignored);
 	return -1;
 }
 
@@ -81,7 +81,7 @@ int sessions_close(struct live_sessions *sessions, struct error *error)
 		feed_close(*feed);
 	free(sessions->feeds.items);
 	free(sessions->fds.items);
-	return sessions->recorder ? recorder_finish(sessions->recorder, 0, error) : 0;
+	return sessions->recorder ? recorder_finish(sessions->recorder, -1, error) : 0;
 }
 
 static int join(struct live_sessions *sessions, const char *url, struct error *error)
@@ -197,6 +197,20 @@ bool sessions_have_figures(const struct live_sessions *sessions)
 		if (!(*feed)->rows.items)
 			return false;
 	return sessions->feeds.count || sessions->status.text[0];
+}
+
+size_t sessions_processes_shown(const struct live_sessions *sessions)
+{
+	size_t count = 0;
+
+	array_for_each(&sessions->feeds, feed)
+		count += (*feed)->processes;
+	return count;
+}
+
+size_t sessions_processes_expected(const struct live_sessions *sessions)
+{
+	return sessions->recorder ? recorder_info(sessions->recorder)->processes : 0;
 }
 
 int sessions_wait(struct live_sessions *sessions, struct pollfd *other, uint64_t timeout_ns,

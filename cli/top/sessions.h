@@ -43,6 +43,10 @@ int sessions_close(struct live_sessions *sessions, struct error *error);
 /* Whether each session has had a whole interval, or `status` tells why there is none. */
 bool sessions_have_figures(const struct live_sessions *sessions);
 
+/* Those that have a row, and those that our own recording had when it began. */
+size_t sessions_processes_shown(const struct live_sessions *sessions);
+size_t sessions_processes_expected(const struct live_sessions *sessions);
+
 /*
  * Waits for news, for a signal, for `other` (whose `revents` is set; its `fd` may be -1), or for
  * `timeout_ns`. Then takes in the news.

@@ -115,6 +115,27 @@ static void teardown_is_no_failure_in_either_order(void **state)
 	assert_int_equal(dumps, 0);
 }
 
+static void a_job_that_is_ended_from_outside_gives_one_snapshot(void **state)
+{
+	flight_job_signal(&flight, SIGINT, false, now);
+	flight_process_ending(&flight, 70, SIGTERM, false, now);
+	pass(MINUTE);
+	assert_int_equal(dumps, 0);
+
+	flight_process_ending(&flight, 71, SIGTERM, true, now);
+	flight_job_signal(&flight, SIGTERM, true, now);
+	pass(MINUTE / 2);
+	flight_process_ended(&flight, 72, SIGKILL, now);
+	flight_process_ended(&flight, 0, 124 << 8, now);
+	pass(MINUTE / 4);
+	assert_int_equal(snapshots[CAUSE_ENDED], 1);
+	assert_int_equal(snapshots[CAUSE_EXIT], 0);
+
+	flight_process_ended(&flight, 73, SIGSEGV, now);
+	pass(MINUTE);
+	assert_int_equal(snapshots[CAUSE_EXIT], 1);
+}
+
 static void with_no_status_a_missing_exit_is_a_crash(void **state)
 {
 	flight_process_ended(&flight, 71, -1, now);
@@ -158,6 +179,7 @@ int main(void)
 		cmocka_unit_test_setup(a_storm_is_limited_and_the_quota_refills, reset),
 		cmocka_unit_test_setup(teardown_is_no_failure_in_either_order, reset),
 		cmocka_unit_test_setup(other_flushes_do_not_use_up_the_errors_quota, reset),
+		cmocka_unit_test_setup(a_job_that_is_ended_from_outside_gives_one_snapshot, reset),
 		cmocka_unit_test_setup(with_no_status_a_missing_exit_is_a_crash, reset),
 		cmocka_unit_test_setup(churn_dumps_at_a_bounded_rate, reset),
 	};
