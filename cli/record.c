@@ -67,8 +67,11 @@ static const struct cli_option options[] = {
 	  .given = &has_buffers, .parse = parse_buffers },
 	{ "ring", 0, "SIZE",
 	  "keep the latest SIZE in memory, packed by default, "
-	  "and write it on an error, a crash or SIGUSR1",
+	  "and write it on an error, a crash, a time limit or SIGUSR1",
 	  .given = &recording.ring, .parse = parse_buffers },
+	{ "stall", 0, "SECONDS",
+	  "also write the ring when traffic stops for this long while a process waits",
+	  .parse = parse_time, .number = &recording.stall_ns, .min = 200 * NS_PER_MS },
 	{ "max-snapshots", 0, "N",
 	  "let errors cause at most N snapshots of the ring an hour (default: 5)",
 	  .integer = &max_snapshots, .min = 1, .max = 3600 },
@@ -95,6 +98,8 @@ static const char *find_conflict(bool has_command)
 		return "give only one of --ring and --buffers";
 	if (max_snapshots && !recording.ring)
 		return "--max-snapshots needs --ring";
+	if (recording.stall_ns && !recording.ring)
+		return "--stall needs --ring";
 	if (recording.routes && !recording.counters_ns)
 		return "--routes needs --counters";
 	return NULL;

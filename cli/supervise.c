@@ -23,12 +23,19 @@ static int set_environment(void *argument, struct error *error)
 	return paths_preload("libtrace" PROVIDER_SUFFIX, error);
 }
 
-static void finish_recording(struct supervisor *supervisor)
+static void note_end_signal(void *argument, int signal)
+{
+	const struct supervisor *supervisor = argument;
+
+	if (supervisor->recorder)
+		recorder_signalled(supervisor->recorder, signal);
+}
+
+static void finish_recording(struct supervisor *supervisor, int command_status)
 {
 	struct error error;
 
-	if (supervisor->recorder &&
-	    recorder_finish(supervisor->recorder, supervisor->command.status, &error)) {
+	if (supervisor->recorder && recorder_finish(supervisor->recorder, command_status, &error)) {
 		log_message("%s", error.text);
 		supervisor->failed = true;
 	}
@@ -56,7 +63,7 @@ static void wait_for_end(struct supervisor *supervisor)
 				recorder_snapshot(recorder);
 			break;
 		case USER_COMMAND_FD_READY:
-			finish_recording(supervisor);
+			finish_recording(supervisor, -1);
 			break;
 		}
 	}
@@ -66,7 +73,7 @@ struct outcome supervise(const struct recorder_options *options, char *const *co
 {
 	struct supervisor supervisor = {
 		.options = options,
-		.command = { command, set_environment, &supervisor,
+		.command = { command, set_environment, &supervisor, note_end_signal,
 			     .keeps_sigusr1 = options->ring },
 	};
 	struct error error;
@@ -79,7 +86,7 @@ struct outcome supervise(const struct recorder_options *options, char *const *co
 	}
 	if (!user_command_start(&supervisor.command))
 		wait_for_end(&supervisor);
-	finish_recording(&supervisor);
+	finish_recording(&supervisor, command ? supervisor.command.status : -1);
 	user_command_finish(&supervisor.command);
 	return (struct outcome){ supervisor.command.status, supervisor.failed };
 }

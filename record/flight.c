@@ -172,7 +172,8 @@ static void want_for_ending(struct flight_policy *flight, const char *reason, ui
 	flight->ending_until = MAX(flight->ending_until, now + lasts);
 }
 
-/* SIGTERM is how a scheduler ends a job that has run out of time, and a hang need not look still. */
+/* SIGTERM is how a scheduler ends a job that has run out of time, and a hang need not look still.
+ */
 void flight_job_signal(struct flight_policy *flight, int signal, bool still, uint64_t now)
 {
 	char reason[128];
@@ -190,8 +191,9 @@ void flight_process_ending(struct flight_policy *flight, pid_t pid, int status, 
 
 	if (status <= 0 || !WIFSIGNALED(status) || !is_stop_request(WTERMSIG(status)) || !still)
 		return;
-	snprintf(reason, sizeof(reason), "process %d was ended by signal %d (%s) while traffic stood still",
-		 pid, WTERMSIG(status), strsignal(WTERMSIG(status)));
+	snprintf(reason, sizeof(reason),
+		 "process %d was ended by signal %d (%s) while traffic stood still", pid,
+		 WTERMSIG(status), strsignal(WTERMSIG(status)));
 	want_for_ending(flight, reason, AFTERMATH, now);
 }
 

@@ -260,8 +260,9 @@ void members_look(struct recording *recording, bool all)
 		if (recording->options->ring && !standstill_length(&process->still, now))
 			settled = false;
 		/* A live viewer gets nothing from before it joined, and no dump of this process. */
-		if (all || (stopped && recording->options->own_relay) || (look.digest != process->look.written &&
-			    (settled || stopped != process->look.written_stopped))) {
+		if (all || (stopped && recording->options->own_relay) ||
+		    (look.digest != process->look.written &&
+		     (settled || stopped != process->look.written_stopped))) {
 			write_look(recording, process, &look, now);
 			process->look.written = look.digest;
 			process->look.written_stopped = stopped;

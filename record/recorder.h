@@ -46,6 +46,8 @@ struct recorder_options {
 	uint64_t buffer_bytes; /* over all CPUs */
 	bool ring; /* a flight recorder, of buffer_bytes */
 	unsigned int max_snapshots; /* an hour */
+	uint64_t stall_ns; /* a snapshot once traffic has stood still so long while a process waits
+			    */
 
 	uint64_t duration_ns;
 	uint64_t counters_ns;
@@ -56,6 +58,7 @@ struct recorder_options {
 
 struct recorder_info {
 	char session[128];
+	size_t processes; /* that were being recorded when it began */
 	char folder[PATH_MAX]; /* empty with a relay daemon */
 	/* With own_relay: net://127.0.0.1:PORT/host/HOST/SESSION, as babeltrace2 takes it. */
 	char live_url[512];
@@ -76,8 +79,11 @@ int recorder_fd(const struct recorder *recorder);
 
 void recorder_snapshot(struct recorder *recorder);
 
+/* The command is being ended from outside by this signal. Never blocks. */
+void recorder_signalled(struct recorder *recorder, int signal);
+
 /*
  * Ends the recording, waits until the trace is whole, and frees the recorder. `command_status` is
- * wait()'s for the command, or 0. Returns -1 if the trace could not be finished.
+ * wait()'s for the command, or -1 if none has ended. Returns -1 if the trace could not be finished.
  */
 int recorder_finish(struct recorder *recorder, int command_status, struct error *error);

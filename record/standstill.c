@@ -42,7 +42,8 @@ pid_t standstill_take_stall(struct process_watch *watch, uint64_t length, bool t
 		if (standstill_length(still, now) < length) {
 			if (together)
 				return 0;
-		} else if (!waiter && still->waits && still->since + length / 2 > still->snapshot_at) {
+		} else if (!waiter && still->waits &&
+			   still->since + length / 2 > still->snapshot_at) {
 			waiter = process->own_pid;
 		}
 	}

@@ -87,7 +87,10 @@ static void add_thread(struct threads_look *look, const char *task, pid_t tid,
 	thread->tid = tid;
 	text_copy(thread->name, sizeof(thread->name), stat->name);
 	text_copy(thread->state, sizeof(thread->state),
-		  running ? "running" : stopped ? "stopped" : stat->state == 'D' ? "blocked" : "sleeping");
+		  running	     ? "running" :
+		  stopped	     ? "stopped" :
+		  stat->state == 'D' ? "blocked" :
+				       "sleeping");
 	if (!running && !stopped)
 		read_wait(task, thread->waits_in);
 }

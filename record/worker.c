@@ -109,8 +109,10 @@ static void take_request(struct worker *worker)
 	}
 	worker->command_status = MAX(request.command_status, 0);
 	if (request.command_status >= 0)
-		helpers_write(&worker->recording.helpers,
-			      &(struct event_writer_message){ EV_COMMAND_END, .event.command_end = { request.command_status } });
+		helpers_write(
+			&worker->recording.helpers,
+			&(struct event_writer_message){
+				EV_COMMAND_END, .event.command_end = { request.command_status } });
 	worker->finishing = true;
 }
 
@@ -170,7 +172,8 @@ static void on_hello(void *argument, struct registration caller)
 static void note_dump(struct process_watch *watch, const struct alert *alert)
 {
 	array_for_each(&watch->processes, process) {
-		bool *owes = alert->kind == ALERT_DUMPED ? &process->owes_dump : &process->owes_tally;
+		bool *owes =
+			alert->kind == ALERT_DUMPED ? &process->owes_dump : &process->owes_tally;
 
 		if (process->own_pid == alert->pid && *owes &&
 		    (alert->kind == ALERT_RETALLIED || !process->owes_tally)) {
@@ -191,8 +194,8 @@ static void note_standstill(struct process_watch *watch, const struct alert *ale
 static void want_snapshot_if_stalled(struct worker *worker, uint64_t length)
 {
 	struct recording *recording = &worker->recording;
-	pid_t waiter = standstill_take_stall(&recording->watch, length,
-					     recording->options->scope != RECORD_ALL, clock_now_ns());
+	pid_t waiter = standstill_take_stall(
+		&recording->watch, length, recording->options->scope != RECORD_ALL, clock_now_ns());
 	char reason[128];
 
 	if (!waiter)
@@ -295,7 +298,8 @@ static void serve(struct worker *worker, uint64_t until)
 
 static void write_snapshot(struct worker *worker, const struct flight_step *step)
 {
-	static const char *const causes[FLIGHT_CAUSES] = { "error", "exit", "stall", "ended", "request", "flush" };
+	static const char *const causes[FLIGHT_CAUSES] = { "error", "exit",    "stall",
+							   "ended", "request", "flush" };
 	struct recording *recording = &worker->recording;
 	struct error error;
 	char name[64];
@@ -449,7 +453,8 @@ static void ask_for_last_tallies(struct worker *worker)
 	if (worker->failed || worker->summary.disk_was_full || recording->options->own_relay ||
 	    !members_write_alive(recording))
 		return;
-	/* The tallies must come after process_alive. Without alerts, the wait takes its full time. */
+	/* The tallies must come after process_alive. Without alerts, the wait takes its full time.
+	 */
 	helpers_catch_up(&recording->helpers, &ignored);
 	recording_listen(recording, 1U << ALERT_RETALLIED | 1U << ALERT_DUMPED, &ignored);
 	sessions_dump_state(&recording->sessions);

@@ -65,7 +65,8 @@ struct feed *feed_open(const char *url, uint64_t interval_ns, struct error *erro
 		return NULL;
 	feed->interval = interval_ns;
 	feed->url = strdup(url);
-	feed->model = model_create(&(struct model_observer){ .retired = on_retired, .event = on_event, .data = feed });
+	feed->model = model_create(
+		&(struct model_observer){ .retired = on_retired, .event = on_event, .data = feed });
 	if (feed->url && feed->model && (feed->reader = reader_open_live(url, error)))
 		return feed;
 	feed_close(feed);
@@ -155,7 +156,8 @@ static void sample_process(struct feed *feed, const struct model_process *proces
 			   const struct model_qp *const *qps, size_t count, double seconds)
 {
 	struct row *first = &feed->rows.items[feed->rows.count];
-	struct process_wait *wait = waits_find(&feed->waits, process->host->index, process->pid_ns, process->pid);
+	struct process_wait *wait =
+		waits_find(&feed->waits, process->host->index, process->pid_ns, process->pid);
 	struct histogram latency = {};
 
 	describe_process(first, process);
@@ -215,7 +217,8 @@ static void make_rows(struct feed *feed, double seconds)
 	const struct model_qp **qps = calloc(qp_count + 1, sizeof(*qps));
 
 	free(feed->rows.items);
-	feed->rows = (rows_t){ calloc(process_count + qp_count + feed->waits.count + 1, sizeof(struct row)) };
+	feed->rows = (rows_t){ calloc(process_count + qp_count + feed->waits.count + 1,
+				      sizeof(struct row)) };
 	feed->out_of_memory |= !qps || !feed->rows.items;
 	for (size_t i = 0; !feed->out_of_memory && i < qp_count; i++)
 		qps[i] = unsorted[i];

@@ -28,7 +28,8 @@ static struct process_wait *obtain(struct map *waits, const struct event *event,
 				   uint32_t pid)
 {
 	uint32_t host_index = event->source->host_index;
-	struct process_wait *wait = map_obtain(waits, key_of(host_index, pid_ns, pid), sizeof(*wait));
+	struct process_wait *wait =
+		map_obtain(waits, key_of(host_index, pid_ns, pid), sizeof(*wait));
 
 	if (wait) {
 		wait->host = event->source->host;
@@ -51,7 +52,8 @@ bool waits_take(struct map *waits, const struct event *event)
 		}
 		return wait;
 	case EV_PROCESS_STATE:
-		wait = obtain(waits, event, as->process_state.process_ns, as->process_state.process);
+		wait = obtain(waits, event, as->process_state.process_ns,
+			      as->process_state.process);
 		if (wait) {
 			wait->stopped = as->process_state.stopped;
 			wait->name[0] = '\0';
@@ -61,7 +63,8 @@ bool waits_take(struct map *waits, const struct event *event)
 		wait = obtain(waits, event, as->thread_state.process_ns, as->thread_state.process);
 		if (wait && !wait->name[0]) {
 			text_copy(wait->name, sizeof(wait->name), as->thread_state.name);
-			text_copy(wait->waits_in, sizeof(wait->waits_in), as->thread_state.waits_in);
+			text_copy(wait->waits_in, sizeof(wait->waits_in),
+				  as->thread_state.waits_in);
 		}
 		return wait;
 	case EV_PROCESS_END:
