@@ -28,9 +28,12 @@ for detail in control packed full; do
 	expect_eq "whether the $detail trace is complete" true "$(jq .complete report.json)"
 done
 
-echo "--stall writes a hung job once; its sleepers, SRQs and stopped rank are in the snapshot"
+echo "--stall writes a hung job; its sleepers, SRQs and stopped rank are in the snapshot"
 JOB=stopped WAIT=sleep SRQ=1 start_recorder -o stall --shm --ring "$RING" --stall 0.5 -- job shm0 0
-wait_for grep -q 'traffic has stood still for 500 ms while process [0-9]* waits: wrote' log
+# On a loaded host, a slow start may be a stall too.
+has_stopped_rank() { grep -q 'waits: wrote' log && [ "$(values process_state stopped stall 2>/dev/null)" = '0 1' ]; }
+wait_for has_stopped_rank
+expect_match log 'traffic has stood still for 500 ms while process [0-9]+ waits: wrote'
 culprit=$(pid_of 1 stall) waiter=$(pid_of 2 stall)
 last process_state "process = $culprit," stall
 expect_match last 'threads = [1-9].* running = 0, stopped = 1'
@@ -48,7 +51,7 @@ kill -TERM $RECORDER
 wait_for grep -q 'the job was sent signal 15.*wrote' log
 kill -KILL "$culprit" "$waiter" "$(pid_of 0 stall)" 2>/dev/null || true
 wait $RECORDER || true
-expect_eq "snapshots of a hung job" 'stall ended' "$(snapshots stall)"
+expect_match <(snapshots stall) '^(stall )+ended$'
 expect_eq "the job's signal" 15 "$(values job_signal signal stall)"
 
 echo "so does a time limit inside the command"
