@@ -295,6 +295,8 @@ struct qp *qps_take(struct device *device, const struct event *event)
 		return take_state(device, event);
 	case EV_DESTROY_QP:
 		return take_destroy(device, event);
+	case EV_QP_PROGRESS:
+		return qp_named(device, e->qp_progress.qp, e->qp_progress.qp_num, event->time);
 	case EV_QP_PATH:
 		return qp_numbered(device, e->qp_path.qp_num);
 	case EV_RNR_NAK:

@@ -2,6 +2,7 @@
 /* Runs the rules in their rounds, and folds what follows from a finding under it. */
 #include "analyze/rules/diagnosis.h"
 
+#include "analyze/rules/jobs/cases.h"
 #include "analyze/stats/stats.h"
 
 #include "analyze/rules/callers.h"
@@ -18,6 +19,7 @@ static const struct rule *const rules[] = {
 
 void rules_attach(struct model *model)
 {
+	activity_attach(model);
 	qp_notes_attach(model);
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
 		for (int hook = 0; hook < HOOKS; hook++)
@@ -38,6 +40,14 @@ const struct stats *diagnosis_stats(const struct diagnosis *d)
 const struct model_jobs *diagnosis_jobs(const struct diagnosis *d)
 {
 	return &d->jobs;
+}
+
+const struct job_case *diagnosis_case(struct diagnosis *d, const struct model_job *job)
+{
+	if (!d->cases && !d->failed)
+		d->cases = job_cases_judge(d->model, &d->jobs);
+	d->failed |= !d->cases;
+	return d->cases ? &d->cases[job->index] : NULL;
 }
 
 struct phrase phrase_moment(const struct diagnosis *d, int64_t time)
@@ -214,6 +224,7 @@ int diagnose(const struct model *model, const struct stats *stats, struct findin
 	if (!d.failed)
 		run_rounds(&d, explained);
 	findings_publish(&d, findings);
+	job_cases_free(d.cases, d.jobs.all.count);
 	jobs_clear(&d.jobs);
 	free(explained);
 	free(d.by_qp);

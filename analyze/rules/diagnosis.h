@@ -18,6 +18,7 @@ struct diagnosis {
 	const struct model *model;
 	const struct stats *stats;
 	struct model_jobs jobs;
+	struct job_case *cases; /* NULL until one is asked for */
 	const struct rule *rule; /* the running one */
 	struct draft *draft; /* the latest, or NULL after a failure */
 	ARRAY(struct draft *) drafts;

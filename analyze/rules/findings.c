@@ -188,14 +188,15 @@ void finding_of_job(struct diagnosis *d, enum severity severity, const struct pr
 	}
 }
 
-bool finding_resume(struct diagnosis *d, const struct process *process, int64_t since)
+bool finding_resume(struct diagnosis *d, const struct process *process, int64_t since,
+		    int64_t until)
 {
 	d->draft = NULL;
 	array_for_each(&d->drafts, draft) {
 		const struct finding *finding = &(*draft)->finding;
 
 		if (finding->severity == SEVERITY_ERROR && !(*draft)->rule->about_trace &&
-		    finding->time >= since &&
+		    finding->time >= since && finding->time <= until &&
 		    (finding->process == &process->pub || finding->culprit == &process->pub) &&
 		    (!d->draft || finding->time < d->draft->finding.time))
 			d->draft = *draft;

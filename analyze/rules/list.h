@@ -28,6 +28,9 @@ RULE(mtu_mismatch)
 RULE(mtu_over_port)
 RULE(sq_full)
 
+/* The failures that follow from a death or a hang in a job. */
+RULE(rank_died)
+
 /* Why a request got no answer: first the peer, then the path, and then only what was seen. */
 RULE(peer_gone)
 RULE(port_down)
@@ -39,9 +42,10 @@ RULE(timeout_too_short)
 RULE(never_reached)
 RULE(connection_lost)
 
-/* Any other failed call, and sends that never ended. */
+/* Any other failed call, and jobs and sends that never ended. */
 RULE(call_rejected)
 RULE(missed_wakeup)
+RULE(hang)
 RULE(stuck)
 
 /* What the trace lacks. */

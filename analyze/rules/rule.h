@@ -53,9 +53,10 @@ void finding_of_host(struct diagnosis *d, enum severity severity, const struct h
 /* For a summary that itself names the process, as phrase_rank() does. `process` may be NULL. */
 void finding_of_job(struct diagnosis *d, enum severity severity, const struct process *process,
 		    int64_t time, const char *summary, ...) PRINTF(5);
-/* Takes up again the first error from `since` on that the process saw or caused, if there is one.
+/* Takes up again the first error between two times that the process saw or caused, if there is one.
  */
-bool finding_resume(struct diagnosis *d, const struct process *process, int64_t since);
+bool finding_resume(struct diagnosis *d, const struct process *process, int64_t since,
+		    int64_t until);
 
 /* These add to the finding that was begun last. */
 void finding_say(struct diagnosis *d, const char *sentence, ...) PRINTF(2);

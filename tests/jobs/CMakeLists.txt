@@ -2,4 +2,5 @@ if(NOT ENABLE_LTTNG)
   return()
 endif()
 
+script_test(made-up LABELS asan)
 script_test(patterns)

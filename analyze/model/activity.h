@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * What each process was last doing, and how far each QP had got, from the rounds of progress
+ * events and the recorder's looks at threads. Both are notes of fixed size. A time of 0 is "not
+ * seen", and the others may be late by one round.
+ */
+#pragma once
+
+#include "analyze/model/state.h"
+
+/* Traffic that ceases for less than this has not paused. */
+#define PAUSE_NS ((int64_t)NS_PER_S)
+#define WAIT_PLACES 3
+
+struct process_activity {
+	int64_t counted_from;
+	int64_t last_round;
+	int64_t next_round; /* when it is due. Any change before then would have been written */
+	int64_t moved; /* its last post or completion, keep-alives apart; else `counted_from` */
+	int64_t polled; /* its last empty poll */
+	bool polling; /* in the last round */
+	bool asleep; /* a thread is in ibv_get_cq_event() */
+	bool armed; /* a CQ awaits an event */
+	bool worked; /* it has sent or completed something */
+	bool exited; /* it called exit() */
+	int64_t told_to_end; /* its recorder got a signal */
+
+	/* Of the pauses that have ended. In an absence it neither polled nor slept on a CQ. */
+	int64_t longest_pause;
+	int64_t longest_absence;
+	struct traffic_pause {
+		int64_t begin;
+		int64_t end;
+		bool waited;
+	} last_pause;
+
+	/* The recorder's latest look. */
+	struct thread_summary {
+		uint32_t count; /* 0 if there was none */
+		uint32_t running;
+		uint32_t off_files; /* known to wait for something other than a descriptor */
+		bool stopped;
+		char places[WAIT_PLACES][EV_STRING_SIZE]; /* the first distinct `waits_in` */
+	} threads;
+
+	/* Only activity.c uses these. */
+	int64_t present;
+	uint64_t operations;
+	uint64_t discounted;
+	bool connected_traffic;
+};
+
+struct qp_activity {
+	struct ev_qp_progress counts;
+	int64_t time; /* of the counts */
+	uint64_t bytes; /* the model's count of sent bytes then */
+};
+
+/* Before the first event. */
+void activity_attach(struct model *model);
+
+/* Neither is ever NULL. */
+const struct process_activity *process_activity(const struct process *process);
+const struct qp_activity *qp_activity(const struct qp *qp);

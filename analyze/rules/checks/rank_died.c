@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/* rank-died: a process of a job ended while others still needed it. jobs/graph.c finds which. */
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "analyze/rules/jobs/wording.h"
+
+/* The finding itself is made later, when it is known whether an error led to the death. */
+static bool presume(struct diagnosis *d, const struct incident *incident)
+{
+	const struct model_jobs *jobs = diagnosis_jobs(d);
+	const struct job_case *c;
+
+	if (!incident->qp)
+		return false;
+	c = diagnosis_case(d, jobs->places[incident->qp->process->pub.index].job);
+	return c && case_accounts_for(c, jobs, incident);
+}
+
+static void say_waiters(struct diagnosis *d, const struct job_case *c)
+{
+	const struct wait_verdict *verdict = &c->verdict;
+	struct phrase direct = phrase_direct_waiters(c);
+
+	if (verdict->waited >= PAUSE_NS)
+		finding_say(d, "Traffic stopped, and %s went on waiting for %s.%s%s",
+			    phrase_others(c, verdict->waiting).text,
+			    phrase_span(verdict->waited).text, direct.text[0] ? " " : "",
+			    direct.text);
+}
+
+static void say_consequences(struct diagnosis *d, const struct job_case *c)
+{
+	say_waiters(d, c);
+	fold_errors(d, c);
+	say_other_ends(d, c);
+}
+
+static void advise(struct diagnosis *d, const struct process *dead)
+{
+	int status = dead->pub.exit_status;
+
+	if (!status)
+		finding_advise(d,
+			       "Find out why it left early. If it had finished, let all agree on "
+			       "that before any exits.");
+	else if (status != STATUS_UNKNOWN && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+		finding_advise(d,
+			       "Find out who killed it: look for the out-of-memory killer in the "
+			       "kernel's log on %s.",
+			       dead->pub.host_name);
+	else
+		finding_advise(d, "Find out why it ended, from its own output or its core dump.");
+}
+
+/* It ended because of an error that has a finding already, so the rest follows from that. */
+static bool add_to_earlier_error(struct diagnosis *d, const struct job_case *c,
+				 const struct process *dead)
+{
+	int64_t moved = case_time(c, c->verdict.root, c->graph.nodes[c->verdict.root].moved);
+
+	if (!finding_resume(d, dead, moved - 2 * PAUSE_NS, dead->pub.ended))
+		return false;
+	finding_say(d, "Then %s %s.", phrase_rank(dead).text, phrase_end(dead).text);
+	say_consequences(d, c);
+	return true;
+}
+
+static void report_death(struct diagnosis *d, const struct job_case *c, const struct process *dead)
+{
+	const struct wait_verdict *verdict = &c->verdict;
+	const struct wait_node *node = &c->graph.nodes[verdict->root];
+	int64_t time = dead->pub.ended;
+
+	finding_of_job(d, verdict->weak ? SEVERITY_WARNING : SEVERITY_ERROR, dead, time,
+		       "%s %s at %s, while %s still needed it", phrase_rank(dead).text,
+		       phrase_end(dead).text, phrase_moment(d, time).text,
+		       c->job->members.count == 2 ? "its peer" : "others");
+	finding_blame(d, dead);
+	finding_follows(d, dead,
+			dead->pub.exit_status == STATUS_UNKNOWN && !node->status ? EV_PROCESS_EXIT :
+										   EV_PROCESS_END,
+			time);
+	if (node->watched && !node->sleeps && node->ended - node->moved >= PAUSE_NS &&
+	    node->ended - node->polled >= PAUSE_NS)
+		finding_say(d, "Its last traffic came %s before that.",
+			    phrase_span(node->ended - node->moved).text);
+	if (verdict->companions)
+		finding_say(d, "At that moment, %s ended in the same way.",
+			    phrase_others(c, verdict->companions).text);
+	say_consequences(d, c);
+	if (!node->needed && !node->demand && !node->status)
+		finding_doubt(d, "no request shows that the others wait for this one");
+	else if (verdict->suspects > 1)
+		finding_doubt(d, "others had stopped taking part too");
+	else if (c->clocks_guessed && !node->needed && verdict->waited < PAUSE_NS)
+		finding_doubt(d, "the hosts' clocks are not known well enough to order the ends");
+	advise(d, dead);
+}
+
+static void report_disappearance(struct diagnosis *d, const struct job_case *c)
+{
+	const struct process *gone = case_process(c, c->verdict.root);
+	int64_t time = gone ? case_time(c, c->verdict.root, c->graph.nodes[c->verdict.root].moved) :
+			      case_time(c, 0, c->verdict.still_since);
+
+	finding_of_job(d, SEVERITY_ERROR, gone, time,
+		       "%s stopped answering while others still needed it",
+		       phrase_node(c, c->verdict.root).text);
+	blame_root(d, c);
+	say_consequences(d, c);
+	finding_doubt(d, "its end is not on record, and a failed link would look the same");
+	finding_advise(d, "Find out whether it and its host were still running.");
+}
+
+/* Only if errors followed, which would otherwise go unexplained. */
+static void report_cut_off(struct diagnosis *d, const struct job_case *c)
+{
+	const struct process *first = case_process(c, c->verdict.first_end);
+	bool errors = false;
+
+	array_for_each(&c->job->members, member)
+		array_for_each(&(*member)->qps, qp)
+			errors |= case_accounts_for(c, diagnosis_jobs(d),
+						    (*qp)->failure ?: (*qp)->flush);
+	if (!errors)
+		return;
+	finding_of_job(d, SEVERITY_INFO, NULL, first->pub.ended,
+		       "the whole job was ended from outside, and some ranks outlived their peers");
+	fold_errors(d, c);
+	say_other_ends(d, c);
+	finding_advise(d, "If that was its time limit, these errors mean nothing.");
+}
+
+static void survey(struct diagnosis *d, const struct model *model)
+{
+	array_for_each(&diagnosis_jobs(d)->all, job) {
+		const struct job_case *c = diagnosis_case(d, job);
+		const struct process *dead;
+
+		if (c && c->verdict.outcome == JOB_CUT_OFF)
+			report_cut_off(d, c);
+		if (!c || c->verdict.outcome != JOB_RANK_DIED)
+			continue;
+		dead = case_process(c, c->verdict.root);
+		if (!dead || !dead->pub.ended)
+			report_disappearance(d, c);
+		else if (!add_to_earlier_error(d, c, dead))
+			report_death(d, c, dead);
+	}
+}
+
+const struct rule rank_died_rule = {
+	.name = "rank-died",
+	.presume = presume,
+	.survey = survey,
+};

@@ -1,0 +1,369 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""Made-up jobs that hang, lose a rank, or only look as if they did."""
+import json
+import subprocess
+import tempfile
+import unittest
+from collections.abc import Iterable
+from typing import Any
+
+from story import MS, SECOND, End, Json, Story
+
+SIGABRT, SIGKILL, SIGSEGV, SIGTERM = 6, 9, 11, 15
+FAILURE = 1 << 8
+CONTROL = ("--without", "post_send,post_recv,post_sge,completion")
+
+
+class Rank(End):
+    """A process that is recorded as with --detail control: it shows only its counts."""
+
+    def __init__(self, story: Story, number: int, size: int, hosts: int) -> None:
+        super().__init__(story, f"node{number * hosts // size}", 100 + number, 1 + number)
+        described = next(line for line in reversed(story.lines) if line["event"] == "state_process")
+        described.update(rank=number, world_size=size)
+        self.began = self.moved = self.polled = story.now
+        self.links: dict[int, dict[str, int]] = {}
+        self.polls = 0
+
+    def count(self, peer: int, **more: int) -> None:
+        link = self.links[peer]
+        for name, value in more.items():
+            link[name] = link.get(name, 0) + value
+        self.moved = self.story.now
+        self("qp_progress", from_start=1, **link)
+
+    def round(self, polls: bool, **fields: Any) -> None:
+        now = self.story.now + 1000
+        self.polls += polls
+        self.polled = now if polls else self.polled
+        self("progress", dev="", empty_polls=self.polls, counted_ns=now - self.began,
+             sends=sum(link.get("sends", 0) for link in self.links.values()),
+             completions=sum(link.get("recv_completions", 0) for link in self.links.values()),
+             still_ns=now - self.moved, unpolled_ns=now - self.polled, next_ms=500, **fields)
+
+    def seen(self, event: str, **fields: Any) -> None:
+        self.story.add(self.host, 1, event, provider="host", dev="", process=self.pid, **fields)
+
+    def fail_with(self, peer: int, status: str) -> None:
+        self("completion_error", qp_num=self.links[peer]["qp_num"], cq=1, wr_id=1, opcode="NONE",
+             status=f"IBV_WC_{status}_ERR")
+
+    def end(self, status: int) -> None:
+        self.seen("process_end", status=status)
+
+
+class Job(Story):
+    def report(self, *options: str) -> Json:
+        return super().report(*CONTROL, *options)
+
+    def launch(self, size: int, pairs: Iterable[tuple[int, int]], hosts: int = 1,
+               ranked: bool = True) -> None:
+        self.ranks = [Rank(self, number, size, hosts) for number in range(size)]
+        self.pairs = list(pairs)
+        for line in self.lines:
+            if not ranked and line["event"] == "state_process":
+                line.update(rank=-1, world_size=0)
+        for one, other in self.pairs:
+            ends = self.ranks[one], self.ranks[other]
+            for end, peer in zip(ends, (other, one)):
+                end.create(1000 + peer)
+                end.links[peer] = {"qp": end.serial, "qp_num": end.qp_num}
+            ends[0].connect(ends[1])
+            ends[1].connect(ends[0])
+
+    def ring(self, size: int, **options: Any) -> None:
+        self.launch(size, [(i, (i + 1) % size) for i in range(size)], **options)
+        self.work()
+
+    def star(self, size: int, **options: Any) -> None:
+        self.launch(size, [(0, i) for i in range(1, size)], **options)
+        self.work()
+
+    def work(self) -> None:
+        """Each pair takes ten turns."""
+        self.wait(100 * MS)
+        for one, other in self.pairs:
+            self.ranks[one].count(other, sends=10, recv_completions=10)
+            self.ranks[other].count(one, sends=10, recv_completions=10)
+        for rank in self.ranks:
+            rank.round(True)
+
+    def ask(self, one: int, other: int, taken: bool = False) -> None:
+        self.ranks[one].count(other, sends=1)
+        if taken:
+            self.ranks[other].count(one, recv_completions=1)
+
+    def stall(self, seconds: float, absent: Iterable[int] = (), gone: Iterable[int] = ()) -> None:
+        absent, gone = set(absent), set(gone)
+        for _ in range(int(2 * seconds)):
+            self.wait(500 * MS)
+            for number, rank in enumerate(self.ranks):
+                if number not in gone:
+                    rank.round(number not in absent)
+
+    def end(self, status: int, but: Iterable[int] = ()) -> None:
+        spared = set(but)
+        for number, rank in enumerate(self.ranks):
+            if number not in spared:
+                rank.end(status)
+
+    def time_out(self, one: int, other: int) -> None:
+        self.wait(540 * MS)
+        self.ranks[one].fail_with(other, "RETRY_EXC")
+
+    def leave_out(self, number: int) -> None:
+        pid = self.ranks[number].pid
+        self.lines = [line for line in self.lines if pid not in (line["pid"], line.get("process"))]
+
+
+class Hangs(Job):
+    def test_one_rank_stops(self) -> None:
+        self.ring(8)
+        self.ask(4, 5)
+        self.stall(3, absent=[5])
+        self.ranks[5].seen("process_state", threads=2)
+        for _ in range(2):
+            self.ranks[5].seen("thread_state", state="sleeping", waits_in="futex_wait")
+        self.expect(r"error hang: rank 5 \(node0 pid 105\) stopped at 0.10 s, and all 7 other ranks "
+                    "wait for it It has not polled or posted since. Ranks 4 and 6 wait for it "
+                    "directly; the rest wait through them. It has yet to poll 1 message from rank 4. "
+                    "It is alive, and its threads were in futex_wait when the recording ended. "
+                    "Look at rank 5 with a debugger, or run: ibvtrace inspect 105$")
+        self.blames(105)
+
+    def test_processes_without_ranks(self) -> None:
+        self.star(4, ranked=False)
+        for client in 1, 2, 3:
+            self.ask(client, 0)
+        self.stall(2, absent=[0])
+        self.expect("error hang: node0 pid 100 stopped .* all 3 other processes .* Pids 101, 102 and 103")
+
+    def test_a_waiting_rank_gives_up_first(self) -> None:
+        self.ring(5)
+        self.ask(1, 2)
+        self.stall(4, absent=[2])
+        self.ranks[1].end(SIGABRT)
+        self.time_out(0, 1)
+        self.ranks[0].end(FAILURE)
+        self.wait(SECOND)
+        self.end(SIGTERM, but=[0, 1])
+        self.expect("error hang: rank 2 .* 1 failed request follows in rank 0.* rank 1 was killed by signal 6")
+
+    def test_farewells_after_the_signal(self) -> None:
+        self.ring(4)
+        self.ask(1, 2)
+        self.stall(3, absent=[2])
+        self.add("node0", 1, "job_signal", provider="host", dev="", signal=SIGTERM)
+        self.ask(0, 3, taken=True)
+        self.stall(0.5, absent=[2])
+        self.end(0)
+        self.expect("error hang: rank 2 ")
+
+    def test_keep_alives_are_no_traffic(self) -> None:
+        self.ring(4)
+        self.ask(1, 2)
+        for _ in range(6):
+            self.ranks[3].count(0, sends=1, one_sided=1)
+            self.stall(0.5, absent=[2])
+        self.expect("error hang: rank 2 ")
+
+    def test_a_silent_rank(self) -> None:
+        self.ring(4)
+        self.stall(3, gone=[3])
+        self.expect("error hang: rank 3 .* the whole process was stopped or killed")
+
+    def test_the_rank_that_is_asked_for_among_several(self) -> None:
+        self.ring(8)
+        self.ask(5, 6)
+        self.stall(2, absent=[1, 6])
+        self.expect("error hang: rank 6 .* 6 of the 7 other ranks .* Rank 1 does not poll either")
+
+    def test_a_computing_rank_is_only_likely(self) -> None:
+        self.ring(4)
+        self.ask(0, 1)
+        self.stall(1.5, absent=[1])
+        self.ranks[1].seen("process_state", threads=1, running=1)
+        self.expect()
+        self.stall(2, absent=[1])
+        self.expect("error hang likely: rank 1 .* long computation")
+
+    def test_the_culprit_is_not_in_the_trace(self) -> None:
+        self.star(5)
+        self.stall(2, absent=[0])
+        self.leave_out(0)
+        self.expect(r"error hang likely: .* all 4 other ranks wait for rank 0 \(not in the trace\)")
+        self.assertEqual(self.findings[0]["culprit"], {"host": None, "pid": None, "rank": 0})
+
+    def test_a_cycle(self) -> None:
+        self.ring(3, ranked=False)
+        for one in range(3):
+            self.ask(one, (one + 1) % 3, taken=True)
+        self.stall(2)
+        self.expect("error hang likely: .* cycle: pid 100 -> pid 101 -> pid 102 -> pid 100")
+        self.blames(None)
+
+    def test_all_poll_and_one_does_not_answer(self) -> None:
+        self.ring(5)
+        for one, other in (1, 2), (3, 2), (0, 1):
+            self.ask(one, other, taken=True)
+        self.stall(2)
+        self.expect("error hang likely: .* all 5 ranks wait, likely for rank 2 .* Ranks 1 and 3 await "
+                    "an answer from rank 2. Rank 0 awaits an answer from rank 1")
+
+    def test_two_jobs_in_one_trace(self) -> None:
+        self.ring(3)
+        self.stall(2, absent=[1])
+        self.end(SIGTERM)
+        first, self.lines = self.lines, []
+        self.ring(3)
+        self.stall(2, absent=[2])
+        self.end(SIGTERM)
+        for line in self.lines:
+            key = "process" if "process" in line else "pid"
+            line[key] += 50
+        self.lines = first + self.lines
+        self.expect("error hang.*: rank 1 ", "error hang.*: rank 2 .*pid 152")
+
+    def test_4096_ranks_give_one_finding_on_one_screen(self) -> None:
+        self.ring(4096, hosts=16)
+        self.ask(2999, 3000)
+        self.stall(2, absent=[3000])
+        self.end(SIGTERM)
+        lines = "".join(json.dumps(line) + "\n" for line in self.lines)
+        with tempfile.TemporaryDirectory() as folder:
+            subprocess.run(["mktrace", *CONTROL, folder + "/t"], input=lines, text=True, check=True)
+            text = subprocess.check_output(["ibvtrace", "report", folder + "/t"], text=True)
+        found = [line for line in text.splitlines() if line.startswith(("error ", "warning "))]
+        self.assertEqual(len(found), 1, text)
+        self.assertRegex(found[0], "^error  hang  rank 3000 .* all 4095 other ranks wait for it$")
+        self.assertLessEqual(len(text.splitlines()), 50, text)
+
+
+class Deaths(Job):
+    def test_failures_and_signals_fold_under_it(self) -> None:
+        self.ring(5)
+        self.ranks[2].end(SIGSEGV)
+        for victim in 1, 0:
+            self.time_out(victim, victim + 1)
+            self.ranks[victim].end(FAILURE)
+        self.end(SIGTERM, but=[0, 1, 2])
+        self.expect(r"error rank-died: rank 2 \(node0 pid 102\) was killed by signal 11 \(SIGSEGV\) at "
+                    ".* 2 failed requests follow in ranks 0 and 1. .* ranks 0 and 1 exited with status 1; "
+                    "ranks 3 and 4 were killed by signal 15")
+        self.blames(102, (102, "process_end"))
+
+    def test_the_launcher_ends_the_rest_at_once(self) -> None:
+        self.ring(4)
+        self.ranks[3].end(SIGKILL)
+        self.wait(5 * MS)
+        self.end(SIGTERM, but=[3])
+        self.expect("error rank-died: rank 3 .* signal 9 .* out-of-memory")
+
+    def test_it_is_killed_after_keeping_the_rest_waiting(self) -> None:
+        self.ring(4)
+        self.stall(3, absent=[1])
+        self.ranks[1].end(SIGKILL)
+        self.stall(1, gone=[1])
+        self.end(SIGTERM, but=[1])
+        self.expect("error rank-died: rank 1 .* Its last traffic came 3 s before")
+
+    def test_an_earlier_error_stays_the_one_finding(self) -> None:
+        self.ring(4)
+        self.ranks[1].fail_with(2, "LOC_PROT")
+        self.ranks[1].end(FAILURE)
+        self.time_out(0, 1)
+        self.end(SIGTERM, but=[1])
+        self.expect("error (?!rank-died).* Then rank 1 .* exited with status 1. 1 failed request follows")
+
+    def test_one_client_of_a_server_is_no_job(self) -> None:
+        self.star(4, ranked=False)
+        self.ranks[2].end(SIGKILL)
+        self.time_out(0, 2)
+        self.expect("error peer-gone")
+
+    def test_the_dead_rank_is_not_in_the_trace(self) -> None:
+        self.ring(4)
+        self.time_out(2, 3)
+        self.ranks[2].end(FAILURE)
+        self.end(SIGTERM, but=[2, 3])
+        self.leave_out(3)
+        self.expect(r"error rank-died likely: rank 3 \(not in the trace\) stopped answering")
+
+
+class NoAlarm(Job):
+    def test_a_shared_pause(self) -> None:
+        self.ring(4)
+        self.stall(10, absent=range(4))
+        self.end(SIGTERM)
+        self.expect()
+
+    def test_an_idle_server(self) -> None:
+        for size in 2, 5:
+            self.setUp()
+            self.star(size)
+            self.stall(10, absent=range(1, size))
+            self.end(SIGTERM)
+            self.expect()
+
+    def test_a_server_whose_clients_have_left(self) -> None:
+        self.star(4, ranked=False)
+        self.ranks[1].end(SIGKILL)
+        self.end(0, but=[0, 1])
+        self.stall(10, gone=[1, 2, 3])
+        self.expect()
+
+    def test_a_slow_start(self) -> None:
+        self.launch(3, [(0, 1), (1, 2), (2, 0)])
+        self.ask(0, 1)
+        self.stall(4, absent=[1])
+        self.expect()
+        self.stall(2, absent=[1])
+        self.expect("error hang likely: rank 1 .* slow to start")
+
+    def test_a_pause_like_those_before(self) -> None:
+        self.ring(4)
+        self.stall(4, absent=[0])
+        self.work()
+        self.ask(1, 0)
+        self.stall(4, absent=[0])
+        self.expect()
+        self.stall(12, absent=[0])
+        self.expect("error hang: rank 0 ")
+
+    def test_an_orderly_end_that_waits_for_one(self) -> None:
+        self.ring(4)
+        self.stall(5, absent=[0])
+        self.ranks[0].end(0)
+        self.stall(2, gone=[0])
+        self.end(0, but=[0])
+        self.expect()
+
+    def test_a_rank_that_finishes_early(self) -> None:
+        self.ring(4)
+        self.ranks.pop().end(0)
+        self.pairs = [(0, 1), (1, 2)]
+        for _ in range(20):
+            self.work()
+        self.end(SIGTERM)
+        self.expect()
+
+    def test_a_time_limit_on_a_loaded_host(self) -> None:
+        for signal in SIGTERM, SIGKILL:
+            self.setUp()
+            self.ring(4)
+            self.ranks[2].end(signal)
+            self.wait(1500 * MS)
+            self.end(signal, but=[2])
+            self.expect()
+
+    def test_errors_as_the_time_limit_strikes(self) -> None:
+        self.ring(4)
+        self.end(SIGTERM, but=[0])
+        self.time_out(0, 1)
+        self.ranks[0].end(FAILURE)
+        self.expect("info rank-died: the whole job was ended from outside")
+
+
+if __name__ == "__main__":
+    unittest.main()
