@@ -26,6 +26,11 @@ static const struct scenario {
 	  "The same again, but the server has a bug. First comes all that the program itself\n"
 	  "can tell, and then what the trace shows.",
 	  EXIT_FOUND },
+	{ "hung",
+	  "3. A job that hangs\n\n"
+	  "Six ranks pass blocks round a ring, until one of them stops. No call fails, and no\n"
+	  "rank prints a word. After three seconds their launcher ends them all.",
+	  EXIT_FOUND },
 };
 
 /* Returns whether it ended with this status. */
@@ -101,8 +106,8 @@ static int show_in_temporary_folder(void)
 static const char *output;
 
 static const struct cli_option options[] = {
-	{ "output", 'o', "DIR", "keep the traces, as DIR/healthy and DIR/faulty", .text = &output,
-	  .not_empty = true },
+	{ "output", 'o', "DIR", "keep the traces, as DIR/healthy, DIR/faulty and DIR/hung",
+	  .text = &output, .not_empty = true },
 	{},
 };
 
@@ -117,12 +122,12 @@ static int run(int count, char **operands)
 
 const struct command command_demo = {
 	.name = "demo",
-	.summary = "record and explain a healthy run and a fault, with no RDMA device",
+	.summary = "record and explain a healthy run, a fault and a hang, with no device",
 	.usage =
 		"Usage: ibvtrace demo [-o DIR]\n"
 		"\n"
 		"Record a client and a server on the software device shm0, first healthy and then\n"
-		"with a bug, and print the report of each.\n",
+		"with a bug, and last a job that hangs. Print the report of each.\n",
 	.options = options,
 	.run = run,
 };

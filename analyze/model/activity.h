@@ -62,3 +62,12 @@ void activity_attach(struct model *model);
 /* Neither is ever NULL. */
 const struct process_activity *process_activity(const struct process *process);
 const struct qp_activity *qp_activity(const struct qp *qp);
+
+/* False if each of its threads is known to be running, stopped, or waiting for something else. */
+static inline bool may_wait_on_file(const struct process_activity *activity)
+{
+	const struct thread_summary *threads = &activity->threads;
+
+	return !threads->count ||
+	       (!threads->stopped && threads->off_files + threads->running < threads->count);
+}

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * ibvtrace-workload healthy|faulty: what `ibvtrace demo` records.
+ * ibvtrace-workload healthy|faulty|hung: what `ibvtrace demo` records. ring.c has the last.
  *
  * A client writes each block into the server's store, sends its number, gets the server's answer,
  * and reads the block back. Half way, the server registers its store anew. When healthy, it gives
@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "examples/workload/endpoint.h"
+#include "examples/workload/ring.h"
 
 #define BLOCKS 1000
 /* Both sides fit in the 64 KiB that older systems let a user lock. */
@@ -185,8 +186,10 @@ int main(int argc, char **argv)
 	int sockets[2];
 	pid_t server;
 
+	if (argc == 2 && !strcmp(argv[1], "hung"))
+		return run_hung_job();
 	if (!faulty && (argc != 2 || strcmp(argv[1], "healthy") != 0))
-		errx(2, "give 'healthy' or 'faulty'");
+		errx(2, "give 'healthy', 'faulty' or 'hung'");
 	require(!socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), "make a socket pair");
 	server = fork();
 	require(server >= 0, "start the server");

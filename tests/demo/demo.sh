@@ -1,16 +1,19 @@
 #!/bin/bash
-# The demo's story comes from real traces of two processes.
+# The demo's story comes from real traces.
 # shellcheck source=../record/common.sh
 source "$(dirname "$0")/../record/common.sh"
 start_daemon
 
 expect_status 0 env --ignore-signal=CHLD ibvtrace demo -o kept
 sed '/^2\. A fault/,$d' out >healthy.txt
-sed -n '/^2\. A fault/,$p' out >faulty.txt
+sed -n '/^2\. A fault/,/^3\. A job/p' out >faulty.txt
+sed -n '/^3\. A job/,$p' out >hung.txt
 expect_match healthy.txt 'stored and checked 1000 of 1000'
 expect_match faulty.txt 'failed with status 10'
 expect_match faulty.txt 'error +bad-rkey'
 expect_match faulty.txt 'deregistered'
+expect_match hung.txt '^error +hang +rank 4 .* all 5 other ranks wait for it'
+expect_match hung.txt 'was in [a-z_0-9]*futex'
 
 ibvtrace report --json kept/healthy >healthy.json
 expect_json healthy.json '[.findings[] | select(.severity != "info")]' '[]'

@@ -168,6 +168,14 @@ class Hangs(Job):
             self.stall(0.5, absent=[2])
         self.expect("error hang: rank 2 ")
 
+    def test_a_library_that_arms_and_polls(self) -> None:
+        self.ring(4)
+        for _ in range(4):
+            self.wait(500 * MS)
+            for number, rank in enumerate(self.ranks):
+                rank.round(number != 2, armed=1)
+        self.expect("error hang.*: rank 2 .* stopped at")
+
     def test_a_silent_rank(self) -> None:
         self.ring(4)
         self.stall(3, gone=[3])

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "analyze/rules/jobs/cases.h"
 #include "analyze/rules/stalls.h"
 
 /* After this long, a message is no longer on its way or waiting for the next poll. */
@@ -176,9 +177,18 @@ static void survey_receiver(struct diagnosis *d, const struct qp *qp)
 		finding_doubt(d, "earlier messages may have been lost on the way, or not polled");
 }
 
+/* A rank that has stopped altogether posts no receives either, and `hang` says so. */
+static bool is_in_hung_job(struct diagnosis *d, const struct qp *qp)
+{
+	return diagnosis_jobs(d)->places[qp->process->pub.index].job->members.count > 2 &&
+	       job_outcome(d, qp->process) == JOB_HANGS;
+}
+
 static void survey(struct diagnosis *d, const struct model *model)
 {
 	array_for_each(&model->qps, qp) {
+		if (is_in_hung_job(d, *qp))
+			continue;
 		if (!diagnosis_has_cause(d, *qp))
 			survey_sender(d, *qp);
 		if (!diagnosis_has_cause(d, *qp))

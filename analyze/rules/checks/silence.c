@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include "analyze/rules/efa.h"
+#include "analyze/rules/jobs/cases.h"
 #include "analyze/rules/stalls.h"
 
 static struct phrase how_it_ended(const struct model_process *process)
@@ -110,6 +111,8 @@ static void survey_waiting(struct diagnosis *d, const struct qp *qp)
 	    clock_doubt(qp->process, peer->process) < 0 || !qp_unreceived(qp)->receives ||
 	    waited < LONG_WAIT_NS ||
 	    qp_working_until(qp) - qp->process->last_progress < LONG_WAIT_NS)
+		return;
+	if (job_outcome(d, qp->process) != JOB_SOUND)
 		return;
 	/* A peer that is killed because the two hang is not the cause. */
 	if (had_stalled(qp, gone) || had_stalled(peer, gone) || diagnosis_has_cause(d, peer))

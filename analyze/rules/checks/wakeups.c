@@ -12,6 +12,7 @@
  */
 #include <sys/param.h>
 
+#include "analyze/rules/jobs/cases.h"
 #include "analyze/rules/stalls.h"
 
 enum mistake {
@@ -230,6 +231,10 @@ static void judge(struct diagnosis *d, const struct unpolled *u)
 	/* A program that goes on to tear down may not have cared for these completions. */
 	went_on = (qp->destroyed || qp_reached(qp, IBV_QPS_ERR)) && !has_sleeper(cq);
 	if (!mistake || (went_on && !u->sender && !is_armed(cq)))
+		return;
+	/* A process that hangs elsewhere leaves completions too. UCX always arms so, and polls. */
+	if (!has_sleeper(cq) && process_hangs_job(d, qp->process) &&
+	    (mistake == MISTAKE_SOLICITED_ONLY || !may_wait_on_file(process_activity(qp->process))))
 		return;
 	diagnosis_remember(d, cq);
 	finding_of_qp(d,

@@ -45,14 +45,21 @@ static int64_t watched_until(const struct process *process)
 	return MIN(until, horizon);
 }
 
-/* A program that arms a CQ may sleep on its channel in poll(), unless its threads are elsewhere. */
-static bool sleeps_on_cq(const struct process_activity *activity)
+/* Some libraries arm their CQs and poll them all the same. In such a job, arming is no sleep. */
+static bool arms_and_polls(const struct model_job *job)
 {
-	const struct thread_summary *threads = &activity->threads;
+	size_t count = 0;
 
-	return activity->asleep ||
-	       (activity->armed &&
-		(!threads->count || threads->off_files + threads->running < threads->count));
+	array_for_each(&job->members, member)
+		count += process_activity(*member)->armed && process_activity(*member)->polling;
+	return count && 2 * count >= job->members.count - 1;
+}
+
+/* A program that arms a CQ may sleep on its channel in poll(), which no event shows. */
+static bool sleeps_on_cq(const struct process_activity *activity, bool arming_counts)
+{
+	return activity->asleep || (arming_counts && activity->armed && !activity->polling &&
+				    may_wait_on_file(activity));
 }
 
 /* The rounds give a time late, and the requests give it exactly. */
@@ -68,7 +75,7 @@ static int64_t last_traffic(const struct process *process, bool watched)
 	return moved;
 }
 
-static struct wait_node node_of(const struct process *process)
+static struct wait_node node_of(const struct process *process, bool arming_counts)
 {
 	const struct process_activity *activity = process_activity(process);
 	int64_t watched = watched_until(process);
@@ -82,7 +89,7 @@ static struct wait_node node_of(const struct process *process)
 		.ended = process->pub.ended,
 		.status = status == STATUS_UNKNOWN && activity->exited ? 0 : status,
 		.tore_down = true,
-		.sleeps = sleeps_on_cq(activity),
+		.sleeps = sleeps_on_cq(activity, arming_counts),
 		.stopped = activity->threads.stopped,
 		.running = activity->threads.running,
 		.never_worked = watched && !activity->worked && counts_are_final(process),
@@ -279,6 +286,7 @@ static void judge_job(struct case_builder *b)
 {
 	struct job_case *c = b->c;
 	uint32_t members = c->job->members.count;
+	bool arming_counts = !arms_and_polls(c->job);
 
 	c->graph = (struct wait_graph){ .nodes = calloc(members + 1, sizeof(*c->graph.nodes)),
 					.node_count = members + (c->job->missing_ranks > 0),
@@ -288,7 +296,7 @@ static void judge_job(struct case_builder *b)
 	if (b->failed)
 		return;
 	for (uint32_t i = 0; i < members; i++)
-		c->graph.nodes[i] = node_of(case_process(c, i));
+		c->graph.nodes[i] = node_of(case_process(c, i), arming_counts);
 	if (!clocks_are_good(c->job))
 		align_by_last_traffic(b);
 	for (uint32_t i = 0; i < members; i++)
@@ -351,4 +359,20 @@ bool case_accounts_for(const struct job_case *c, const struct model_jobs *jobs,
 		return c->graph.nodes[own].victim;
 	return c->graph.nodes[own].victim ||
 	       incident->event.time + c->shifts[own] >= c->graph.nodes[first].ended;
+}
+
+enum wait_outcome job_outcome(struct diagnosis *d, const struct process *process)
+{
+	const struct job_case *c =
+		diagnosis_case(d, diagnosis_jobs(d)->places[process->pub.index].job);
+
+	return c ? c->verdict.outcome : JOB_SOUND;
+}
+
+bool process_hangs_job(struct diagnosis *d, const struct process *process)
+{
+	const struct job_case *c =
+		diagnosis_case(d, diagnosis_jobs(d)->places[process->pub.index].job);
+
+	return c && c->verdict.outcome == JOB_HANGS && case_process(c, c->verdict.root) == process;
 }

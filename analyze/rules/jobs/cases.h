@@ -27,6 +27,12 @@ void job_cases_free(struct job_case *cases, size_t count);
 /* The case of a job, which is judged when one is first asked for. NULL when out of memory. */
 const struct job_case *diagnosis_case(struct diagnosis *d, const struct model_job *job);
 
+/* What became of the process's job. */
+enum wait_outcome job_outcome(struct diagnosis *d, const struct process *process);
+
+/* Whether the process has stopped taking part, and its job hangs for that reason. */
+bool process_hangs_job(struct diagnosis *d, const struct process *process);
+
 /* NULL for the node that stands for those not in the trace, and for NO_NODE. */
 static inline const struct process *case_process(const struct job_case *c, uint32_t node)
 {
