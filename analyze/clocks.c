@@ -31,6 +31,7 @@
 /* No working clock drifts more. While hosts are placed by rate, a rate of 1 is RATE_UNIT. */
 #define MOST_DRIFT 1e-3
 #define RATE_UNIT 1e12
+#define SPREAD_STEPS (1U << 25)
 #define UNBOUNDED (INT64_MAX / 4)
 
 /* When a message's request was posted and completed, at one end. */
@@ -85,7 +86,7 @@ struct estimate {
 	uint64_t events;
 	int64_t unread; /* the time left when the pass ended early */
 	bool timing_bounds;
-	bool contradicted;
+	int64_t contradiction; /* the most by which a host's bounds cross */
 	bool failed;
 };
 
@@ -324,13 +325,48 @@ static void place(struct estimate *estimate, uint32_t host, struct clock_correct
 	}
 }
 
+/*
+ * Carries the bounds on through hosts that are not placed yet. Where messages go one way round a
+ * ring, a host is bound closely from its other side only by the whole way round.
+ */
+static void spread_bounds(struct estimate *estimate, uint64_t *steps)
+{
+	bool changed = true;
+
+	for (uint32_t sweep = 0; changed && sweep < estimate->hosts && *steps < SPREAD_STEPS;
+	     sweep++) {
+		changed = false;
+		*steps += estimate->bounds.count;
+		map_for_each(&estimate->bounds, entry) {
+			const struct bound *bound = entry->value;
+			struct placing *to = &estimate->placings[bound->to];
+			struct placing *from = &estimate->placings[bound->from];
+			int64_t least = least_of(estimate, bound);
+
+			if (to->placed || from->placed || least == -UNBOUNDED)
+				continue;
+			if (llabs(from->low) < UNBOUNDED / 2 && from->low <= from->high &&
+			    from->low + least > to->low) {
+				to->low = from->low + least;
+				changed = true;
+			}
+			if (llabs(to->high) < UNBOUNDED / 2 && to->low <= to->high &&
+			    to->high - least < from->high) {
+				from->high = to->high - least;
+				changed = true;
+			}
+		}
+	}
+}
+
 /* Returns the largest error, or -1 if some host is not tied to the first. */
 static int64_t place_all(struct estimate *estimate)
 {
 	struct placing *placings = estimate->placings;
+	uint64_t steps = 0;
 	int64_t worst = 0;
 
-	estimate->contradicted = false;
+	estimate->contradiction = 0;
 	for (uint32_t i = 0; i < estimate->hosts; i++)
 		placings[i] = (struct placing){ -UNBOUNDED, UNBOUNDED };
 	for (uint32_t round = 0; round < estimate->hosts; round++) {
@@ -343,7 +379,7 @@ static int64_t place_all(struct estimate *estimate)
 		if (!next)
 			break;
 		correction = choose(next);
-		estimate->contradicted |= next->low > next->high;
+		estimate->contradiction = MAX(estimate->contradiction, next->low - next->high);
 		if (correction.error < 0 && round)
 			worst = -1;
 		else if (worst >= 0 && correction.error > worst)
@@ -354,6 +390,8 @@ static int64_t place_all(struct estimate *estimate)
 				if (((struct bound *)entry->value)->from == next - placings)
 					correction.error = 0;
 		place(estimate, next - placings, correction);
+		if (next->high - next->low == 2 * UNBOUNDED)
+			spread_bounds(estimate, &steps);
 	}
 	return worst;
 }
@@ -370,29 +408,51 @@ static int64_t solve(struct estimate *estimate)
 	return place_all(estimate);
 }
 
+/* The least rate of `to` against `from`, in RATE_UNITs. */
+static int64_t least_rate(const struct estimate *estimate, const struct bound *bound)
+{
+	const struct bound *back = map_get(&estimate->bounds, MAP_KEY(bound->to, bound->from));
+	double span = host_span(estimate, MIN(bound->from, bound->to)), most = MOST_DRIFT * span;
+	double least = -most, growth = 0;
+
+	if (back && drift_least_growth(bound->points, back->points, &growth) && growth < most)
+		least = MAX(least, growth);
+	if (drift_trend(bound->points, &growth) && growth < most)
+		least = MAX(least, growth - DRIFT_TOLERANCE_NS);
+	if (back && drift_trend(back->points, &growth) && -growth < most)
+		least = MAX(least, -growth - DRIFT_TOLERANCE_NS);
+	return least > -most ? (int64_t)(least / span * RATE_UNIT) : -UNBOUNDED;
+}
+
+static void solve_anew(struct estimate *estimate)
+{
+	map_clear(&estimate->bounds, free);
+	solve(estimate);
+}
+
 static void follow_drift(struct estimate *estimate)
 {
+	int64_t contradiction = estimate->contradiction;
+
 	map_clear(&estimate->bounds, free);
 	estimate->timing_bounds = true;
 	gather_bounds(estimate);
 	estimate->timing_bounds = false;
 	map_for_each(&estimate->bounds, entry) {
 		struct bound *bound = entry->value;
-		const struct bound *back =
-			map_get(&estimate->bounds, MAP_KEY(bound->to, bound->from));
-		double rate = -1;
 
-		if (back && drift_least_growth(bound->points, back->points, &rate))
-			rate /= host_span(estimate, MIN(bound->from, bound->to));
-		bound->least = bound->presumed = rate > -MOST_DRIFT && rate < MOST_DRIFT ?
-							 (int64_t)(rate * RATE_UNIT) :
-							 -UNBOUNDED;
+		bound->least = bound->presumed = least_rate(estimate, bound);
 	}
 	place_all(estimate);
 	for (uint32_t i = 0; i < estimate->hosts; i++)
 		estimate->clocks[i].drift = (double)estimate->corrections[i].offset / RATE_UNIT;
-	map_clear(&estimate->bounds, free);
-	solve(estimate);
+	solve_anew(estimate);
+	if (estimate->contradiction < contradiction)
+		return;
+	/* Drift is not the cause. */
+	for (uint32_t i = 0; i < estimate->hosts; i++)
+		estimate->clocks[i].drift = 0;
+	solve_anew(estimate);
 }
 
 static int on_event(void *data, const struct event *event)
@@ -436,7 +496,7 @@ static int estimate_offsets(struct estimate *estimate, struct reader *reader, st
 	    model_finish(estimate->model, error))
 		return -1;
 	solve(estimate);
-	if (estimate->contradicted)
+	if (estimate->contradiction)
 		follow_drift(estimate);
 	for (uint32_t i = 0; i < estimate->hosts; i++) {
 		struct clock_correction *correction = &estimate->corrections[i];

@@ -5,6 +5,9 @@
 
 /* Facts that are closer in time say more about a clock's jitter than about its drift. */
 #define LEAST_DISTANCE 0.125
+/* A trend rests on so many points, the outermost at least so far apart. */
+#define TREND_POINTS 8
+#define TREND_DISTANCE 0.5
 
 void drift_add(struct drift_points *points, double when, int64_t least)
 {
@@ -35,4 +38,44 @@ bool drift_least_growth(const struct drift_points *forth, const struct drift_poi
 		}
 	}
 	return found;
+}
+
+/* How many points lie just below the line through two of them; 0 if any lies above it. */
+static int support(const struct drift_points *points, int anchor, double slope)
+{
+	int near = 0;
+
+	for (int i = 0; i < DRIFT_POINTS; i++) {
+		double below = (double)(points->parts[anchor].least - points->parts[i].least) +
+			       slope * (points->parts[i].when - points->parts[anchor].when);
+
+		if (points->parts[i].known && below < -DRIFT_TOLERANCE_NS)
+			return 0;
+		near += points->parts[i].known && below <= DRIFT_TOLERANCE_NS;
+	}
+	return near;
+}
+
+bool drift_trend(const struct drift_points *points, double *growth)
+{
+	int best = 0;
+
+	for (int late = 0; late < DRIFT_POINTS; late++) {
+		for (int early = 0; points->parts[late].known && early < late; early++) {
+			double distance = points->parts[late].when - points->parts[early].when,
+			       slope;
+			int near;
+
+			if (!points->parts[early].known || distance < TREND_DISTANCE)
+				continue;
+			slope = (double)(points->parts[late].least - points->parts[early].least) /
+				distance;
+			near = support(points, early, slope);
+			if (near > best) {
+				best = near;
+				*growth = slope;
+			}
+		}
+	}
+	return best >= TREND_POINTS;
 }

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define DRIFT_POINTS 64
+#define DRIFT_TOLERANCE_NS 100000
 
 /* The tightest lower bound on a difference of offsets in each part of the trace. Zeroed is none. */
 struct drift_points {
@@ -28,3 +29,10 @@ void drift_add(struct drift_points *points, double when, int64_t least);
  */
 bool drift_least_growth(const struct drift_points *forth, const struct drift_points *back,
 			double *growth);
+
+/*
+ * Where messages go one way only, the quickest of them still show the drift: their bounds lie on a
+ * line. Gives its growth over the trace, to within DRIFT_TOLERANCE_NS. False if there is no such
+ * line.
+ */
+bool drift_trend(const struct drift_points *points, double *growth);

@@ -13,10 +13,10 @@
  * sends did, until the first of the two ends saw them complete. A long transit counts only if
  * both ends saw it end at about the same time, and neither was working meanwhile.
  *
- * The peer that a process waits for may itself be waiting. So each process remembers its last few
- * delays, with the origin of each: itself for own time, and for a wait the origin of the peer's
- * delay that overlaps it most. A chain of waits is thus charged to its start, at a fixed cost for
- * each link.
+ * The peer that a process waits for may itself have been waiting. So each process remembers a few
+ * recent delays, with the origin of each. If the peer's waits since its previous message make up
+ * most of a wait for its next, that wait has their origin; otherwise the peer is the origin. A
+ * chain of waits is thus charged to its start, at a fixed cost for each link.
  */
 #include "analyze/stats/waits.h"
 
@@ -63,6 +63,7 @@ struct arrival {
 	int64_t sent;
 	int64_t time;
 	bool guessed; /* nothing tells how long the path takes */
+	bool from_peer; /* it is the peer's message or write, not the process's own send */
 	bool by_post; /* a send shows it, not a completion */
 };
 
@@ -163,22 +164,27 @@ static bool was_working(const struct rank_time *rank, int64_t begin, int64_t end
 	return work > (end - begin) / 2;
 }
 
-static struct rank_time *origin_of(struct rank_time *peer, int64_t begin, int64_t end)
+/* Of a wait of that `length` for a message that the peer had from `begin` to `end` to make. */
+static struct rank_time *origin_of(struct rank_time *peer, int64_t begin, int64_t end,
+				   int64_t length)
 {
 	struct rank_time *origin = peer;
-	/* With clocks a little apart, its post may be yet to come. */
-	int64_t longest = MAX(end - MAX(begin, peer->last), 0);
+	int64_t longest = 0, waits = 0, known = 0;
 
-	for (int i = 0; i < RECENT_DELAYS; i++) {
-		const struct delay *delay = &peer->delays[i];
+	for (const struct delay *delay = peer->delays; delay < peer->delays + RECENT_DELAYS;
+	     delay++) {
 		int64_t overlap = MIN(end, delay->end) - MAX(begin, delay->begin);
 
+		known += MAX(overlap, 0);
+		if (overlap <= 0 || delay->origin == peer)
+			continue;
+		waits += overlap;
 		if (overlap > longest) {
 			longest = overlap;
 			origin = delay->origin;
 		}
 	}
-	return origin;
+	return waits > MIN(length, known) / 2 ? origin : peer;
 }
 
 static void join_periods(struct rank_time *rank)
@@ -265,7 +271,8 @@ static NOINLINE void end_long_time(struct waits *waits, struct rank_time *rank, 
 	rank->waiting += waited;
 	rank->transit += time - sent;
 	pair->direct += waited;
-	origin = origin_of(pair->peer, rank->last, sent);
+	origin =
+		origin_of(pair->peer, MIN(pair->last_sent ?: rank->last, rank->last), sent, waited);
 	remember_delay(rank, time, waited >= time - sent ? origin : NULL, false);
 	/* A wait for the answer to one's own late message is no one else's loss. */
 	if (!origin || origin == rank || !waited)
@@ -299,6 +306,8 @@ static ALWAYS_INLINE void end_by_arrival(struct waits *waits, struct rank_time *
 		rank->spell += length;
 	}
 	rank->last = time;
+	if (arrival.sent > arrival.pair->last_sent && arrival.from_peer)
+		arrival.pair->last_sent = arrival.sent;
 }
 
 /* The time before a send that may have waited for an RDMA write. */
@@ -315,9 +324,9 @@ static NOINLINE void end_by_send(struct waits *waits, struct qp_time *own,
 		int64_t arrived = rank->written + rank->writer->transit;
 
 		if (pair)
-			end_by_arrival(
-				waits, rank, time,
-				(struct arrival){ pair, rank->written, arrived, .by_post = true });
+			end_by_arrival(waits, rank, time,
+				       (struct arrival){ pair, rank->written, arrived,
+							 .from_peer = true, .by_post = true });
 	} else {
 		/* The ticket of a peer that was not recorded cannot be seen. */
 		end_by_arrival(waits, rank, time, (struct arrival){ own->pair, time, time });
@@ -419,7 +428,7 @@ static ALWAYS_INLINE void add_receive(struct waits *waits, struct qp_time *own,
 	const struct model_message *message = retired->message;
 	const struct qp *from = message ? qp_of(message->from) : own->peer;
 	struct qp_time *sender = from ? obtain_qp(waits, from) : NULL;
-	struct arrival arrival = { own->pair, retired->time, retired->time };
+	struct arrival arrival = { own->pair, retired->time, retired->time, .from_peer = true };
 
 	if (likely(sender)) {
 		if (unlikely(from != own->peer))

@@ -75,6 +75,7 @@ struct wait_pair {
 	int64_t direct; /* waiting for the peer's messages */
 	int64_t caused; /* waiting, for anyone, that leads back to the peer */
 	uint64_t long_waits; /* how many of those lasted LONG_WAIT_NS or more */
+	int64_t last_sent; /* the peer's latest message that has come; only waits.c uses it */
 };
 
 /*
