@@ -107,7 +107,7 @@ class Ports(Waiting):
         self.event(self.a, "PORT_ERR")
         self.time_out()
         self.path(port_state="IBV_PORT_DOWN", sgid="::")
-        self.expect("error port-down: .*Port 1 of mlx5_0 went down first.*PORT_ERR 540 ms before")
+        self.expect("error port-down: .*Port 1 of mlx5_0 went down first.*PORT_ERR .* 540 ms before")
         self.blames(None, (71, "async_event"))
 
     def test_port_of_the_peer(self) -> None:

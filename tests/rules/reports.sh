@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Each mistake of tests/cases/reports that needs no kernel device is named on shm0.
 source "$(dirname "$0")/../lib.sh"
+# shellcheck source=tests/rules/record-reports.sh
 source "$TESTS/rules/record-reports.sh"
 need python3
 

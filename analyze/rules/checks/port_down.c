@@ -160,7 +160,7 @@ static void tell_fault(struct diagnosis *d, const struct port_fault *fault,
 	else
 		finding_say(d, "%s went down first.", port.text);
 	if (outage) {
-		finding_say(d, "%s read IBV_EVENT_PORT_ERR %s %s this%s.",
+		finding_say(d, "IBV_EVENT_PORT_ERR was read (%s) %s %s this%s.",
 			    phrase_process(fault->reader).text,
 			    phrase_span(time - outage->down).text,
 			    outage->down <= time ? "before" : "after",

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Records the scenarios of tests/cases/reports. prepare/reports.sh passes on the settings.
 source "$(dirname "$0")/../guest.sh"
+# shellcheck source=tests/rules/record-reports.sh
 source "$TESTS/rules/record-reports.sh"
 
 # shellcheck disable=SC1091 # made by prepare/reports.sh
