@@ -14,6 +14,7 @@ include(Layout)
 
 add_subdirectory(util)
 add_subdirectory(abi)
+add_subdirectory(abi/mlx5)
 add_subdirectory(format)
 add_subdirectory(trace)
 add_subdirectory(providers)

@@ -1,5 +1,6 @@
 add_subdirectory(events)
 add_subdirectory(fabric)
+add_subdirectory(mlx5)
 add_subdirectory(model)
 add_subdirectory(output)
 add_subdirectory(profile)

@@ -1,0 +1,1 @@
+unit_test(layouts abi_mlx5)
