@@ -43,9 +43,9 @@ static struct phrase region_of(const struct key_use *use)
 }
 
 /* mlx5dv_create_mkey() and DevX make keys that are no MR's. */
-static bool makes_own_keys(const struct device *device)
+static bool makes_own_keys(const struct qp *qp)
 {
-	return !strcmp(device->pub.provider, "mlx5");
+	return !qp_is_srd(qp) && !strcmp(qp->device->pub.provider, "mlx5");
 }
 
 static void tell_unknown(struct diagnosis *d, const struct key_use *use,
@@ -66,7 +66,7 @@ static void tell_unknown(struct diagnosis *d, const struct key_use *use,
 	if (control_is_lost(owner) || !owner->dumped)
 		finding_doubt(d, "its registration may be missing from the trace");
 	else if (use->owner->pub.info.origin != EV_ORIGIN_CREATED ||
-		 (makes_own_keys(use->owner->device) && (use->remote || !known_memory)))
+		 (makes_own_keys(use->owner) && (use->remote || !known_memory)))
 		finding_doubt(d, "keys made by a provider's own calls are not recorded");
 	else if (owner->forgot_regions || !use->owner->pub.created)
 		finding_say(d, "It was never valid, or was deregistered %s.",
