@@ -114,6 +114,12 @@ static ALWAYS_INLINE const bt_field *member_of(const bt_field *payload,
 	return bt_field_structure_borrow_member_field_by_index_const(payload, copy->member);
 }
 
+/* For an empty string, babeltrace 2.0 gives the text that the field had in an earlier event. */
+static const char *string_of(const bt_field *field)
+{
+	return bt_field_string_get_length(field) ? bt_field_string_get_value(field) : "";
+}
+
 static ALWAYS_INLINE void copy_field(const struct field_copy *copy, const bt_field *payload,
 				     void *base)
 {
@@ -125,7 +131,7 @@ static ALWAYS_INLINE void copy_field(const struct field_copy *copy, const bt_fie
 	else if (copy->action == READ_SIGNED)
 		store(to, copy->size, bt_field_integer_signed_get_value(field));
 	else if (copy->action == READ_STRING)
-		text_copy(to, copy->size, bt_field_string_get_value(field));
+		text_copy(to, copy->size, string_of(field));
 	else if (copy->action == READ_GID)
 		inet_pton(AF_INET6, bt_field_string_get_value(field), to);
 	else
@@ -144,9 +150,8 @@ void field_map_read_event(const struct field_map *map, const bt_field *payload, 
 		copy_field(&map->pid, payload, &source->pid);
 	if (map->pid_ns.action != SKIP)
 		copy_field(&map->pid_ns, payload, &source->pid_ns);
-	source->device = map->device.action == SKIP ?
-				 "" :
-				 bt_field_string_get_value(member_of(payload, &map->device));
+	source->device =
+		map->device.action == SKIP ? "" : string_of(member_of(payload, &map->device));
 }
 
 void field_map_read_gap(const struct field_map *map, const bt_field *payload, int64_t time,
