@@ -1,4 +1,4 @@
-add_library(abi STATIC elf.c threads.c unwind.c verbs_abi.c)
+add_library(abi STATIC elf.c library_calls.c ucma.c threads.c unwind.c verbs_abi.c)
 target_sources(abi PRIVATE lttng_ust/ring_buffer.c)
 target_sources(abi PRIVATE next_dlsym.c)
 # Sanitizers call dlsym() before they are ready.

@@ -44,6 +44,7 @@ struct import_search {
 	int count;
 	uintptr_t holder; /* if not 0, an address in the one object to search */
 	bool everywhere;
+	const char *soname; /* if not NULL, how that of the objects to search begins */
 };
 
 static const ElfW(Phdr) * segment(const struct dl_phdr_info *info, unsigned int type)
@@ -93,12 +94,13 @@ static struct elf_slot slot_at(const struct elf_object *object, void **address)
 							   ((start + relro->p_memsz) & page_mask) };
 }
 
-static bool names_libibverbs(const struct elf_object *object, int tag)
+static bool names_library(const struct elf_object *object, int tag, const char *name)
 {
 	const char *strings = pointer_of(object, DT_STRTAB);
 
 	for (const ElfW(Dyn) *entry = object->dynamic; strings && entry->d_tag != DT_NULL; entry++)
-		if (entry->d_tag == tag && !strncmp(strings + entry->d_un.d_val, "libibverbs", 10))
+		if (entry->d_tag == tag &&
+		    !strncmp(strings + entry->d_un.d_val, name, strlen(name)))
 			return true;
 	return false;
 }
@@ -134,8 +136,10 @@ static bool is_searched(const struct elf_object *object, const struct import_sea
 {
 	if (search->holder)
 		return holds(object->info, search->holder);
+	if (search->soname)
+		return names_library(object, DT_SONAME, search->soname);
 	return search->everywhere ||
-	       names_libibverbs(object, search->in_libibverbs ? DT_SONAME : DT_NEEDED);
+	       names_library(object, search->in_libibverbs ? DT_SONAME : DT_NEEDED, "libibverbs");
 }
 
 static int search_object(struct dl_phdr_info *info, size_t size, void *data)
@@ -154,6 +158,14 @@ static int search_object(struct dl_phdr_info *info, size_t size, void *data)
 int elf_find_imports(const char *symbol, bool in_libibverbs, struct elf_slot *slots, int room)
 {
 	struct import_search search = { symbol, in_libibverbs, slots, room };
+
+	dl_iterate_phdr(search_object, &search);
+	return search.count;
+}
+
+int elf_find_imports_of(const char *library, const char *symbol, struct elf_slot *slots, int room)
+{
+	struct import_search search = { symbol, false, slots, room, .soname = library };
 
 	dl_iterate_phdr(search_object, &search);
 	return search.count;

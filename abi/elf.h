@@ -15,6 +15,9 @@ struct elf_slot {
  */
 int elf_find_imports(const char *symbol, bool in_libibverbs, struct elf_slot *slots, int room);
 
+/* The same for the objects whose SONAME begins with `library`. */
+int elf_find_imports_of(const char *library, const char *symbol, struct elf_slot *slots, int room);
+
 /* Makes the object that holds `address` call `replacement` for `symbol`. Returns success. */
 bool elf_redirect(const void *address, const char *symbol, void *replacement);
 

@@ -20,4 +20,6 @@ foreach(provider ${STOCK_PROVIDERS} generic)
   endif()
 endforeach()
 
+trace_library(rdmacm SOURCES rdmacm/quirks.c)
+
 add_subdirectory(shm)

@@ -34,7 +34,8 @@ static bool counts_as_churn(enum ev_type type)
 {
 	enum ev_class class = ev_infos[type].class;
 
-	return (class == EV_CLASS_CONTROL || class == EV_CLASS_FAULT || class == EV_CLASS_HOST) &&
+	return (class == EV_CLASS_CONTROL || class == EV_CLASS_CM || class == EV_CLASS_FAULT ||
+		class == EV_CLASS_HOST) &&
 	       type != EV_COMPLETION_ERROR;
 }
 

@@ -19,6 +19,7 @@ void model_destroy(struct model *model)
 		return;
 	incidents_forget(model);
 	regions_forget(model);
+	cm_forget(&model->cm);
 	array_for_each(&model->qps, qp)
 		qp_free(*qp);
 	array_for_each(&model->processes, process)
@@ -108,6 +109,8 @@ static NOINLINE void take_any(struct model *model, const struct event *event)
 	else
 		qp = qps_take(device, event);
 	incidents_take(device, qp, event);
+	cm_take(device, event);
+	pending_take(device, event);
 	tell(model, event, device->process, qp);
 }
 

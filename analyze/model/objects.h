@@ -66,6 +66,9 @@ struct model_qp {
 	struct ev_qp_attr attr; /* the sum of its modifications */
 	struct ev_local local;
 	const struct model_qp *peer; /* NULL if it is not connected or the other end is not seen */
+	/* As address:port, if rdma_cm connected it; else empty. */
+	char local_address[56];
+	char remote_address[56];
 	int64_t first_time;
 	int64_t created; /* 0 if that was before the recording */
 	int64_t ended; /* destroyed or reset, or its process ended */

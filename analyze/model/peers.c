@@ -93,6 +93,16 @@ void peers_leave(struct qp *qp)
 			earlier->next_unpaired = qp->next_unpaired;
 }
 
+void peers_pair(struct qp *one, struct qp *other)
+{
+	if (one->peer || other->peer)
+		return;
+	peers_leave(one);
+	peers_leave(other);
+	point_at(one, other);
+	point_at(other, one);
+}
+
 void peers_join(struct qp *qp)
 {
 	struct model *model = qp->device->model;
@@ -110,12 +120,8 @@ void peers_join(struct qp *qp)
 		    lived_together(qp, other) &&
 		    (!best || likeness(qp, other) >= likeness(qp, best)))
 			best = other;
-	if (!best)
-		return;
-	peers_leave(qp);
-	peers_leave(best);
-	point_at(qp, best);
-	point_at(best, qp);
+	if (best)
+		peers_pair(qp, best);
 }
 
 /* They name each other's numbers, and something else shows that this is no chance. */

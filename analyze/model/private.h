@@ -97,6 +97,8 @@ static ALWAYS_INLINE struct qp *qp_posted_to(struct device *device, uint32_t qp_
 
 /* peers.c */
 void peers_join(struct qp *qp);
+/* Joins two QPs that are known to be connected, unless either has a peer. */
+void peers_pair(struct qp *one, struct qp *other);
 void peers_leave(struct qp *qp);
 void peers_finish(struct model *model);
 /* The live QP that a datagram reaches, or NULL. */

@@ -248,6 +248,7 @@ void process_free(struct model *model, struct process *process)
 	free(process->devices.items);
 	free(process->qps.items);
 	free(process->failed_calls.items);
+	free(process->pending_calls.items);
 	notes_clear(&process->notes);
 	free(process);
 }

@@ -77,6 +77,7 @@ void model_prune(struct model *model, int64_t time)
 
 	incidents_forget(model);
 	regions_forget(model);
+	cm_forget(&model->cm);
 	prune_qps(model, time);
 	array_for_each(&model->processes, process) {
 		if (!(*process)->pub.ended || (*process)->pub.ended >= time) {

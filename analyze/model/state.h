@@ -9,10 +9,12 @@
 #include <infiniband/verbs.h>
 
 #include "analyze/model/callers.h"
+#include "analyze/model/cm.h"
 #include "analyze/model/fabric.h"
 #include "analyze/model/fifo.h"
 #include "analyze/model/hooks.h"
 #include "analyze/model/model.h"
+#include "analyze/model/pending.h"
 #include "util/array.h"
 #include "util/map.h"
 
@@ -47,6 +49,7 @@ struct process {
 	ARRAY(struct device *) devices;
 	ARRAY(struct qp *) qps;
 	ARRAY(struct incident *) failed_calls; /* one for each kind of failure */
+	ARRAY(struct pending_call) pending_calls;
 	uint64_t start_ticks;
 	uint64_t memlock_limit; /* at its latest dump; 0 if not known */
 	struct losses losses;
@@ -279,6 +282,7 @@ struct model {
 	struct map failed_keys;
 	struct map keys; /* regions by device and key; made by model_finish() */
 	struct fabric fabric;
+	struct cm cm;
 	struct callers callers;
 };
 

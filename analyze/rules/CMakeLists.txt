@@ -5,6 +5,8 @@ add_library(analyze_rules STATIC diagnosis.c evidence.c findings.c key_use.c phr
   checks/rnr.c checks/silence.c checks/stuck.c)
 target_sources(analyze_rules PRIVATE callers.c)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
+target_sources(analyze_rules PRIVATE cm_failures.c checks/blocked.c checks/cm_failed.c
+  checks/cm_rejected.c)
 target_link_libraries(analyze_rules PRIVATE PkgConfig::LIBDW PUBLIC analyze_model)
 target_sources(analyze_rules PRIVATE efa.c key_slips.c stalls.c checks/atomics.c checks/busy.c
   checks/no_receive.c checks/port_down.c checks/timeout.c checks/wakeups.c)

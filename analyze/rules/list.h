@@ -42,6 +42,13 @@ RULE(timeout_too_short)
 RULE(never_reached)
 RULE(connection_lost)
 
+/* Connections of rdma_cm that did not come about, and calls that never returned. */
+RULE(cm_unresolved)
+RULE(cm_rejected)
+RULE(cm_unreachable)
+RULE(cm_call_failed)
+RULE(blocked_call)
+
 /* Any other failed call, and jobs and sends that never ended. */
 RULE(call_rejected)
 RULE(missed_wakeup)

@@ -57,6 +57,44 @@ enum ev_gid_type {
 	EV_GID_ROCE_V2
 };
 
+/* How far an rdma_cm ID has got. */
+enum ev_cm_state {
+	EV_CM_IDLE,
+	EV_CM_LISTENING,
+	EV_CM_RESOLVING, /* or resolved, and yet to connect */
+	EV_CM_CONNECTING,
+	EV_CM_REQUESTED, /* a server's, which the program has yet to accept or reject */
+	EV_CM_ACCEPTING,
+	EV_CM_REFUSED, /* by this end */
+	EV_CM_CONNECTED,
+	EV_CM_DISCONNECTED,
+	EV_CM_FAILED
+};
+/* The low byte of enum rdma_port_space. */
+enum ev_cm_space {
+	EV_CM_PS_IPOIB = 0x02,
+	EV_CM_PS_TCP = 0x06,
+	EV_CM_PS_UDP = 0x11,
+	EV_CM_PS_IB = 0x3f
+};
+
+/* clang-format off */
+/* The kernel's enum rdma_cm_event_type, in its order. */
+#define EV_CM_EVENT_TYPES(X) \
+	X(ADDR_RESOLVED) X(ADDR_ERROR) X(ROUTE_RESOLVED) X(ROUTE_ERROR) X(CONNECT_REQUEST) \
+	X(CONNECT_RESPONSE) X(CONNECT_ERROR) X(UNREACHABLE) X(REJECTED) X(ESTABLISHED) \
+	X(DISCONNECTED) X(DEVICE_REMOVAL) X(MULTICAST_JOIN) X(MULTICAST_ERROR) X(ADDR_CHANGE) \
+	X(TIMEWAIT_EXIT)
+#define EV_CM_EVENT_CONSTANT(name) EV_CM_EVENT_##name,
+enum ev_cm_event_type { EV_CM_EVENT_TYPES(EV_CM_EVENT_CONSTANT) };
+/* clang-format on */
+
+/* Two of the reasons that InfiniBand's CM gives for a reject. */
+enum {
+	EV_CM_REJECT_NO_LISTENER = 8,
+	EV_CM_REJECT_CONSUMER = 28
+};
+
 /* Opcodes of verbs.h that older headers lack. */
 enum {
 	EV_WR_FLUSH = 14,
@@ -82,7 +120,7 @@ struct ev_blob {
 #define EV_ENUMS(X) \
 	X(WR_OPCODE) X(WC_OPCODE) X(WC_STATUS) X(QP_STATE) X(QP_TYPE) X(MTU) X(EVENT_TYPE) \
 	X(PORT_STATE) X(LINK_LAYER) X(GID_TYPE) X(TRANSPORT) X(SRQ_TYPE) X(QUEUE) X(ORIGIN) \
-	X(MR_KIND) X(TALLY_REASON)
+	X(MR_KIND) X(CM_EVENT) X(CM_STATE) X(CM_SPACE) X(TALLY_REASON)
 
 /* The other field types. Those that begin with X are shown in hexadecimal. */
 #define EV_SCALARS(X) \
@@ -122,6 +160,7 @@ enum ev_class {
 	EV_CLASS_STATE, /* the dump of live objects */
 	EV_CLASS_STAGE, /* a program's own stages, which may be as frequent as requests */
 	EV_CLASS_SHM,
+	EV_CLASS_CM, /* control events that only rdma_cm has */
 	EV_CLASS_HOST,
 	EV_CLASS_TALLY, /* what shows that the others are all there */
 	EV_CLASS_PROGRESS, /* running totals, which tallies do not count */

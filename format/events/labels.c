@@ -190,6 +190,30 @@ static const struct ev_label labels_MR_KIND[] = {
 	{ "IMPORTED", EV_MR_IMPORTED },
 };
 
+#define CM_EVENT(name) { "RDMA_CM_EVENT_" #name, EV_CM_EVENT_##name },
+static const struct ev_label labels_CM_EVENT[] = { EV_CM_EVENT_TYPES(CM_EVENT) };
+
+static const struct ev_label labels_CM_STATE[] = {
+	{ "IDLE", EV_CM_IDLE },
+	{ "LISTENING", EV_CM_LISTENING },
+	{ "RESOLVING", EV_CM_RESOLVING },
+	{ "CONNECTING", EV_CM_CONNECTING },
+	{ "REQUESTED", EV_CM_REQUESTED },
+	{ "ACCEPTING", EV_CM_ACCEPTING },
+	{ "REFUSED", EV_CM_REFUSED },
+	{ "CONNECTED", EV_CM_CONNECTED },
+	{ "DISCONNECTED", EV_CM_DISCONNECTED },
+	{ "FAILED", EV_CM_FAILED },
+};
+
+static const struct ev_label labels_CM_SPACE[] = {
+	{ "UNKNOWN", 0 },
+	{ "RDMA_PS_IPOIB", EV_CM_PS_IPOIB },
+	{ "RDMA_PS_TCP", EV_CM_PS_TCP },
+	{ "RDMA_PS_UDP", EV_CM_PS_UDP },
+	{ "RDMA_PS_IB", EV_CM_PS_IB },
+};
+
 static const struct ev_label labels_TALLY_REASON[] = {
 	{ "START", EV_TALLY_START },
 	{ "JOIN", EV_TALLY_JOIN },

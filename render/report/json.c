@@ -124,6 +124,8 @@ static void put_qp(struct json_stream *json, const struct report *report,
 	put_qp_owner(json, qp);
 	json_put_string(json, "provider", qp->device->provider);
 	json_put_string(json, "type", model_qp_type_name(qp));
+	json_put_string(json, "local_address", qp->local_address[0] ? qp->local_address : NULL);
+	json_put_string(json, "remote_address", qp->remote_address[0] ? qp->remote_address : NULL);
 	put_peer(json, qp->peer);
 	json_put_if(json, "peer_qp_id", qp->peer, qp->peer ? qp->peer->index : 0);
 	put_traffic(json, report, &entry->traffic);

@@ -88,18 +88,20 @@ static void add_process(const struct text_writer *writer, struct columns *table,
 }
 
 static void add_peer(const struct text_writer *writer, struct columns *table,
-		     const struct model_qp *peer)
+		     const struct model_qp *qp)
 {
+	const struct model_qp *peer = qp->peer;
 	bool hosts = has_several_hosts(writer);
 
 	if (peer && peer->process->rank >= 0)
 		columns_add(table, "rank %" PRId32 "/%" PRIu32, peer->process->rank, peer->qp_num);
 	else if (peer)
-		columns_add(table, "%s%s%" PRIu32 "/%" PRIu32,
+		columns_add(table, "%s%s%" PRIu32 "/%" PRIu32 "%s%s",
 			    hosts ? peer->process->host_name : "", hosts ? "/" : "",
-			    peer->process->pid, peer->qp_num);
+			    peer->process->pid, peer->qp_num, qp->remote_address[0] ? "@" : "",
+			    qp->remote_address);
 	else
-		columns_add(table, "-");
+		columns_add(table, "%s", qp->remote_address[0] ? qp->remote_address : "-");
 }
 
 void text_write_qps(struct text_writer *writer)
@@ -123,7 +125,7 @@ void text_write_qps(struct text_writer *writer)
 		columns_add(&table, "%s", entry->qp->device->name);
 		add_count(&table, true, entry->qp->qp_num);
 		columns_add(&table, "%s", type ? type : "-");
-		add_peer(writer, &table, entry->qp->peer);
+		add_peer(writer, &table, entry->qp);
 		add_traffic(&table, &entry->traffic);
 	}
 	finish(writer, &table);

@@ -43,7 +43,11 @@ foreach(verb get_device_list free_device_list get_device_name open_device query_
   target_link_options(dlopen-traffic PRIVATE LINKER:--wrap=ibv_${verb})
 endforeach()
 
+add_executable(cm-hazards cm-hazards.c)
+target_link_libraries(cm-hazards PRIVATE verbs_headers Threads::Threads ${CMAKE_DL_LIBS})
+
 script_test(arming LABELS asan)
+script_test(cm)
 script_test(daemon-trouble)
 script_test(debug)
 script_test(endings LABELS asan TIMEOUT 400)

@@ -19,6 +19,8 @@ FIELD = re.compile(r'(\w+) = (?:"([^"]*)"|\( (?:"(\w+)"|<unknown>) : container =
 EMPTY = (0, "", "::")
 # A dump may come at any time, and these are part of it as well as of open_device.
 UNORDERED = ("port", "gid")
+# cm.sh checks these.
+CM_EVENTS = {"state_cm_id", "call_pending", "call_resumed"}
 PROFILER_EVENTS = {"stage", "injected"}
 # tests/rules/callers.sh and the scenarios of tests/cases/reports/memory.c test these.
 CODE_AND_MEMORY = {"call_site", "code_file", "mr_unmapped", "child_call", "child_lost_page",
@@ -133,7 +135,7 @@ def last_dump(events):
 def check_complete(trace, provider, events):
     listing = babeltrace("-c", "sink.text.details", "--params=with-data=no", trace)
     declared = set(re.findall(rf"Event class `ibv_{provider}:(\w+)`", listing))
-    for name in declared - PROGRESS - CODE_AND_MEMORY - PROFILER_EVENTS - {"tally"} - {name for name, _ in events}:
+    for name in declared - PROGRESS - CODE_AND_MEMORY - CM_EVENTS - PROFILER_EVENTS - {"tally"} - {name for name, _ in events}:
         yield f"no test for the event {name}"
     fields = [item for _, event in events for item in event.items()]
     used = {key for key, values in fields if values[0] not in EMPTY}

@@ -2,7 +2,7 @@
 # What each package must hold, by its role, with LIB for the library folder.
 
 PROVIDERS="bnxt_re cxgb4 efa erdma generic hfi1verbs hns ionic ipathverbs irdma mana mlx4 mlx5 mthca
-	ocrdma qedr rxe shm siw vmw_pvrdma"
+	ocrdma qedr rdmacm rxe shm siw vmw_pvrdma"
 
 man_pages() {
 	local page

@@ -4,6 +4,7 @@ source "$(dirname "$0")/../lib.sh"
 need python3
 
 python3 -B "$TESTS/rules/stories.py"
+python3 -B "$TESTS/rules/cm_stories.py"
 python3 -B "$TESTS/rules/adapter_stories.py"
 python3 -B "$TESTS/rules/cause_stories.py"
 

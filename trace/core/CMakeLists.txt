@@ -5,6 +5,7 @@ add_library(ibvtrace-core SHARED arm.c builder.c call.c control_device.c control
   post.c progress.c providers.c record.c recorder.c registry.c ring.c
   sleepers.c stack.c stubs.c)
 target_sources(ibvtrace-core PRIVATE callers.c)
+target_sources(ibvtrace-core PRIVATE cm.c cm_ids.c pending.c pending_verbs.c)
 target_link_libraries(ibvtrace-core PRIVATE abi events table Threads::Threads PUBLIC verbs_headers)
 # The wrappers rely on tail calls and inlining, whatever the build type.
 if(NOT SANITIZE)

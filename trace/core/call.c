@@ -86,6 +86,9 @@ int call_enter(struct call *call)
 
 	errno = injected ? injected : call->errno_value;
 	call->start = clock_now_ns();
+	if (!call->context->closed)
+		call->pending = pending_begin_op(call->op, call->context->object.device,
+						 call->destroyed, call->start);
 	return injected;
 }
 
@@ -99,6 +102,7 @@ static void leave(struct call *call, int ret)
 {
 	call->errno_value = errno;
 	call->result = (struct ev_call){ clock_now_ns() - call->start, ret };
+	pending_end(call->pending);
 	if (interceptor && interceptor->leave && !call->context->closed)
 		interceptor->leave(call->op, call->result.duration_ns, ret);
 	if (!call->context->closed && device_wants(call->context->object.device) & WANT_CONTROL) {

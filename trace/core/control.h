@@ -3,6 +3,7 @@
 #pragma once
 
 #include "trace/core/core.h"
+#include "trace/core/pending.h"
 #include "trace/core/registry.h"
 
 /* Each fills in its share of the wrappers. */
@@ -29,6 +30,8 @@ struct call {
 	int errno_value; /* as the program left it, and later as the provider did */
 	uint64_t start;
 	struct ev_call result;
+	const struct tracked_object *destroyed; /* set before the op runs, if it destroys one */
+	struct pending pending;
 };
 
 /* Declares `call`. However the wrapper returns, errno is then as the provider left it. */
@@ -81,7 +84,7 @@ void call_end_destroy(const struct call *call, struct tracked_object *object);
 		int ret;                                                       \
                                                                                \
 		call_recall(verbs, kind, &event.layout, sizeof(event.layout)); \
-		object = call_begin_destroy(verbs, kind);                      \
+		call.destroyed = object = call_begin_destroy(verbs, kind);     \
 		ret = CALL_RUN(op, verbs);                                     \
 		event.call = call.result;                                      \
 		call_end_destroy(&call, object);                               \

@@ -26,7 +26,7 @@ static void wrap_async_event(struct ibv_context *verbs, struct ibv_async_event *
 	/* An object cannot be destroyed until the program has acknowledged its event. */
 	switch (async->event_type) {
 	case IBV_EVENT_CQ_ERR:
-		event.cq = registry_id(async->element.cq, OBJECT_CQ);
+		event.cq = pending_count_event(async->element.cq, OBJECT_CQ, true);
 		break;
 	case IBV_EVENT_QP_FATAL:
 	case IBV_EVENT_QP_REQ_ERR:
@@ -37,15 +37,15 @@ static void wrap_async_event(struct ibv_context *verbs, struct ibv_async_event *
 	case IBV_EVENT_PATH_MIG_ERR:
 	case IBV_EVENT_QP_LAST_WQE_REACHED:
 		/* Not for an object that is not ours: DevX puts other things here. */
-		if (registry_id(async->element.qp, OBJECT_QP))
+		if (pending_count_event(async->element.qp, OBJECT_QP, true))
 			event.qp_num = async->element.qp->qp_num;
 		break;
 	case IBV_EVENT_SRQ_ERR:
 	case IBV_EVENT_SRQ_LIMIT_REACHED:
-		event.srq = registry_id(async->element.srq, OBJECT_SRQ);
+		event.srq = pending_count_event(async->element.srq, OBJECT_SRQ, true);
 		break;
 	case IBV_EVENT_WQ_FATAL:
-		event.wq = registry_id(async->element.wq, OBJECT_WQ);
+		event.wq = pending_count_event(async->element.wq, OBJECT_WQ, true);
 		break;
 	default:
 		event.port = async->element.port_num;
@@ -58,6 +58,7 @@ static void wrap_cq_event(struct ibv_cq *cq)
 	CALL(cq->context, cq_event, CALL_PASSES);
 
 	CALL_VOID(cq_event, cq);
+	pending_count_event(cq, OBJECT_CQ, false);
 	record_cq_signal(cq, EV_CQ_EVENT, false);
 }
 

@@ -261,6 +261,7 @@ static int wrap_destroy_qp(struct ibv_qp *verbs)
 		call_emit(&call, EV_QP_PROGRESS, &((struct tracked_qp *)qp)->progress.seen);
 	if (qp && interceptor && interceptor->qp_destroying)
 		interceptor->qp_destroying((struct tracked_qp *)qp);
+	call.destroyed = qp;
 	ret = CALL_RUN(destroy_qp, verbs);
 	event.call = call.result;
 	call_end_destroy(&call, qp);

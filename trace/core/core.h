@@ -20,6 +20,9 @@ struct tracked_qp;
  */
 void ibvt_core_hook(const void *loader);
 
+/* Hooks librdmacm, if that is loaded. Call it while or after librdmacm lists the devices. */
+void ibvt_core_hook_cm(void);
+
 /*
  * An interceptor sits between the tracing wrappers and the provider, for the rest of the process's
  * life. So it times the provider alone, and a recording sees the failures that it injects.

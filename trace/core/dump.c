@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "trace/core/callers.h"
+#include "trace/core/cm.h"
+#include "trace/core/pending.h"
 #include "trace/core/ports.h"
 #include "trace/core/progress.h"
 #include "util/memlock.h"
@@ -135,5 +137,7 @@ void dump_state(const struct sink *sink, const void *session)
 			end.objects += dump_context(context, EV_STATE_DEVICE, session);
 	}
 	progress_write(sink);
+	end.objects += cm_dump(sink, session);
+	pending_dump(sink, session);
 	sink->emit(EV_STATE_END, "", &end, 0, session);
 }

@@ -25,6 +25,7 @@
 #include <unistd.h>
 
 #include "abi/elf.h"
+#include "trace/core/cm.h"
 #include "trace/core/control.h"
 #include "trace/core/core.h"
 #include "trace/core/lifecycle.h"
@@ -354,6 +355,8 @@ EXPORT void ibvt_core_hook(const void *loader)
 		providers_set_loader(loader);
 		hook_providers();
 		hook_driver_loading();
+		if (loader)
+			cm_watch();
 	} else if (loader) {
 		debug_stand_down("IBVTRACE=0 is set");
 	}

@@ -20,6 +20,7 @@
 #include "trace/core/core.h"
 #include "trace/core/dump.h"
 #include "trace/core/lifecycle.h"
+#include "trace/core/pending.h"
 #include "trace/core/progress.h"
 #include "trace/core/ring.h"
 #include "util/clock.h"
@@ -76,6 +77,7 @@ static void follow_recordings(void)
 		if (provider->sink && !provider_shares_sink(provider))
 			wants |= follow_sink(provider->sink);
 	publish_all(wants);
+	pending_report();
 	arm_choose_handlers(wants);
 	/* Also when nothing has changed, since a provider may have put its own pointer back. */
 	if ((before | wants) & WANT_DATA_PATH)

@@ -125,7 +125,7 @@ static const struct sink *load_sink(const struct provider *provider, const char 
 	void *library;
 
 	if (!find_trace_library(provider->name, path, sizeof(path)) &&
-	    (has_word(STOCK_PROVIDERS " shm", provider->name) ||
+	    (has_word(STOCK_PROVIDERS " rdmacm shm", provider->name) ||
 	     !find_trace_library("generic", path, sizeof(path)))) {
 		if (trace_folder[0])
 			debug_stand_down("the trace library %s is not installed", path);

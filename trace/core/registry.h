@@ -40,6 +40,7 @@ struct tracked_object {
 	uint8_t kind;
 	bool dying; /* the provider may be freeing `verbs` */
 	bool extended; /* `verbs` is known to be an ibv_cq_ex or ibv_qp_ex */
+	_Atomic(uint32_t) cq_events, async_events; /* that the program has read */
 	void *verbs;
 	struct tracked_context *context;
 	struct tracked_object *next, *previous; /* in a ring with its context's sentinel */

@@ -29,6 +29,7 @@ static const unsigned int class_wants[] = {
 	[EV_CLASS_STATE] = WANT_CONTROL,
 	[EV_CLASS_STAGE] = WANT_STAGES,
 	[EV_CLASS_SHM] = 0,
+	[EV_CLASS_CM] = WANT_CONTROL,
 	[EV_CLASS_HOST] = 0,
 	[EV_CLASS_TALLY] = 0,
 	[EV_CLASS_PROGRESS] = WANT_PROGRESS,

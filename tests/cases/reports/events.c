@@ -20,7 +20,33 @@ static void cq_unacked(struct end *e)
 	finish(e);
 }
 
+/* The server reads the event that its SRQ runs low, and never acknowledges it. */
+static void async_unacked(struct end *e)
+{
+	struct ibv_async_event event;
+
+	e->shared_receives = true;
+	start(e, 2);
+	must(e->client ||
+	     !ibv_modify_srq(e->srq, &(struct ibv_srq_attr){ .srq_limit = 2 }, IBV_SRQ_LIMIT));
+	meet(e);
+	if (e->client) {
+		transfer(e, IBV_WR_SEND, MSG);
+		meet(e);
+		return;
+	}
+	reap(e->recv_cq, 1);
+	must(!ibv_get_async_event(e->ctx, &event) &&
+	     event.event_type == IBV_EVENT_SRQ_LIMIT_REACHED);
+	if (fixed)
+		ibv_ack_async_event(&event);
+	meet(e);
+	watch("ibv_destroy_srq");
+	must(!ibv_destroy_qp(e->qp) && !ibv_destroy_srq(e->srq));
+}
+
 const struct scenario events_scenarios[] = {
 	{ "cq-unacked", cq_unacked, HANGS },
+	{ "async-unacked", async_unacked, HANGS },
 	{ NULL },
 };
