@@ -102,7 +102,10 @@ static bool has_unassigned(uint32_t id, const struct ibv_cq *verbs)
 {
 	const struct tracked_resource *cq = id ? registry_find(verbs, OBJECT_CQ) : NULL;
 
-	return cq && cq->cq_progress.seen.unassigned;
+	/* A QP that is being destroyed is read without its CQ. */
+	return cq && (cq->cq_progress.seen.unassigned ||
+		      SLOT_READ(COUNT_SLOT(counts_polls, (uintptr_t)verbs)->unassigned) !=
+			      cq->cq_progress.unassigned_before);
 }
 
 static bool read_qp(struct tracked_qp *qp)
