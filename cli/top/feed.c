@@ -161,6 +161,7 @@ static void sample_process(struct feed *feed, const struct model_process *proces
 	struct histogram latency = {};
 
 	describe_process(first, process);
+	feed->nameless += !process->comm[0] && !process->ended;
 	if (wait && !process->ended) {
 		waits_describe(wait, reader_time(feed->reader), first->note);
 		wait->has_row = true;
@@ -217,6 +218,7 @@ static void make_rows(struct feed *feed, double seconds)
 	const struct model_qp **qps = calloc(qp_count + 1, sizeof(*qps));
 
 	free(feed->rows.items);
+	feed->nameless = 0;
 	feed->rows = (rows_t){ calloc(process_count + qp_count + feed->waits.count + 1,
 				      sizeof(struct row)) };
 	feed->out_of_memory |= !qps || !feed->rows.items;

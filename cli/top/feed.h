@@ -44,7 +44,7 @@ struct feed {
 	struct reader *reader;
 	/* Renewed whenever an interval of the session's own time has arrived whole; zero before. */
 	rows_t rows;
-	size_t processes; /* among them */
+	size_t processes, nameless; /* among them; no dump has come yet of the nameless ones */
 
 	/* Private */
 	int64_t interval;

@@ -7,7 +7,11 @@
 
 #include "analyze/reader/graph.h"
 #include "record/recorder.h"
+#include "util/clock.h"
 
+/* A dump can be missed while the viewer is still taking up the streams. */
+#define DUMP_GAP_NS (2 * NS_PER_S)
+#define MOST_DUMPS 10
 #define SCHEME "net://"
 #define LIVE_MS 200
 
@@ -148,6 +152,14 @@ static int take_relay_message(struct live_sessions *sessions, struct error *erro
 	return -1;
 }
 
+static void ask_for_dump(struct live_sessions *sessions)
+{
+	if (sessions->recorder)
+		lttng_regenerate_statedump(recorder_info(sessions->recorder)->session);
+	sessions->dumped_at = clock_now_ns();
+	sessions->dumps++;
+}
+
 /* Returns 1 if the feed is of no more use. */
 static int read_feed(struct live_sessions *sessions, struct feed *feed, struct error *error)
 {
@@ -158,8 +170,10 @@ static int read_feed(struct live_sessions *sessions, struct feed *feed, struct e
 		sessions->joined = true;
 		sessions->status.text[0] = '\0';
 		/* A viewer gets nothing from before it came, so not the first dump either. */
-		if (sessions->recorder)
-			lttng_regenerate_statedump(recorder_info(sessions->recorder)->session);
+		ask_for_dump(sessions);
+	} else if (feed->nameless && clock_now_ns() > sessions->dumped_at + DUMP_GAP_NS &&
+		   sessions->dumps < MOST_DUMPS) {
+		ask_for_dump(sessions);
 	}
 	if (result < 0)
 		sessions->status = *error;
@@ -204,7 +218,7 @@ size_t sessions_processes_shown(const struct live_sessions *sessions)
 	size_t count = 0;
 
 	array_for_each(&sessions->feeds, feed)
-		count += (*feed)->processes;
+		count += (*feed)->processes - (*feed)->nameless;
 	return count;
 }
 

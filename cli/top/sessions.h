@@ -32,6 +32,8 @@ struct live_sessions {
 	bool answered; /* the relay has, once */
 	bool listed; /* a wanted session is in the list that is being read */
 	bool joined; /* one has been followed */
+	uint64_t dumped_at;
+	unsigned int dumps;
 	ARRAY(struct pollfd) fds;
 };
 
@@ -43,7 +45,7 @@ int sessions_close(struct live_sessions *sessions, struct error *error);
 /* Whether each session has had a whole interval, or `status` tells why there is none. */
 bool sessions_have_figures(const struct live_sessions *sessions);
 
-/* Those that have a row, and those that our own recording had when it began. */
+/* Those that have a row with a name, and those that our own recording had when it began. */
 size_t sessions_processes_shown(const struct live_sessions *sessions);
 size_t sessions_processes_expected(const struct live_sessions *sessions);
 

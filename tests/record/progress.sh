@@ -35,9 +35,6 @@ expect_match last 'sends = 500, signaled = 500,.* send_completions = 0,.* from_s
 last progress '' extended
 expect_match last 'sends = 500, recvs = 500, completions = 1000,'
 
-expect_status 2 ibvtrace record --stall 1 -- true
-expect_match err 'needs --ring'
-
 echo "--stall writes a hung job; its sleepers, SRQs and stopped rank are in the snapshot"
 JOB=stopped WAIT=sleep SRQ=1 start_recorder -o stall --shm --ring "$RING" --stall 0.5 -- job shm0 0
 # On a loaded host, a slow start may be a stall too.

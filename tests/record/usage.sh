@@ -10,6 +10,7 @@ refused() {
 }
 
 refused 2 'say what to record' -o trace
+refused 2 'stall needs --ring' -o trace --stall 1 -- true
 refused 2 'only one of a command' --all -- touch ran
 refused 2 'only one of a command' --all --pid 1
 refused 2 'unknown option --frob' --frob -- touch ran
