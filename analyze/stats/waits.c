@@ -36,6 +36,8 @@
 /* A transit that is shorter counts though either end may have polled late. */
 #define QUICK_NS (500 * (int64_t)NS_PER_US)
 #define SMALL_BYTES 1024
+/* Libraries acknowledge datagrams from a timer, whether the process works or waits. */
+#define ACK_BYTES 8
 
 /* A signalled send, from when it could leave until one of the two ends saw it complete. */
 struct transit {
@@ -365,7 +367,8 @@ void waits_add_post(struct waits *waits, const struct model_process *process,
 	struct rank_time *rank;
 
 	if (request->opcode != EV_NO_OPCODE) {
-		add_send(waits, qp_of(qp), request);
+		if (likely(!qp_of(qp)->datagram || request->length > ACK_BYTES))
+			add_send(waits, qp_of(qp), request);
 		return;
 	}
 	/* Receives are posted long before the work begins. */
@@ -487,7 +490,7 @@ void waits_add_completion(struct waits *waits, const struct model_retired *retir
 {
 	struct qp_time *own = obtain_qp(waits, qp_of(retired->qp));
 
-	if (unlikely(!own))
+	if (unlikely(!own || (qp_of(retired->qp)->datagram && retired->bytes <= ACK_BYTES)))
 		return;
 	if (retired->queue == EV_QUEUE_SEND)
 		add_send_completion(waits, own, retired);
