@@ -55,6 +55,10 @@ RULE(missed_wakeup)
 RULE(hang)
 RULE(stuck)
 
+/* A job that works, but slowly. */
+RULE(slow_path)
+RULE(straggler)
+
 /* What the trace lacks. */
 RULE(missing_events)
 RULE(lost_events)

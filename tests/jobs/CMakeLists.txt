@@ -4,3 +4,5 @@ endif()
 
 script_test(made-up LABELS asan)
 script_test(patterns)
+script_test(slow)
+script_test(slow-stories LABELS asan)

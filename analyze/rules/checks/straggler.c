@@ -1,0 +1,418 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * straggler: one process keeps the others waiting.
+ *
+ * In any job someone is last, so being waited for is not enough. The suspect must also take longer
+ * over its own work, step after step. Steps are not recorded, but spells are: the own time from one
+ * send or late poll to the next (analyze/stats/waits.h). So for each n, the suspect's nth longest
+ * spell is set against the others' spells. A pause, a slow start or a few lost time slices make too
+ * few long spells to count.
+ *
+ * Longer spells may also be the suspect's job, as they are a server's. So it must either have the
+ * same role as others, going by its traffic, or have been as quick as they are at first.
+ */
+#include "analyze/rules/rule.h"
+#include "analyze/stats/stats.h"
+
+#define LEAST_RANKS 3
+#define LEAST_STEPS 8
+/* How many of the ranks that caused most waiting are looked at. */
+#define SUSPECTS 4
+#define SLOWER 1.4
+/* What it must lose: in all, and as a part of the time for which it was slow. */
+#define LEAST_LOSS_NS (100 * (int64_t)NS_PER_MS)
+#define LEAST_LOSS_PART 0.1
+/* A rank that shares a CPU can lose so much in each step. Less counts only if it goes on long. */
+#define TIME_SLICE_NS (8 * (int64_t)NS_PER_MS)
+#define MANY_STEPS 200
+
+struct member {
+	const struct rank_time *time;
+	uint32_t peers; /* that it sends to regularly */
+	uint64_t busiest; /* its sends to one peer */
+};
+
+struct team {
+	const struct waits *waits;
+	const struct model_job *job;
+	struct member *members; /* those with traffic */
+	size_t count;
+	int64_t *values; /* room for one of each */
+};
+
+struct slowness {
+	const struct member *suspect;
+	uint64_t steps;
+	int64_t least; /* its shortest spell in those steps */
+	int64_t usual; /* what hardly any other rank exceeds */
+	int64_t loss;
+	int64_t begin;
+	int64_t end;
+	int64_t earlier; /* its spells before `begin`; 0 if it was slow from the start */
+};
+
+/* How long the others waited for one rank. */
+struct harm {
+	size_t waiters;
+	size_t direct;
+	int64_t sum;
+};
+
+static const struct process *process_of(const struct rank_time *time)
+{
+	return (const struct process *)time->process;
+}
+
+static int by_value(const void *left, const void *right)
+{
+	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+static bool is_near(uint64_t one, uint64_t other, double factor)
+{
+	return (double)one <= factor * (double)other && (double)other <= factor * (double)one;
+}
+
+static bool has_same_role(const struct member *one, const struct member *other)
+{
+	return one->peers == other->peers && is_near(one->time->sends, other->time->sends, 1.5) &&
+	       is_near(one->time->bytes, other->time->bytes, 2);
+}
+
+/* Whether several others talk to this one alone. */
+static bool is_server(const struct team *team, const struct member *member)
+{
+	size_t clients = 0;
+
+	for (size_t i = 0; member->peers > 2 && i < team->count; i++)
+		clients += team->members[i].peers == 1 &&
+			   waits_pair(team->waits, team->members[i].time, member->time);
+	return clients > 2;
+}
+
+static bool is_pipeline(const struct team *team)
+{
+	size_t ends = 0;
+
+	for (size_t i = 0; i < team->count; i++) {
+		if (team->members[i].peers > 2)
+			return false;
+		ends += team->members[i].peers < 2;
+	}
+	return ends;
+}
+
+/*
+ * Puts the others' spells in `values`, sorted, and returns how many. The suspect may have a few
+ * more long spells than it has steps, so theirs are taken from the middle of so many.
+ */
+static size_t others_spells(const struct team *team, const struct slowness *slow, bool same_role)
+{
+	size_t count = 0;
+
+	for (const struct member *other = team->members; other < team->members + team->count;
+	     other++)
+		if (other != slow->suspect && (!same_role || has_same_role(slow->suspect, other)))
+			team->values[count++] = rank_nth_spell(other->time, slow->steps / 2);
+	qsort(team->values, count, sizeof(*team->values), by_value);
+	return count;
+}
+
+/* The number of steps for which the suspect's loss against the others is greatest. */
+static struct slowness find_slowness(const struct team *team, const struct member *suspect)
+{
+	struct slowness best = {}, slow = { suspect };
+
+	for (int i = SPELL_BUCKETS - 1; i >= 0; i--) {
+		const struct spell_bucket *bucket = &suspect->time->spells[i];
+		size_t count;
+
+		if (!bucket->count)
+			continue;
+		slow.steps += bucket->count;
+		slow.least = (int64_t)(bucket->sum / bucket->count);
+		if (slow.steps < LEAST_STEPS ||
+		    slow.least * (int64_t)slow.steps < MAX(LEAST_LOSS_NS, best.loss))
+			continue;
+		count = others_spells(team, &slow, false);
+		/* Up to a quarter of them may be slow too. */
+		slow.usual = team->values[count - 1 - count / 4];
+		slow.loss = (slow.least - slow.usual) * (int64_t)slow.steps;
+		if (slow.loss > best.loss && (double)slow.least >= SLOWER * (double)slow.usual)
+			best = slow;
+	}
+	return best;
+}
+
+/* The run of periods in which its spells were mostly long. One pause counts as one step. */
+static void find_stretch(struct slowness *slow)
+{
+	const struct rank_time *time = slow->suspect->time;
+	double border = (double)(slow->least + slow->usual) / 2, run = 0, best = 0;
+	double sum = 0, quick = 0;
+	int begin = 0, first = 0, last = SPELL_PERIODS - 1;
+
+	for (int i = 0; i < SPELL_PERIODS; i++) {
+		const struct spell_period *period = &time->periods[i];
+		double length = period->sum ? period->squares / period->sum : 0;
+		double steps = period->sum / MAX(length, border);
+
+		if (run <= 0) {
+			run = 0;
+			begin = i;
+		}
+		run += length >= border ? steps : -steps;
+		if (run > best) {
+			best = run;
+			first = begin;
+			last = i;
+		}
+	}
+	for (int i = 0; i < first; i++) {
+		const struct spell_period *period = &time->periods[i];
+
+		if (period->squares < border * period->sum) {
+			quick += period->squares;
+			sum += period->sum;
+		}
+	}
+	slow->begin = time->first;
+	slow->end = MIN(time->first + ((int64_t)(last + 1) << time->period_shift), time->last);
+	/* A spell is counted where it ends. */
+	if (sum > 0 && sum * sum / quick >= LEAST_STEPS &&
+	    (int64_t)first << time->period_shift > LEAST_STEPS / 2 * slow->least) {
+		slow->begin += ((int64_t)first << time->period_shift) - slow->least / 2;
+		slow->earlier = (int64_t)(quick / sum);
+	}
+}
+
+/* Whether its role may account for its long spells. */
+static bool is_excused(const struct team *team, const struct slowness *slow)
+{
+	const int64_t *values = team->values;
+	size_t count = others_spells(team, slow, true), working = 0;
+
+	/* It did the same work as the others, until it turned slow. */
+	if (slow->earlier && is_near(slow->earlier, slow->usual, SLOWER))
+		return false;
+	if (count ? (double)slow->least < SLOWER * (double)values[(count - 1) / 2] :
+		    is_server(team, slow->suspect) || slow->usual < slow->least / 4)
+		return true;
+	if (!is_pipeline(team) || slow->usual < slow->least / 8)
+		return false;
+	/* Stages that all differ have different work. */
+	count = others_spells(team, slow, false);
+	while (working < count - 1 && values[working] < slow->usual / 8)
+		working++;
+	return SLOWER * (double)values[working + (count - working) / 4] < (double)slow->usual;
+}
+
+/* Counts those that waited for `least` or more. A server loses nothing by waiting. */
+static struct harm harm_by(const struct team *team, const struct rank_time *cause, int64_t least)
+{
+	struct harm harm = {};
+
+	for (const struct member *other = team->members; other < team->members + team->count;
+	     other++) {
+		const struct wait_pair *pair = waits_pair(team->waits, other->time, cause);
+
+		if (!pair || other->time == cause || pair->caused < least || is_server(team, other))
+			continue;
+		harm.waiters++;
+		harm.direct += pair->direct >= pair->caused / 2;
+		harm.sum += pair->caused;
+	}
+	return harm;
+}
+
+static void begin_finding(struct diagnosis *d, const struct team *team, const struct harm *harm,
+			  const struct process *culprit, const char *name, int64_t time,
+			  int64_t span)
+{
+	size_t others = team->count - !!culprit;
+	int64_t each = MIN(harm->sum / (int64_t)harm->waiters, span);
+
+	finding_of_job(d, SEVERITY_WARNING, culprit, time, "%s kept %s waiting for %s of %s", name,
+		       harm->waiters == others ?
+			       "the others" :
+			       phrase("%zu of the %zu others", harm->waiters, others).text,
+		       phrase_span(each).text, phrase_span(span).text);
+}
+
+static void say_cost(struct diagnosis *d, const struct harm *harm)
+{
+	if (harm->direct && harm->direct < harm->waiters)
+		finding_say(
+			d,
+			"They lost %s in all: %zu waited for it directly, and %zu through others.",
+			phrase_span(harm->sum).text, harm->direct, harm->waiters - harm->direct);
+	else if (harm->waiters > 1)
+		finding_say(d, "They lost %s in all.", phrase_span(harm->sum).text);
+}
+
+static void say_steps(struct diagnosis *d, const struct team *team, const struct slowness *slow)
+{
+	const struct rank_time *time = slow->suspect->time;
+	size_t count = others_spells(team, slow, false), idle = 0, also = 0;
+	const int64_t *values = team->values, typical = rank_nth_spell(time, slow->steps / 2);
+	uint64_t steps = 0;
+
+	for (const struct spell_bucket *b = time->spells; b < time->spells + SPELL_BUCKETS; b++)
+		steps += b->count && (int64_t)(b->sum / b->count) >=
+						 MAX(slow->least, typical / 4 * 3) ?
+				 b->count :
+				 0;
+	/* The work of a rank that goes straight on to wait for a message cannot be seen. */
+	while (idle < count - 1 && values[idle] < slow->usual / 8)
+		idle++;
+	finding_say(
+		d,
+		"It spent %s between receiving and sending in each of %s; the median %s spent %s.",
+		phrase_span(typical).text, phrase_count(steps, "step").text,
+		team->job->ranked ? "rank" : "process",
+		values[(idle + count) / 2] ? phrase_span(values[(idle + count) / 2]).text :
+					     "next to nothing");
+	if (slow->earlier)
+		finding_say(d, "It has been slow since %s; before that it spent %s.",
+			    phrase_moment(d, slow->begin).text, phrase_span(slow->earlier).text);
+	if (time->last - slow->end > MAX(LEAST_STEPS * slow->least, (time->last - time->first) / 8))
+		finding_say(d, "It recovered at %s.", phrase_moment(d, slow->end).text);
+	while (also < count && values[count - 1 - also] >= (slow->least + slow->usual) / 2)
+		also++;
+	if (also)
+		finding_say(d, "%zu of the others %s about as slow, or slower.", also,
+			    also == 1 ? "is" : "are");
+}
+
+static bool judge(struct diagnosis *d, const struct team *team, const struct member *suspect)
+{
+	const struct rank_time *time = suspect->time;
+	struct slowness slow = find_slowness(team, suspect);
+	struct harm harm;
+
+	if (slow.loss < LEAST_LOSS_NS ||
+	    (slow.least - slow.usual < TIME_SLICE_NS && slow.steps < MANY_STEPS))
+		return false;
+	find_stretch(&slow);
+	harm = harm_by(team, time, slow.loss / 4);
+	if (!harm.waiters ||
+	    (double)slow.loss < LEAST_LOSS_PART * (double)(slow.end - slow.begin) ||
+	    is_excused(team, &slow))
+		return false;
+	begin_finding(d, team, &harm, process_of(time), phrase_rank(process_of(time)).text,
+		      slow.begin, time->last - time->first);
+	say_steps(d, team, &slow);
+	say_cost(d, &harm);
+	if (time->own_unsure > time->own / 2)
+		finding_doubt(d,
+			      "it may have waited for the network, as no signalled send shows when "
+			      "its messages arrived");
+	if (time->caused_unsure > time->caused / 8 * 7)
+		finding_doubt(
+			d,
+			"the others send just after its RDMA writes, but no completion shows that they waited for those");
+	finding_blame(d, process_of(time));
+	finding_advise(d,
+		       "Compare its share of the work, its CPU or GPU and its host's load with the "
+		       "others'.");
+	return true;
+}
+
+static bool judge_recorded(struct diagnosis *d, const struct team *team)
+{
+	int64_t limit = INT64_MAX;
+
+	for (int n = 0; n < SUSPECTS; n++) {
+		const struct member *next = NULL;
+
+		for (const struct member *m = team->members; m < team->members + team->count; m++)
+			if (m->time->caused < limit &&
+			    (!next || m->time->caused > next->time->caused))
+				next = m;
+		if (!next || next->time->caused < LEAST_LOSS_NS / 4)
+			return false;
+		if (judge(d, team, next))
+			return true;
+		limit = next->time->caused;
+	}
+	return false;
+}
+
+/* One rank is not in the trace. Its spells are not known, so nearly all must wait for it often. */
+static void judge_unrecorded(struct diagnosis *d, const struct team *team)
+{
+	const struct rank_time *unrecorded = &team->waits->unrecorded, *first = team->members->time;
+	int64_t span = first->last - first->first;
+	struct harm harm = harm_by(team, unrecorded, MAX(span / 5, LEAST_LOSS_NS));
+	size_t clients = 0, often = 0;
+
+	for (const struct member *m = team->members; m < team->members + team->count; m++) {
+		const struct wait_pair *pair = waits_pair(team->waits, m->time, unrecorded);
+
+		clients += pair && m->peers == 1 && pair->sends == m->busiest;
+		often += pair && pair->long_waits >= LEAST_STEPS;
+	}
+	if (4 * harm.waiters < 3 * team->count || clients > 2 || !often)
+		return;
+	begin_finding(d, team, &harm, NULL, phrase("rank %d", team->job->missing_rank).text,
+		      first->first, span);
+	say_cost(d, &harm);
+	finding_doubt(
+		d, "it is the one rank that is not in the trace, so its path may be slow instead");
+	finding_blame_unseen(d, team->job->missing_rank);
+	finding_advise(d, "Give that rank's trace to report too.");
+}
+
+/* Fills in each member's `peers`. `members` is by the process's index. */
+static void count_peers(const struct waits *waits, struct member *members)
+{
+	map_for_each(&waits->pairs, entry) {
+		const struct wait_pair *pair = entry->value;
+		struct member *member = &members[pair->rank->process->index];
+
+		member->time = pair->rank;
+		member->busiest = MAX(member->busiest, pair->sends);
+	}
+	map_for_each(&waits->pairs, entry) {
+		const struct wait_pair *pair = entry->value;
+		struct member *member = &members[pair->rank->process->index];
+
+		member->peers += pair->sends > member->busiest / 4;
+	}
+}
+
+static void survey(struct diagnosis *d, const struct model *model)
+{
+	const struct stats *stats = diagnosis_stats(d);
+	struct member *all = calloc(2 * (size_t)model->process_count + 1, sizeof(*all));
+	struct team team = { .values = calloc(model->process_count + 1, sizeof(*team.values)) };
+
+	if (stats && diagnosis_allocated(d, all) && diagnosis_allocated(d, team.values)) {
+		team.waits = &stats->waits;
+		team.members = all + model->process_count;
+		count_peers(team.waits, all);
+		array_for_each(&diagnosis_jobs(d)->all, job) {
+			team.job = job;
+			team.count = 0;
+			array_for_each(&job->members, process) {
+				const struct member *member = &all[(*process)->pub.index];
+
+				if (member->time && member->time->first)
+					team.members[team.count++] = *member;
+			}
+			if (team.count >= LEAST_RANKS && judge_recorded(d, &team))
+				continue;
+			if (team.count >= LEAST_RANKS - 1 && job->missing_ranks == 1)
+				judge_unrecorded(d, &team);
+		}
+	}
+	free(all);
+	free(team.values);
+}
+
+const struct rule straggler_rule = {
+	.name = "straggler",
+	.survey = survey,
+};
