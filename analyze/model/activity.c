@@ -83,12 +83,27 @@ static int64_t span_until(const struct process_activity *activity, int64_t begin
 	return MIN(end, activity->next_round) - begin;
 }
 
+static void add_span(struct longest_spans *longest, int64_t span)
+{
+	longest->second = MAX(longest->second, MIN(longest->first, span));
+	longest->first = MAX(longest->first, span);
+}
+
+/* The pauses of a start say nothing about the rhythm of the work. */
+static void take_setup(const struct hook_args *on)
+{
+	struct process_activity *activity = note_write(on, on->process, &no_activity);
+
+	if (activity && on->event->as.modify_qp.attr.qp_state == IBV_QPS_RTS)
+		activity->pauses = activity->absences = (struct longest_spans){};
+}
+
 static void note_move(struct process_activity *activity, int64_t time)
 {
 	int64_t pause = span_until(activity, activity->moved, time);
 
 	if (activity->worked && pause >= PAUSE_NS) {
-		activity->longest_pause = MAX(activity->longest_pause, pause);
+		add_span(&activity->pauses, pause);
 		activity->last_pause =
 			(struct traffic_pause){ activity->moved, time,
 						activity->polling || activity->asleep };
@@ -101,24 +116,29 @@ static void take_round(const struct hook_args *on)
 	const struct ev_progress *round = &on->event->as.progress;
 	struct process_activity *activity = note_write(on, on->process, &no_activity);
 	uint64_t operations = round->sends + round->completions;
-	int64_t time = on->event->time, present;
+	int64_t time = on->event->time, latest = time, present;
 
 	if (!activity)
 		return;
+	/* A round that is long overdue tells what the process did just before it was stopped. */
+	if (activity->last_round && time - activity->next_round > PAUSE_NS &&
+	    on->process->losses.any.end < activity->last_round)
+		latest = MIN(MAX(activity->last_round, on->process->last_progress),
+			     activity->next_round);
 	if (!activity->last_round)
 		activity->counted_from = ago(on->event, round->counted_ns);
 	if (!activity->last_round || operations - activity->operations > activity->discounted)
-		note_move(activity, ago(on->event, round->still_ns));
+		note_move(activity, MIN(ago(on->event, round->still_ns), latest));
 	if (round->unpolled_ns < round->counted_ns)
-		activity->polled = ago(on->event, round->unpolled_ns);
+		activity->polled = MIN(ago(on->event, round->unpolled_ns), latest);
 
 	present = round->sleepers ? time : MAX(activity->moved, activity->polled);
 	if (activity->worked && !activity->polling && !activity->asleep)
-		activity->longest_absence = MAX(activity->longest_absence,
-						span_until(activity, activity->present, present));
+		add_span(&activity->absences, span_until(activity, activity->present, present));
 	activity->present = MAX(activity->present, activity->asleep ? time : present);
 
-	activity->polling = round->empty_polls && round->counted_ns && !round->unpolled_ns;
+	activity->polling =
+		round->empty_polls && round->counted_ns && !round->unpolled_ns && latest == time;
 	activity->asleep = round->sleepers;
 	activity->armed = round->armed;
 	activity->worked |= operations != 0;
@@ -224,6 +244,7 @@ void activity_attach(struct model *model)
 {
 	model_add_hook(model, ON_EVENT + EV_QP_PROGRESS, take_qp_progress);
 	model_add_hook(model, ON_EVENT + EV_PROGRESS, take_round);
+	model_add_hook(model, ON_EVENT + EV_MODIFY_QP, take_setup);
 	model_add_hook(model, ON_EVENT + EV_PROCESS_EXIT, take_exit);
 	model_add_hook(model, ON_EVENT + EV_PROCESS_STATE, take_process_state);
 	model_add_hook(model, ON_EVENT + EV_THREAD_STATE, take_thread_state);

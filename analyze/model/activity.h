@@ -12,6 +12,12 @@
 #define PAUSE_NS ((int64_t)NS_PER_S)
 #define WAIT_PLACES 3
 
+/* The two longest of some spans. */
+struct longest_spans {
+	int64_t first;
+	int64_t second;
+};
+
 struct process_activity {
 	int64_t counted_from;
 	int64_t last_round;
@@ -25,9 +31,12 @@ struct process_activity {
 	bool exited; /* it called exit() */
 	int64_t told_to_end; /* its recorder got a signal */
 
-	/* Of the pauses that have ended. In an absence it neither polled nor slept on a CQ. */
-	int64_t longest_pause;
-	int64_t longest_absence;
+	/*
+	 * Of those that have ended since it last set up a QP. In an absence it neither polled nor
+	 * slept on a CQ.
+	 */
+	struct longest_spans pauses;
+	struct longest_spans absences;
 	struct traffic_pause {
 		int64_t begin;
 		int64_t end;

@@ -181,6 +181,16 @@ class Hangs(Job):
         self.stall(3, gone=[3])
         self.expect("error hang: rank 3 .* the whole process was stopped or killed")
 
+    def test_a_stopped_rank_is_continued_to_be_ended(self) -> None:
+        self.ring(3)
+        self.ask(0, 1)
+        self.stall(3, gone=[1])
+        self.ranks[1].count(2, sends=1)
+        self.ranks[1].round(True)
+        self.wait(200 * MS)
+        self.end(SIGTERM)
+        self.expect("error hang: rank 1 ")
+
     def test_the_rank_that_is_asked_for_among_several(self) -> None:
         self.ring(8)
         self.ask(5, 6)
@@ -332,6 +342,9 @@ class NoAlarm(Job):
     def test_a_pause_like_those_before(self) -> None:
         self.ring(4)
         self.stall(4, absent=[0])
+        self.work()
+        self.stall(4, absent=[0])
+        self.expect("warning hang likely: rank 0 .* an earlier pause of 4.* s ended by itself")
         self.work()
         self.ask(1, 0)
         self.stall(4, absent=[0])

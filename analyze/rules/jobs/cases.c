@@ -28,7 +28,8 @@ static bool counts_are_final(const struct process *process)
 {
 	const struct process_activity *activity = process_activity(process);
 
-	return activity->last_round && (activity->exited || activity->last_round > activity->moved);
+	return activity->last_round && !activity->threads.stopped &&
+	       (activity->exited || activity->last_round > activity->moved);
 }
 
 /* Rounds that cease show that it stopped, unless they were lost or it is seen to work on. */
@@ -93,8 +94,10 @@ static struct wait_node node_of(const struct process *process, bool arming_count
 		.stopped = activity->threads.stopped,
 		.running = activity->threads.running,
 		.never_worked = watched && !activity->worked && counts_are_final(process),
-		.longest_pause = activity->longest_pause,
-		.longest_absence = activity->longest_absence,
+		.longest_pause = activity->pauses.first,
+		.recurring_pause = activity->pauses.second,
+		.longest_absence = activity->absences.first,
+		.recurring_absence = activity->absences.second,
 		.paused = activity->last_pause.begin,
 		.resumed = activity->last_pause.end,
 		.waited_in_pause = activity->last_pause.waited,
@@ -102,7 +105,7 @@ static struct wait_node node_of(const struct process *process, bool arming_count
 
 	array_for_each(&process->qps, qp) {
 		node.tore_down &= (*qp)->destroyed;
-		node.never_worked &= (*qp)->pub.created != 0;
+		node.never_worked &= node.horizon - watched < PAUSE_NS && (*qp)->pub.created != 0;
 	}
 	if (activity->told_to_end && node.moved < activity->told_to_end + SHUTDOWN_NS) {
 		node.told_to_end = true;

@@ -96,6 +96,7 @@ static uint32_t likely_root(const struct wait_graph *graph)
 void deadlock_judge(struct wait_graph *graph, struct wait_verdict *verdict)
 {
 	uint32_t cycle = find_cycle(graph);
+	int64_t recurring = 0;
 	bool all_poll = true, unfinished = false;
 
 	for_each_node(graph, node)
@@ -103,11 +104,12 @@ void deadlock_judge(struct wait_graph *graph, struct wait_verdict *verdict)
 		if (node->role != ROLE_WAITING)
 			continue;
 		verdict->usual_pause = MAX(verdict->usual_pause, node->longest_pause);
+		recurring = MAX(recurring, node->recurring_pause);
 		all_poll &= !node->sleeps;
 		unfinished |= !node->ended || node_ended_badly(node);
 	}
 	if (verdict->waiting < 2 || !unfinished || (!graph->ranked && cycle == NO_NODE) ||
-	    verdict->waited < verdict->usual_pause + verdict->usual_pause / 2)
+	    !outlasts(verdict, recurring))
 		return;
 	/* With no demand, only the polling itself tells a deadlock from a rest. */
 	if (!verdict->demanded &&
@@ -115,7 +117,8 @@ void deadlock_judge(struct wait_graph *graph, struct wait_verdict *verdict)
 		return;
 	count_debts(graph);
 	verdict->outcome = JOB_DEADLOCKED;
-	verdict->weak = !verdict->demanded && verdict->counted;
+	verdict->weak = (!verdict->demanded && verdict->counted) ||
+			!outlasts(verdict, verdict->usual_pause);
 	verdict->cycle = cycle;
 	verdict->root = likely_root(graph);
 }

@@ -47,7 +47,9 @@ struct wait_node {
 	bool running; /* a thread is runnable */
 	bool never_worked; /* since its start */
 	int64_t longest_pause; /* of those in its traffic that have ended */
-	int64_t longest_absence;
+	int64_t recurring_pause; /* the second longest */
+	int64_t longest_absence; /* the same, of the times when it did not wait either */
+	int64_t recurring_absence;
 	int64_t paused, resumed; /* the latest of those pauses */
 	bool waited_in_pause;
 
@@ -109,7 +111,7 @@ struct wait_verdict {
 	uint32_t cycle; /* a node on a cycle of `waits_for`, or NO_NODE */
 	bool demanded; /* some process has a demand on another */
 	bool counted; /* a demand would have been seen */
-	bool weak; /* an idle program may look the same */
+	bool weak; /* an idle program, or an earlier pause, may look the same */
 };
 
 struct wait_verdict wait_graph_judge(struct wait_graph *graph);

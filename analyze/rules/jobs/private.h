@@ -32,6 +32,12 @@ static inline bool node_ended_badly(const struct wait_node *node)
 	return node->ended && (node->status || node->told_to_end);
 }
 
+/* Whether the job has waited clearly longer than in an earlier pause. */
+static inline bool outlasts(const struct wait_verdict *verdict, int64_t pause)
+{
+	return verdict->waited >= pause + pause / 2;
+}
+
 /* links.c */
 /* How many answers ends[side] awaits, where the two ends take turns; else 0. */
 int64_t link_lead(const struct wait_link *link, int side);

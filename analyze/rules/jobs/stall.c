@@ -160,7 +160,7 @@ static bool waited_long(const struct wait_node *root, const struct wait_verdict 
 
 	if (root->role == ROLE_ENDED)
 		return verdict->still_since + verdict->waited - root->ended >= STALL_NS;
-	return verdict->waited >= MAX(least, verdict->usual_pause + verdict->usual_pause / 2);
+	return verdict->waited >= least && outlasts(verdict, root->recurring_absence);
 }
 
 /* If all who were concerned then ended well, the wait was part of an orderly end. */
@@ -242,6 +242,7 @@ void stall_judge(struct wait_graph *graph, struct wait_verdict *verdict)
 	if (!waited_long(root, verdict) || ended_in_order(graph, root) ||
 	    !is_missed(graph, root, verdict))
 		return;
+	verdict->weak |= root->role != ROLE_ENDED && !outlasts(verdict, verdict->usual_pause);
 	verdict->outcome = root->role == ROLE_ENDED ? JOB_RANK_DIED : JOB_HANGS;
 	verdict->root = node_index(graph, root);
 }
