@@ -132,6 +132,14 @@ static void take_round(const struct hook_args *on)
 	if (round->unpolled_ns < round->counted_ns)
 		activity->polled = MIN(ago(on->event, round->unpolled_ns), latest);
 
+	if (activity->settled <= activity->moved) {
+		activity->settled = time;
+		activity->settled_polls = round->empty_polls;
+	} else if (time > activity->settled) {
+		activity->poll_rate = (double)(round->empty_polls - activity->settled_polls) *
+				      NS_PER_S / (double)(time - activity->settled);
+	}
+
 	present = round->sleepers ? time : MAX(activity->moved, activity->polled);
 	if (activity->worked && !activity->polling && !activity->asleep)
 		add_span(&activity->absences, span_until(activity, activity->present, present));

@@ -24,6 +24,7 @@ struct process_activity {
 	int64_t next_round; /* when it is due. Any change before then would have been written */
 	int64_t moved; /* its last post or completion, keep-alives apart; else `counted_from` */
 	int64_t polled; /* its last empty poll */
+	double poll_rate; /* empty polls in a second, since it moved */
 	bool polling; /* in the last round */
 	bool asleep; /* a thread is in ibv_get_cq_event() */
 	bool armed; /* a CQ awaits an event */
@@ -54,6 +55,8 @@ struct process_activity {
 
 	/* Only activity.c uses these. */
 	int64_t present;
+	int64_t settled; /* the first round after `moved`, and the empty polls by then */
+	uint64_t settled_polls;
 	uint64_t operations;
 	uint64_t discounted;
 	bool connected_traffic;

@@ -176,6 +176,15 @@ class Hangs(Job):
                 rank.round(number != 2, armed=1)
         self.expect("error hang.*: rank 2 .* stopped at")
 
+    def test_a_timer_polls_in_the_rank_that_stopped(self) -> None:
+        self.ring(4)
+        for _ in range(4):
+            for number, rank in enumerate(self.ranks):
+                rank.polls += 10 if number == 2 else 20000
+            self.stall(0.5)
+        self.ranks[2].seen("process_state", threads=3)
+        self.expect("error hang likely: rank 2 .* stopped at .* a library's timer")
+
     def test_a_silent_rank(self) -> None:
         self.ring(4)
         self.stall(3, gone=[3])

@@ -62,6 +62,14 @@ static bool fell_silent(const struct wait_node *node)
 	return MIN(node->ended ?: INT64_MAX, node->horizon) - node->watched > PAUSE_NS / 2;
 }
 
+static const char *inactivity_of(const struct wait_node *node)
+{
+	if (node->ticks)
+		return "It has polled only as rarely as a library's timer does since.";
+	return node->polled - node->moved > PAUSE_NS / 2 ? "It has not posted since." :
+							   "It has not polled or posted since.";
+}
+
 static void say_state(struct diagnosis *d, const struct wait_node *node, const struct process *root)
 {
 	const struct thread_summary *threads = &process_activity(root)->threads;
@@ -131,6 +139,8 @@ static void doubt_root(struct diagnosis *d, const struct job_case *c)
 			      verdict->suspects);
 	else if (node->stopped || fell_silent(node))
 		return;
+	else if (node->ticks)
+		finding_doubt(d, "it may itself wait, and sleep between its polls");
 	else if (node->never_worked)
 		finding_doubt(d, "it has had no traffic yet, and may only be slow to start");
 	else if (node->running)
@@ -195,10 +205,8 @@ static void report_hang(struct diagnosis *d, const struct job_case *c)
 		finding_of_job(d, severity, root, time, "%s stopped %s, and %s %s for it",
 			       phrase_rank(root).text, phrase_when(d, c, time).text, others.text,
 			       wait);
-		finding_say(d, "It has not %s since.%s%s",
-			    node->polled - node->moved > PAUSE_NS / 2 ? "posted" :
-									"polled or posted",
-			    direct.text[0] ? " " : "", direct.text);
+		finding_say(d, "%s%s%s", inactivity_of(node), direct.text[0] ? " " : "",
+			    direct.text);
 		say_untaken(d, c);
 		say_state(d, node, root);
 	}
@@ -251,7 +259,11 @@ static void say_waits(struct diagnosis *d, const struct job_case *c)
 			if (link->ends[!side] == shown[n] && link_demand(link, side))
 				node_set_add(&waiters, link->ends[side]);
 		}
-		if (waiters.count)
+		if (waiters.count && graph->rough)
+			finding_say(d, "%s has taken more messages from %s than it has sent back.",
+				    phrase_capital(phrase_one(c, shown[n])).text,
+				    phrase_nodes(c, &waiters).text);
+		else if (waiters.count)
 			finding_say(d, "%s await%s an answer from %s.",
 				    phrase_capital(phrase_nodes(c, &waiters)).text,
 				    waiters.count == 1 ? "s" : "", phrase_one(c, shown[n]).text);
@@ -271,7 +283,7 @@ static void report_deadlock(struct diagnosis *d, const struct job_case *c)
 		       root ? phrase(", likely for %s", phrase_rank(root).text).text : "");
 	finding_say(d, "Each has polled or slept on a CQ for %s, which points to a deadlock.",
 		    phrase_span(verdict->waited).text);
-	if (verdict->cycle != NO_NODE)
+	if (verdict->cycle != NO_NODE && !c->graph.rough)
 		say_cycle(d, c);
 	else
 		say_waits(d, c);
@@ -281,6 +293,10 @@ static void report_deadlock(struct diagnosis *d, const struct job_case *c)
 		finding_doubt(
 			d, "%s waits too, and is named only because the others' waits lead to it",
 			phrase_one(c, verdict->root).text);
+	else if (c->graph.rough)
+		finding_doubt(
+			d,
+			"it takes --detail packed, from the start, to tell the program's messages from its library's");
 	else if (verdict->demanded)
 		finding_doubt(d, "who waits for whom is inferred from counts of messages");
 	else if (verdict->counted)

@@ -10,6 +10,10 @@
 /* A job that works for longer after a signal was only warned by it. */
 #define SHUTDOWN_NS (5 * (int64_t)NS_PER_S)
 
+/* A timer polls less often than this in a second, and this many times less often than a loop. */
+#define TIMER_RATE 200
+#define LOOP_RATIO 20
+
 struct case_builder {
 	const struct model *model;
 	const struct model_jobs *jobs;
@@ -246,6 +250,7 @@ static void add_flow(struct wait_link *link, int side, const struct qp *qp)
 		       queue_is_counted(&peer->sq, peer->process);
 	flow->messages += own ? sent : taken;
 	flow->bytes += peer ? peer->pub.recvs.bytes : 0;
+	flow->last_taken = MAX(flow->last_taken, peer ? peer->last_receive : 0);
 	flow->invites |= own && !qp->destroyed && invites(counts);
 	if (own && theirs && qp_is_reliable(qp) && !qp->destroyed && sent > taken)
 		flow->untaken += sent - taken;
@@ -285,6 +290,41 @@ static void forget_if_bypassed(struct job_case *c)
 		c->graph.nodes[i].watched = 0;
 }
 
+/* UCX polls its datagram CQ from a timer, even in a rank whose own threads have stopped. */
+static void find_ticking(struct job_case *c)
+{
+	double slowest = TIMER_RATE;
+	size_t loops = 0;
+
+	array_for_each(&c->job->members, member)
+		if (process_activity(*member)->poll_rate > 0)
+			slowest = MIN(slowest, process_activity(*member)->poll_rate);
+	array_for_each(&c->job->members, member)
+		loops += process_activity(*member)->poll_rate >
+			 MAX(LOOP_RATIO * slowest, TIMER_RATE);
+	for (uint32_t i = 0; 2 * loops > c->job->members.count && i < c->job->members.count; i++) {
+		const struct process_activity *activity = process_activity(case_process(c, i));
+		struct wait_node *node = &c->graph.nodes[i];
+
+		node->ticks = activity->poll_rate > 0 && activity->poll_rate < TIMER_RATE &&
+			      activity->poll_rate < 2 * slowest && !activity->threads.running &&
+			      activity->threads.count > 1 && !activity->asleep &&
+			      node->watched - node->polled < PAUSE_NS;
+	}
+}
+
+/* A library that sets up its connections by datagram also greets and grants credit on them. */
+static bool counts_are_rough(const struct job_case *c)
+{
+	bool datagrams = false, sized = true;
+
+	array_for_each(&c->job->members.items[0]->qps, qp)
+		datagrams |= (*qp)->datagram;
+	array_for_each(&c->links, link)
+		sized &= link->sized;
+	return datagrams && !sized;
+}
+
 static void judge_job(struct case_builder *b)
 {
 	struct job_case *c = b->c;
@@ -307,6 +347,8 @@ static void judge_job(struct case_builder *b)
 			add_qp(b, i, *qp);
 	map_clear(&b->link_places, free);
 	forget_if_bypassed(c);
+	find_ticking(c);
+	c->graph.rough = counts_are_rough(c);
 	c->graph.links = c->links.items;
 	c->graph.link_count = c->links.count;
 	c->verdict = wait_graph_judge(&c->graph);

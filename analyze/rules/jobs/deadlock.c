@@ -38,6 +38,13 @@ static bool awaits_nothing(const struct wait_node *node)
 	return node->role == ROLE_WAITING && node->waits_for == NO_NODE;
 }
 
+static bool spoke_last(const struct wait_link *link, int side)
+{
+	if (link->sized && !link_is_level(link))
+		return link->flows[side].last_taken > link->flows[!side].last_taken;
+	return link->flows[side].messages == link->flows[!side].messages + 1;
+}
+
 /*
  * A debtor may be held up itself: by one to which it has sent a last, unusual message, or by a
  * partner that has no other and has not begun the turn that the rest are in.
@@ -52,7 +59,7 @@ static uint32_t behind_debtor(const struct wait_graph *graph, uint32_t debtor)
 
 		if (link->ends[side] != debtor || !link->counted || !awaits_nothing(other))
 			continue;
-		if (link->flows[side].messages == link->flows[!side].messages + 1)
+		if (spoke_last(link, side))
 			return link->ends[!side];
 		if (link_is_level(link) && other->partners == 1 &&
 		    graph->nodes[debtor].partners > 2) {
@@ -120,5 +127,5 @@ void deadlock_judge(struct wait_graph *graph, struct wait_verdict *verdict)
 	verdict->weak = (!verdict->demanded && verdict->counted) ||
 			!outlasts(verdict, verdict->usual_pause);
 	verdict->cycle = cycle;
-	verdict->root = likely_root(graph);
+	verdict->root = graph->rough ? NO_NODE : likely_root(graph);
 }

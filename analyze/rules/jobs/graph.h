@@ -43,6 +43,7 @@ struct wait_node {
 	bool told_to_end; /* at `ended`, by a signal to the whole job */
 	bool tore_down; /* it had destroyed its QPs */
 	bool sleeps; /* on a completion channel, as far as is known */
+	bool ticks; /* it polls, but only as rarely as a library's timer would */
 	bool stopped; /* by a signal or a debugger */
 	bool running; /* a thread is runnable */
 	bool never_worked; /* since its start */
@@ -75,6 +76,7 @@ struct wait_link {
 		uint64_t messages; /* sends that take a receive */
 		uint64_t untaken; /* those that the receiver is known not to have polled */
 		uint64_t bytes; /* of those that it has */
+		int64_t last_taken; /* when it polled the latest, if `sized` */
 		bool invites; /* the sender has posted a receive and told the other end of it */
 		bool failed; /* a request got no answer, and the receiver had ended or is unseen */
 	} flows[2];
@@ -88,6 +90,7 @@ struct wait_graph {
 	const struct wait_link *links;
 	size_t link_count;
 	bool ranked; /* a launcher started the processes as one job */
+	bool rough; /* a library's own messages are among those counted, and sizes are not known */
 };
 
 enum wait_outcome {

@@ -40,7 +40,7 @@ static enum wait_role role_of(const struct wait_node *node, int64_t since, int64
 		return ROLE_ENDED;
 	if (!node->watched || (!node->ended && node->horizon - since < STALL_NS / 2))
 		return ROLE_UNSEEN;
-	if (node->stopped || until <= since)
+	if (node->stopped || node->ticks || until <= since)
 		return ROLE_ABSENT;
 	/* One that has given up was still kept waiting. */
 	return limit - until <= POLL_GAP_NS || until - since >= STALL_NS ? ROLE_WAITING :
