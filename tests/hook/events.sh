@@ -7,7 +7,7 @@ source "$(dirname "$0")/hook.sh"
 check() {
 	start_session "$1" 'ibv_*'
 	create_session "$1-dump" 'ibv_*' --snapshot
-	DUMP=$1-dump OMPI_COMM_WORLD_RANK=3 traced every-call >"$1.expected"
+	DUMP=$1-dump OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_SIZE=4 traced every-call >"$1.expected"
 	end_session "$1"
 	python3 "$TESTS/hook/match_events.py" "${@:2}" "$1" "$1.expected" "$1" "$1-dump"
 }

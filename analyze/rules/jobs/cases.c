@@ -202,8 +202,7 @@ static bool invites(const struct ev_qp_progress *counts)
 
 static bool got_no_answer(const struct incident *incident)
 {
-	return incident && (incident_is(incident, IBV_WC_RETRY_EXC_ERR) ||
-			    incident_is(incident, IBV_WC_REM_ABORT_ERR));
+	return incident && incident_fits_departure(incident);
 }
 
 /* With no end on record, a path that was watched or has failed is left to the rules about paths. */

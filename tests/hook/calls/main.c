@@ -95,7 +95,7 @@ void check_dump(void)
 	expect_in_dump("state_mr", rig_mr);
 	expect_in_dump("state_device", device);
 	expect("dump state_process dev= start_ticks=%llu memlock_limit=%ju format=1 ppid=%d uid=%d "
-	       "rank=3 comm=every-call host=%s",
+	       "rank=3 world_size=4 comm=every-call host=%s",
 	       start_ticks(), (uintmax_t)limit.rlim_cur, getppid(), getuid(), host);
 	for (size_t i = 0; i < dump_count; i++)
 		expect("dump %s", dump_lines[i]);
