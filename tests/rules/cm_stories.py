@@ -132,7 +132,7 @@ class Iwarp(Connections):
         client.reads("ESTABLISHED", "CONNECTED")
         self.a.send(1, "RDMA_WRITE", rkey=0x777)
         self.a.fail(1, "REM_ACCESS")
-        qps = self.expect("error bad-rkey: .*0x777")["qps"]
+        qps = self.expect("error bad-rkey.*0x777 is not the key of any MR that the peer")["qps"]
         self.assertEqual([(qp["peer"]["qp_num"], qp["remote_address"]) for qp in qps],
                          [(18, "192.0.2.2:7471"), (17, "192.0.2.1:40000")])
 
