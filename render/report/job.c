@@ -64,8 +64,9 @@ int job_view_make(struct job_view *view, const struct stats *stats)
 
 	*view = (struct job_view){};
 	/* The figures are those of whole processes, over the whole trace. */
-	if (filter_by_qp(stats->filter) || filter_by_time(stats->filter) ||
-	    !stats->total.sends.bytes_known || !has_peers(&stats->waits))
+	if (filter_by_qp(stats->filter) || stats->begin > stats->read->first_time ||
+	    stats->end < stats->read->last_time || !stats->total.sends.bytes_known ||
+	    !has_peers(&stats->waits))
 		return 0;
 	if (list_waits(view, stats))
 		return -1;

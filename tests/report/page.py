@@ -121,6 +121,20 @@ def shows_what_is_unknown_as_unknown(browser):
     assert browser.eval("plots.map(plot => plot.title)") == ["PortXmitWait"]
 
 
+def shows_who_waited_for_whom(browser):
+    darkest = '''[...document.querySelectorAll("#waits .cell")]
+        .filter(cell => cell.getAttribute("opacity") > 0.5).map(cell => cell.getAttribute("x"))'''
+    browser.open("job.html")
+    assert len(browser.texts("#rank-times .rank")) == 6
+    assert browser.texts("#rank-times .blamed text")[0] == "rank 2"
+    columns = browser.eval(darkest)
+    assert (len(columns), len(set(columns))) == (5, 1), "all wait because of one"
+    browser.click("#waits button:last-of-type")
+    assert len(set(browser.eval(darkest))) == 5, "each waits for its neighbour"
+    browser.open("control.html")
+    assert browser.eval("$('job').hidden")
+
+
 def keeps_names_as_text(browser):
     browser.open("hostile.html")
     point_at(browser, "item.kind === STAGE")
@@ -133,6 +147,7 @@ def keeps_names_as_text(browser):
 
 with Browser() as chromium:
     for test in (shows_everything, zooms_and_pans, keeps_what_matters_of_a_long_trace,
-                 copes_with_thousands_of_qps, shows_what_is_unknown_as_unknown, keeps_names_as_text):
+                 copes_with_thousands_of_qps, shows_what_is_unknown_as_unknown,
+                 shows_who_waited_for_whom, keeps_names_as_text):
         print(test.__name__, flush=True)
         test(chromium)

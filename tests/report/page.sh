@@ -13,4 +13,6 @@ ibvtrace report --html control.html control >/dev/null
 python3 "$TESTS/report/scenarios.py" small | grep '"provider": "host"' | mktrace ports
 ibvtrace report --html ports.html ports >/dev/null
 ibvtrace report --html stretch.html --from 100ms --to 200ms long >/dev/null
+PYTHONPATH=$TESTS/rules python3 -c 'import slow_stories; slow_stories.print_example()' | mktrace job
+ibvtrace report --html job.html job >/dev/null
 python3 "$TESTS/report/page.py"

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Slow jobs, made up so that every time is known: stragglers, slow paths and drifting clocks."""
+import json
 import unittest
 from typing import Any, Callable, Iterable
 
@@ -255,6 +256,15 @@ class LongJobs(Job):
         report = self.report()
         self.assertEqual([qp["peer"]["pid"] for qp in report["qps"] if qp["peer"]], [4400, 1])
         self.assertEqual(report["unsearched_qps"], 0)
+
+
+def print_example() -> None:
+    """A ring with a straggler, as input for mktrace."""
+    job = Job()
+    job.launch(6, ring(6))
+    job.steps(20, ring(6), lambda rank, step: 50 if rank == 2 else 20, rounds=5)
+    for line in sorted(job.lines, key=lambda line: int(line["elapsed_ns"])):
+        print(json.dumps(line))
 
 
 if __name__ == "__main__":

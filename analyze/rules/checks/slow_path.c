@@ -20,7 +20,7 @@
 #define MANY_SENDS 200
 #define MOST_FINDINGS 4
 
-struct path {
+struct timed_path {
 	const struct path_time *time;
 	const struct qp *ends[2]; /* the sender's first */
 	uint64_t kind; /* paths of one kind should be equally quick */
@@ -34,7 +34,7 @@ struct path {
 
 struct paths {
 	const struct waits *waits;
-	ARRAY(struct path) all;
+	ARRAY(struct timed_path) all;
 };
 
 /* The paths that go through one port. */
@@ -48,7 +48,7 @@ struct port_use {
 
 static int by_kind_and_time(const void *left, const void *right)
 {
-	const struct path *a = left, *b = right;
+	const struct timed_path *a = left, *b = right;
 
 	if (a->kind != b->kind)
 		return a->kind < b->kind ? -1 : 1;
@@ -71,14 +71,14 @@ static bool collect(struct diagnosis *d, struct paths *paths)
 		const struct qp *from = qp_of(time->qp), *to = qp_of(time->peer);
 		const struct model_job *job =
 			diagnosis_jobs(d)->places[from->process->pub.index].job;
-		struct path *path;
+		struct timed_path *path;
 
 		if (time->count < LEAST_SENDS || !job)
 			continue;
 		path = array_add(&paths->all);
 		if (!diagnosis_allocated(d, path))
 			return false;
-		*path = (struct path){ time, { from, to } };
+		*path = (struct timed_path){ time, { from, to } };
 		path->mean = time->sum / (int64_t)time->count;
 		path->kind = (uint64_t)job->index << 16 | time->size_class << 2 |
 			     time->one_sided << 1 | (from->process->host == to->process->host);
@@ -86,7 +86,8 @@ static bool collect(struct diagnosis *d, struct paths *paths)
 	return paths->all.count;
 }
 
-static void compare(const struct paths *paths, struct path *path, const struct path *median)
+static void compare(const struct paths *paths, struct timed_path *path,
+		    const struct timed_path *median)
 {
 	const struct path_time *time = path->time, *like = median->time;
 	const struct rank_time *sender = waits_of(paths->waits, time->qp->process);
@@ -112,13 +113,13 @@ static void compare(const struct paths *paths, struct path *path, const struct p
 
 static void find_slow(struct paths *paths)
 {
-	struct path *first = paths->all.items, *end = first + paths->all.count, *next;
+	struct timed_path *first = paths->all.items, *end = first + paths->all.count, *next;
 
 	qsort(first, paths->all.count, sizeof(*first), by_kind_and_time);
 	for (; first < end; first = next) {
 		for (next = first; next < end && next->kind == first->kind;)
 			next++;
-		for (struct path *path = first; path < next && next - first > 2; path++) {
+		for (struct timed_path *path = first; path < next && next - first > 2; path++) {
 			path->others = next - first - 1;
 			/* Among a few, one slow port has up to two thirds of the paths. */
 			compare(paths, path,
@@ -127,7 +128,7 @@ static void find_slow(struct paths *paths)
 	}
 }
 
-static bool sender_has_quick_path(const struct paths *paths, const struct path *slow)
+static bool sender_has_quick_path(const struct paths *paths, const struct timed_path *slow)
 {
 	array_for_each(&paths->all, path)
 		if (path->quick && path->kind == slow->kind &&
@@ -137,7 +138,8 @@ static bool sender_has_quick_path(const struct paths *paths, const struct path *
 }
 
 /* `side` is the end of `worst` whose port is meant. */
-static struct port_use use_of_port(const struct paths *paths, const struct path *worst, int side)
+static struct port_use use_of_port(const struct paths *paths, const struct timed_path *worst,
+				   int side)
 {
 	const struct qp *port = worst->ends[side];
 	struct port_use use = {};
@@ -158,7 +160,7 @@ static struct port_use use_of_port(const struct paths *paths, const struct path 
 	return use;
 }
 
-static void say_times(struct diagnosis *d, const struct path *path)
+static void say_times(struct diagnosis *d, const struct timed_path *path)
 {
 	const struct path_time *time = path->time;
 
@@ -177,7 +179,7 @@ static void say_times(struct diagnosis *d, const struct path *path)
 			    "Neither end saw them complete sooner, and their receives were ready.");
 }
 
-static void tell_port(struct diagnosis *d, struct paths *paths, const struct path *worst,
+static void tell_port(struct diagnosis *d, struct paths *paths, const struct timed_path *worst,
 		      const struct qp *port, const struct port_use *use)
 {
 	finding_of_job(d, SEVERITY_WARNING, port->process, worst->ends[0]->first_post,
@@ -195,7 +197,7 @@ static void tell_port(struct diagnosis *d, struct paths *paths, const struct pat
 		path->told |= same_port(path->ends[0], port) || same_port(path->ends[1], port);
 }
 
-static void tell_pair(struct diagnosis *d, struct paths *paths, const struct path *worst)
+static void tell_pair(struct diagnosis *d, struct paths *paths, const struct timed_path *worst)
 {
 	const struct process *from = worst->ends[0]->process, *to = worst->ends[1]->process;
 	size_t more = 0;
@@ -228,7 +230,7 @@ static void tell_pair(struct diagnosis *d, struct paths *paths, const struct pat
 }
 
 /* Returns whether it made a finding. */
-static bool tell(struct diagnosis *d, struct paths *paths, struct path *worst)
+static bool tell(struct diagnosis *d, struct paths *paths, struct timed_path *worst)
 {
 	bool own_doing = worst->time->one_sided && !sender_has_quick_path(paths, worst);
 
@@ -255,7 +257,7 @@ static void survey(struct diagnosis *d, const struct model *model)
 		find_slow(&paths);
 		for (int tries = 0, told = 0; told < MOST_FINDINGS && tries < 16 * MOST_FINDINGS;
 		     tries++) {
-			struct path *worst = NULL;
+			struct timed_path *worst = NULL;
 
 			array_for_each(&paths.all, path)
 				if (!path->told && path->loss > (worst ? worst->loss : 0))
