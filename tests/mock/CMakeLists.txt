@@ -20,10 +20,22 @@ foreach(tree efa both)
   mock_device(${tree} 1 efa_0 v00001D0Fd0000EFA1 "7: unspecified")
 endforeach()
 
-add_library(mock-kernel SHARED adapter.c commands.c efa.c kernel.c mlx5.c)
+# With MOCK_ADAPTER the device lies on a PCI bus, where UCX looks to learn that it is a ConnectX.
+set(pci "${MOCK_SYSFS}/adapter/devices/pci0000:00/0000:00:01.0")
+file(WRITE "${pci}/vendor" "0x15b3\n")
+file(WRITE "${pci}/device" "0x1017\n")
+file(MAKE_DIRECTORY "${pci}/infiniband/mlx5_0" "${MOCK_SYSFS}/adapter/class/infiniband")
+file(CREATE_LINK ../../../0000:00:01.0 "${pci}/infiniband/mlx5_0/device" SYMBOLIC)
+file(CREATE_LINK ../../devices/pci0000:00/0000:00:01.0/infiniband/mlx5_0
+  "${MOCK_SYSFS}/adapter/class/infiniband/mlx5_0" SYMBOLIC)
+mock_device(adapter 0 mlx5_0 v000015B3d00001017 "1: CA")
+
+add_library(mock-kernel SHARED adapter.c commands.c efa.c kernel.c mlx5.c
+  hca/completions.c hca/devx.c hca/faults.c hca/firmware.c hca/keys.c hca/requester.c
+  hca/responder.c hca/table.c hca/verbs.c)
 target_compile_definitions(mock-kernel PRIVATE MOCK_SYSFS="${MOCK_SYSFS}")
 target_compile_options(mock-kernel PRIVATE -U_FORTIFY_SOURCE)
-target_link_libraries(mock-kernel PUBLIC verbs_headers PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(mock-kernel PUBLIC verbs_headers PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(rig STATIC pair.c rig.c)
 target_link_libraries(rig PUBLIC PkgConfig::IBVERBS Threads::Threads)

@@ -17,12 +17,7 @@
 #include "tests/mock/kernel.h"
 #include "util/macros.h"
 
-#define FIRST_HANDLE 17
-#define MAX_OBJECTS 65000
 #define FIRST_KEY 0x1000
-
-/* The request, for a struct that begins with the address of the reply. */
-#define REQUEST(type) ((const struct type *)((const char *)command->request - sizeof(uint64_t)))
 
 static _Atomic(struct object *) objects[MAX_OBJECTS];
 static atomic_uint objects_made, keys_made;
@@ -38,6 +33,11 @@ void mock_set_port(enum ibv_port_state state, uint16_t lid)
 {
 	port_state = state;
 	port_lid = lid;
+}
+
+uint16_t port_own_lid(void)
+{
+	return port_lid;
 }
 
 struct object *object_find(uint32_t handle)
@@ -56,7 +56,8 @@ static struct object *object_create(const struct command *command, uint64_t user
 	*object = (struct object){ .driver = command->driver, .user_handle = user_handle };
 	do {
 		none = NULL;
-		slot = objects_made++ % MAX_OBJECTS;
+		slot = command->handle ? command->handle - FIRST_HANDLE :
+					 objects_made++ % MAX_OBJECTS;
 		object->handle = FIRST_HANDLE + slot;
 	} while (!atomic_compare_exchange_strong(&objects[slot], &none, object));
 	return object;
@@ -88,8 +89,7 @@ static uint32_t rkey_of(uint32_t lkey)
 	return lkey + 0x10000;
 }
 
-/* A pipe whose one descriptor is both its ends, so that the adapter can write events to it. */
-static int open_event_file(void)
+int open_event_file(void)
 {
 	char path[64];
 	int ends[2], fd;
@@ -167,15 +167,13 @@ static void query_port(struct ib_uverbs_query_port_resp *reply)
 	};
 }
 
-/* The driver's part of a request or reply whose common part has `size` bytes if it is not extended.
- */
-static const void *driver_request(const struct command *command, size_t size)
+const void *command_driver_request(const struct command *command, size_t size)
 {
 	return (const char *)command->request +
 	       (command->extended ? command->request_size : size - sizeof(uint64_t));
 }
 
-static void *driver_reply(const struct command *command, size_t size)
+void *command_driver_reply(const struct command *command, size_t size)
 {
 	return command->extended ? command->driver_reply : (char *)command->reply + size;
 }
@@ -189,8 +187,9 @@ static void create_cq(const struct command *command)
 
 	reply->cq_handle = cq->handle;
 	reply->cqe = request->cqe;
-	command->driver->create_cq(cq, &reply->cqe, driver_request(command, sizeof(*request)),
-				   driver_reply(command, sizeof(*reply)));
+	command->driver->create_cq(cq, &reply->cqe,
+				   command_driver_request(command, sizeof(*request)),
+				   command_driver_reply(command, sizeof(*reply)));
 }
 
 static void create_qp(const struct command *command)
@@ -213,8 +212,8 @@ static void create_qp(const struct command *command)
 						    qp->cap.max_send_sge,
 						    qp->cap.max_recv_sge,
 						    qp->cap.max_inline_data };
-	command->driver->create_qp(qp, driver_request(command, sizeof(*request)),
-				   driver_reply(command, sizeof(*reply)));
+	command->driver->create_qp(qp, command_driver_request(command, sizeof(*request)),
+				   command_driver_reply(command, sizeof(*reply)));
 }
 
 static void open_qp(const struct command *command)
@@ -282,7 +281,7 @@ static void create_wq(const struct command *command)
 	*reply = (struct ib_uverbs_ex_create_wq_resp){
 		0, sizeof(*reply), wq->handle, request->max_wr, request->max_sge, wq->handle
 	};
-	command->driver->create_wq(wq, driver_request(command, 0));
+	command->driver->create_wq(wq, command_driver_request(command, 0));
 }
 
 static int execute_on_queue(const struct command *command)

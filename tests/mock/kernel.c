@@ -18,6 +18,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/mock/hca/hca.h"
 #include "tests/mock/kernel.h"
 #include "util/macros.h"
 
@@ -32,13 +33,15 @@
 /* Flags that nobody else would ask for tell a device from a later file with its number. */
 #define DEVICE_MARK (O_APPEND | O_DSYNC)
 
-static _Atomic(const struct driver *) opened[1024];
+static _Atomic(const struct driver *) opened[MAX_DEVICE_FD];
 
 __attribute__((constructor)) static void choose_sysfs(void)
 {
 	const char *device = getenv("MOCK_DEVICE");
 	char path[4096];
 
+	if (hca_folder())
+		device = "adapter";
 	snprintf(path, sizeof(path), "%s/%s", MOCK_SYSFS, device ? device : "mlx5");
 	setenv("SYSFS_PATH", path, device != NULL);
 }
@@ -60,6 +63,11 @@ static const struct driver *driver_of(int fd)
 	return flags >= 0 && (flags & DEVICE_MARK) == DEVICE_MARK ? opened[fd] : NULL;
 }
 
+static bool has_adapter(const struct driver *driver)
+{
+	return driver == &mlx5_driver && hca_folder();
+}
+
 static int fail_with(int error)
 {
 	errno = error;
@@ -77,6 +85,11 @@ EXPORT int socket(int domain, int type, int protocol)
 EXPORT int stat(const char *path, struct stat *status)
 {
 	return REAL(stat)(driver_at(path) ? "/dev/null" : path, status);
+}
+
+EXPORT int access(const char *path, int mode)
+{
+	return REAL(access)(driver_at(path) ? "/dev/null" : path, mode);
 }
 
 /* What libraries call that were built against a glibc before 2.33. */
@@ -116,6 +129,7 @@ EXPORT void *mmap(void *address, size_t length, int protection, int flags, int f
 
 EXPORT int ioctl(int fd, unsigned long request, ...)
 {
+	const struct driver *driver = driver_of(fd);
 	va_list args;
 	void *argument;
 	int error;
@@ -123,9 +137,9 @@ EXPORT int ioctl(int fd, unsigned long request, ...)
 	va_start(args, request);
 	argument = va_arg(args, void *);
 	va_end(args);
-	if (!driver_of(fd))
+	if (!driver)
 		return REAL(ioctl)(fd, request, argument);
-	error = command_ioctl(argument);
+	error = has_adapter(driver) ? hca_ioctl(argument) : command_ioctl(argument);
 	return error ? fail_with(error) : 0;
 }
 
@@ -151,12 +165,12 @@ static void parse_command(struct command *command, const struct ib_uverbs_cmd_hd
 
 EXPORT ssize_t write(int fd, const void *buffer, size_t length)
 {
-	struct command command = { .driver = driver_of(fd) };
+	struct command command = { .driver = driver_of(fd), .fd = fd };
 	int error;
 
 	if (!command.driver)
 		return REAL(write)(fd, buffer, length);
 	parse_command(&command, buffer);
-	error = command_execute(&command);
+	error = has_adapter(command.driver) ? hca_command(&command) : command_execute(&command);
 	return error ? fail_with(error) : (ssize_t)length;
 }

@@ -6,6 +6,10 @@
 
 #include "tests/mock/adapter.h"
 
+#define FIRST_HANDLE 17
+#define MAX_OBJECTS 65000
+#define MAX_DEVICE_FD 1024
+
 /* A queue in memory that the provider and the adapter both see. */
 struct ring {
 	uint8_t *entries;
@@ -54,13 +58,18 @@ struct work {
 /* A command of the write() interface. The reply starts out zeroed. */
 struct command {
 	const struct driver *driver;
+	int fd;
 	unsigned int number;
 	bool extended;
 	const void *request; /* without the address of the reply */
 	size_t request_size;
 	void *reply;
 	void *driver_reply; /* of an extended command, if it has one */
+	uint32_t handle; /* for the queue that it makes, or 0 for the next that is free */
 };
+
+/* The request, for a struct that begins with the address of the reply. */
+#define REQUEST(type) ((const struct type *)((const char *)command->request - sizeof(uint64_t)))
 
 /* `in` and `out` are the driver's own parts of a request and its reply. */
 struct driver {
@@ -88,6 +97,15 @@ extern const struct driver mlx5_driver, efa_driver;
 /* Returns 0 or an errno value. */
 int command_execute(const struct command *command);
 int command_ioctl(void *header);
+
+/* The driver's part of a request or reply whose common part, if not extended, has `size` bytes. */
+const void *command_driver_request(const struct command *command, size_t size);
+void *command_driver_reply(const struct command *command, size_t size);
+
+/* A pipe whose one descriptor is both its ends, so that the adapter can write events to it. */
+int open_event_file(void);
+
+uint16_t port_own_lid(void);
 
 /* NULL if there is no such object. */
 struct object *object_find(uint32_t handle);
