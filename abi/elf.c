@@ -11,6 +11,8 @@
  *   relocated otherwise. This is not checked.
  * - A slot outside PT_GNU_RELRO is writable; this is not checked. For one inside, elf_write() fails
  *   if mprotect() does.
+ * - _dl_find_object() knows an object only once it has been relocated, and dl_iterate_phdr() holds
+ *   a recursive lock that keeps objects mapped. Neither is checked.
  */
 #include "abi/elf.h"
 
@@ -245,4 +247,135 @@ int elf_find_init_fini(const void *address, bool destructors, struct elf_slot *s
 
 	dl_iterate_phdr(search_array, &search);
 	return search.count;
+}
+
+/* The symbols that may have that name, by the object's hash table, are `*first` up to the result.
+ */
+static uint32_t find_candidates(const struct elf_object *object, const char *name, uint32_t *first)
+{
+	const uint32_t *table = pointer_of(object, DT_GNU_HASH), *buckets, *chains;
+	uint32_t hash = 5381, last;
+
+	*first = 0;
+	if (!table || !table[0]) {
+		table = pointer_of(object, DT_HASH);
+		return table ? table[1] : 0;
+	}
+	for (; *name; name++)
+		hash = hash * 33 + (unsigned char)*name;
+	buckets = (const uint32_t *)((const ElfW(Addr) *)(table + 4) + table[2]);
+	chains = buckets + table[0];
+	*first = last = buckets[hash % table[0]];
+	if (last < table[1])
+		return 0;
+	while (!(chains[last - table[1]] & 1))
+		last++;
+	return last + 1;
+}
+
+static const ElfW(Sym) * find_definition(const struct elf_object *object, const char *name)
+{
+	const ElfW(Sym) *symbols = pointer_of(object, DT_SYMTAB);
+	const char *strings = pointer_of(object, DT_STRTAB);
+	uint32_t i, end = find_candidates(object, name, &i);
+
+	for (; symbols && strings && i < end; i++)
+		if (symbols[i].st_shndx != SHN_UNDEF && !strcmp(strings + symbols[i].st_name, name))
+			return &symbols[i];
+	return NULL;
+}
+
+struct libc_hooking {
+	struct elf_libc_hooks *hooks;
+	bool on;
+	int written;
+};
+
+static int find_definitions(struct dl_phdr_info *info, size_t size, void *data)
+{
+	const struct elf_libc_hooks *hooks = data;
+	struct elf_object object;
+
+	for (int i = 0; i < hooks->count && open_object(info, &object); i++) {
+		struct elf_libc_hook *hook = &hooks->list[i];
+		const ElfW(Sym) *symbol = find_definition(&object, hook->symbol);
+
+		if (symbol && strcmp(basename(info->dlpi_name), "libc.so.6") != 0)
+			hook->has_rival = true;
+		else if (symbol && !hook->real && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+			hook->real = (void *)(info->dlpi_addr + symbol->st_value);
+	}
+	return 0;
+}
+
+static bool hook_slot(const struct elf_object *object, void **address,
+		      const struct elf_libc_hook *hook, bool on)
+{
+	void *now = __atomic_load_n(address, __ATOMIC_RELAXED);
+
+	if (!on)
+		return now == hook->replacement && elf_write(slot_at(object, address), hook->real);
+	/* A slot that is yet to be bound leads into its own object. With no rival, it will be
+	 * libc's. */
+	return hook->real &&
+	       (now == hook->real || (!hook->has_rival && holds(object->info, (uintptr_t)now))) &&
+	       elf_write(slot_at(object, address), hook->replacement);
+}
+
+static int hook_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct libc_hooking *hooking = data;
+	struct elf_libc_hooks *hooks = hooking->hooks;
+	struct elf_object object;
+	struct code_object code;
+	const ElfW(Rela) * table;
+	const ElfW(Sym) * symbols;
+	const char *strings;
+
+	if (!open_object(info, &object) || value_of(&object, DT_PLTREL) != DT_RELA)
+		return 0;
+	/* Another thread is still relocating it, so come again. */
+	if (!unwind_find_object((uintptr_t)object.dynamic, &code)) {
+		hooks->loads = 0;
+		return 0;
+	}
+	table = hooks->is_wanted_in(&code) ? pointer_of(&object, DT_JMPREL) : NULL;
+	symbols = pointer_of(&object, DT_SYMTAB);
+	strings = pointer_of(&object, DT_STRTAB);
+	for (size_t left = value_of(&object, DT_PLTRELSZ) / sizeof(*table);
+	     table && symbols && strings && left; left--, table++) {
+		const char *name = strings + symbols[ELF64_R_SYM(table->r_info)].st_name;
+
+		for (int i = 0; i < hooks->count && IS_IMPORT(ELF64_R_TYPE(table->r_info)); i++)
+			if (name[0] == hooks->list[i].symbol[0] &&
+			    !strcmp(name, hooks->list[i].symbol))
+				hooking->written += hook_slot(
+					&object, (void **)(info->dlpi_addr + table->r_offset),
+					&hooks->list[i], hooking->on);
+	}
+	return 0;
+}
+
+/* Inside this outer walk, no object comes or goes between the two inner ones. */
+static int hook_objects(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct libc_hooking *hooking = data;
+	struct elf_libc_hooks *hooks = hooking->hooks;
+
+	if (hooks->on != hooking->on || hooks->loads != info->dlpi_adds) {
+		hooks->on = hooking->on;
+		hooks->loads = info->dlpi_adds;
+		dl_iterate_phdr(find_definitions, hooks);
+		dl_iterate_phdr(hook_object, hooking);
+	}
+	return 1;
+}
+
+int elf_hook_libc(struct elf_libc_hooks *hooks, bool on)
+{
+	struct libc_hooking hooking = { hooks, on };
+
+	if (on || hooks->on)
+		dl_iterate_phdr(hook_objects, &hooking);
+	return hooking.written;
 }

@@ -4,6 +4,8 @@
 
 #include <stdbool.h>
 
+#include "abi/unwind.h"
+
 struct elf_slot {
 	void **address;
 	bool read_only; /* it lies in the object's RELRO pages */
@@ -32,3 +34,27 @@ bool elf_write(struct elf_slot slot, void *value);
  * many: all of them, or none if they do not fit.
  */
 int elf_find_init_fini(const void *address, bool destructors, struct elf_slot *slots, int room);
+
+/* The caller sets the first two members. */
+struct elf_libc_hook {
+	const char *symbol;
+	void *replacement;
+	void *real; /* the C library's own function */
+	_Atomic(bool) has_rival; /* another loaded object defines the symbol too */
+};
+
+struct elf_libc_hooks {
+	struct elf_libc_hook *list;
+	int count;
+	bool (*is_wanted_in)(const struct code_object *object);
+	bool on;
+	unsigned long long loads; /* the dynamic linker's count when all was last hooked */
+};
+
+/*
+ * Makes the PLT slots that lead to the C library's functions lead to their replacements, or back.
+ * Slots that lead elsewhere are left alone, and so are the functions' addresses as the program sees
+ * them. It is cheap when nothing has changed. Returns how many slots it wrote. Calls must not
+ * overlap.
+ */
+int elf_hook_libc(struct elf_libc_hooks *hooks, bool on);

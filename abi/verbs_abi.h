@@ -163,3 +163,13 @@ void verbs_abi_table(const struct verbs_abi *abi, const struct verbs_ops *ops,
 /* Reads the ops that a context has now, libibverbs' own "not supported" ones among them. */
 void verbs_abi_current(const struct verbs_abi *abi, struct ibv_context *context,
 		       struct verbs_ops *ops);
+
+/*
+ * What a provider calls to register a dma-buf. `mr` is the start of its struct verbs_mr. Older
+ * releases have no `driver`, and on both machines an argument too many is ignored. This is not
+ * checked; tests/abi/traced.sh runs it on each release.
+ */
+#define VERBS_REG_DMABUF_COMMAND "ibv_cmd_reg_dmabuf_mr"
+typedef int verbs_reg_dmabuf_command_fn(struct ibv_pd *pd, uint64_t offset, size_t length,
+					uint64_t iova, int fd, int access, struct ibv_mr *mr,
+					void *driver);

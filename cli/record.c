@@ -9,6 +9,7 @@
 #include "cli/pids.h"
 #include "cli/supervise.h"
 #include "config.h"
+#include "format/recorder_protocol.h"
 #include "record/relay.h"
 #include "util/paths.h"
 #include "util/units.h"
@@ -63,6 +64,8 @@ static const struct cli_option options[] = {
 	{ "duration", 0, "SECONDS", "stop recording after this long", .parse = parse_time,
 	  .number = &recording.duration_ns, .min = NS_PER_MS },
 	{ "shm", 0, NULL, "give the command the software device shm0", .given = &recording.shm },
+	{ "check-buffers", 0, NULL, "find send buffers that change before their completion",
+	  .given = &recording.check_buffers },
 	{ "buffers", 0, "SIZE", "memory for a process's buffers, over all CPUs",
 	  .given = &has_buffers, .parse = parse_buffers },
 	{ "ring", 0, "SIZE",
@@ -92,6 +95,9 @@ static const char *find_conflict(bool has_command)
 				 "say what to record: a command, --pid or --all";
 	if (recording.shm && !has_command)
 		return "--shm needs a command; a running program cannot be given the device";
+	if (recording.check_buffers && !has_command)
+		return "--check-buffers needs a command; otherwise start the program with " CHECK_BUFFERS_VARIABLE
+		       "=1";
 	if (recording.output && recording.url)
 		return "give only one of -o and --url";
 	if (recording.ring && has_buffers)

@@ -3,8 +3,10 @@
 
 #include "cli/user_command.h"
 #include "config.h"
+#include "format/recorder_protocol.h"
 #include "util/log.h"
 #include "util/paths.h"
+#include <stdlib.h>
 
 struct supervisor {
 	const struct recorder_options *options;
@@ -20,6 +22,8 @@ static int set_environment(void *argument, struct error *error)
 	if (recorder_export(supervisor->recorder, error) ||
 	    (supervisor->options->shm && paths_preload("libshm" PROVIDER_SUFFIX, error)))
 		return -1;
+	if (supervisor->options->check_buffers && setenv(CHECK_BUFFERS_VARIABLE, "1", 1))
+		return error_errno(error, "cannot set the environment");
 	return paths_preload("libtrace" PROVIDER_SUFFIX, error);
 }
 

@@ -21,6 +21,8 @@
 #include <stdint.h>
 
 #define RECORDER_VARIABLE "IBVTRACE_RECORDER"
+/* Set to 1 by `record --check-buffers`. */
+#define CHECK_BUFFERS_VARIABLE "IBVTRACE_CHECK_BUFFERS"
 #define RECORDER_TOKEN_SIZE 32
 #define RECORDER_WAIT_MS 10000
 #define RECORDER_UNTRACED 0x80000000U

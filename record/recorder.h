@@ -53,6 +53,7 @@ struct recorder_options {
 	uint64_t counters_ns;
 	bool routes; /* the counters of switches along the connections too */
 	bool shm;
+	bool check_buffers;
 	bool quiet; /* print nothing but failures */
 };
 

@@ -236,6 +236,7 @@ __attribute__((destructor)) static void tracer_exit(void)
 const struct tracer_ops tracer_ops = {
 	.start = tracer_start,
 	.join = tracer_join,
+	.has_joined = readers_know_self,
 	.lock = tracer_lock,
 	.unlock = tracer_unlock,
 	.restart = tracer_restart,

@@ -32,6 +32,8 @@ struct tracer_ops {
 	 * memory. Returns false when out of memory.
 	 */
 	bool (*join)(void);
+	/* Whether it has; false if that is not known. This allocates nothing. */
+	bool (*has_joined)(void);
 	/* Around fork(), with all signals blocked. Locking fails in the middle of an event. */
 	bool (*lock)(void);
 	void (*unlock)(bool in_child);

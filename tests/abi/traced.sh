@@ -32,6 +32,12 @@ for release; do
 	# A preloaded mock kernel would take the sanitizer's first mmap().
 	[ -n "$SANITIZE" ] ||
 		LD_PRELOAD=$MOCK recorded "like NCCL" -- "${WITH[@]}" dlopen-traffic libmlx5.so.1
+	if [ -z "$SANITIZE" ]; then
+		rm -rf trace
+		expect_status 0 ibvtrace record -o trace -- "${WITH[@]}" LD_PRELOAD="$LOADER $MOCK" direct-mr
+		babeltrace2 trace >events
+		expect_match events ":reg_mr: .*iova = 0x9100, mr = 2, .* rkey = $(cat out), .*DMABUF"
+	fi
 	recorded "shm0" --shm -- "${WITH[@]}" loop-traffic -d shm0 -w -x
 	expect_match events 'ibv_shm:modify_qp: .*active_mtu = \( "IBV_MTU_4096"'
 

@@ -45,6 +45,7 @@ expect_eq "PDs given up in the parent" 2 "$(count fork-handlers-full :dealloc_pd
 if [ -z "$SANITIZE" ]; then
 	survives 0 fork-with-holes
 	expect_eq "sends" 11 "$(count fork-with-holes-full :post_send:)"
+	(($(count fork-with-holes-full :child_lost_page:) > 0)) || fail "no lost page was recorded"
 	expect_status 0 ibvtrace profile -- hazards fork-with-holes
 	expect_status 0 ibvtrace profile -- hazards fork-handlers
 fi

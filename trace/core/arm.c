@@ -13,6 +13,8 @@
  */
 #include "trace/core/arm.h"
 
+#include "trace/core/buffer_check.h"
+#include "trace/core/children.h"
 #include "trace/core/handlers.h"
 #include "trace/core/hook.h"
 
@@ -23,6 +25,8 @@ void arm_choose_handlers(unsigned int wants)
 	post_handlers(&handlers, wants & WANT_REQUESTS);
 	poll_handlers(&handlers, wants & WANT_REQUESTS);
 	builder_handlers(&handlers);
+	buffer_check_wrap(&handlers);
+	children_wrap(&handlers);
 	stubs_set_handlers(LAYER_TRACE, &handlers);
 }
 

@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include "trace/core/arm.h"
+#include "trace/core/buffer_check.h"
 #include "trace/core/callers.h"
+#include "trace/core/children.h"
 #include "trace/core/dump.h"
 #include "trace/core/hook.h"
 #include "trace/core/lifecycle.h"
@@ -98,6 +100,14 @@ void call_enter_void(struct call *call)
 	errno = call->errno_value;
 }
 
+void call_locate(struct call *call)
+{
+	if (!call->context->closed && device_wants(call->context->object.device) & WANT_CONTROL) {
+		call->result.tid = gettid();
+		call->result.caller = callers_find(device_sink(call->context->object.device));
+	}
+}
+
 static void leave(struct call *call, int ret)
 {
 	call->errno_value = errno;
@@ -105,10 +115,7 @@ static void leave(struct call *call, int ret)
 	pending_end(call->pending);
 	if (interceptor && interceptor->leave && !call->context->closed)
 		interceptor->leave(call->op, call->result.duration_ns, ret);
-	if (!call->context->closed && device_wants(call->context->object.device) & WANT_CONTROL) {
-		call->result.tid = gettid();
-		call->result.caller = callers_find(device_sink(call->context->object.device));
-	}
+	call_locate(call);
 }
 
 void *call_made(struct call *call, void *object)
@@ -150,6 +157,8 @@ void call_emit(const struct call *call, enum ev_type type, const void *event)
 
 	if (call->context->closed || !device_sink(device))
 		return;
+	children_note_call(call->context, type, event);
+	buffer_check_note_call(call->context, type, event);
 	/* Nothing seems wanted, but the monitor may not have noticed a new recording yet. */
 	if (!device_wants(device)) {
 		emit(device, type, event);

@@ -12,6 +12,9 @@ void control_wrap_memory(struct verbs_ops *ops);
 void control_wrap_queues(struct verbs_ops *ops);
 void control_wrap_qps(struct verbs_ops *ops);
 
+/* Stands in for libibverbs' function in mlx5, whose own mlx5dv_reg_dmabuf_mr() is no op. */
+verbs_reg_dmabuf_command_fn control_reg_dmabuf_command;
+
 /* NULL, or set once before any device is opened. */
 extern const struct interceptor *interceptor;
 
@@ -52,6 +55,8 @@ void call_enter_void(struct call *call);
 void *call_made(struct call *call, void *object);
 int call_ran(struct call *call, int ret);
 void call_restore_errno(const struct call *call);
+/* Puts the thread and the caller in its `result`, if a recording wants them. */
+void call_locate(struct call *call);
 
 /* Records a control event of the call's device, if it is wanted. */
 void call_emit(const struct call *call, enum ev_type type, const void *event);

@@ -2,8 +2,10 @@
 /* Wrappers for protection domains, memory regions and memory windows. */
 #include "trace/core/control.h"
 
+#include "trace/core/hook.h"
 #include "trace/core/lifecycle.h"
 #include "trace/core/record.h"
+#include "util/clock.h"
 #include "util/memlock.h"
 
 static struct ibv_pd *added_pd(const struct call *call, struct ibv_pd *pd, uint32_t parent)
@@ -147,9 +149,30 @@ static struct ibv_mr *wrap_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, siz
 					 uint64_t iova, int fd, int access)
 {
 	CALL(pd->context, reg_dmabuf_mr, CALL_USES);
+	struct ibv_mr *mr = CALL_MAKE(reg_dmabuf_mr, pd, offset, length, iova, fd, access);
 
-	return added_mr(&call, CALL_MAKE(reg_dmabuf_mr, pd, offset, length, iova, fd, access), pd,
-			region(EV_MR_DMABUF, offset, length, iova, access));
+	if (mr && is_recorded(&call, mr))
+		return mr;
+	return added_mr(&call, mr, pd, region(EV_MR_DMABUF, offset, length, iova, access));
+}
+
+/* Only a success is recorded here, and the profiler is not told: the op's wrapper may be our
+ * caller. */
+int control_reg_dmabuf_command(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
+			       int fd, int access, struct ibv_mr *mr, void *driver)
+{
+	uint64_t start = clock_now_ns();
+	int ret = hook_library.reg_dmabuf_command(pd, offset, length, iova, fd, access, mr, driver);
+	uint64_t duration = clock_now_ns() - start;
+
+	if (!ret && registry_context(pd->context)) {
+		CALL(pd->context, reg_dmabuf_mr, CALL_USES);
+
+		call.result.duration_ns = duration;
+		call_locate(&call);
+		added_mr(&call, mr, pd, region(EV_MR_DMABUF, offset, length, iova, access));
+	}
+	return ret;
 }
 
 static struct ibv_mr *wrap_reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset,

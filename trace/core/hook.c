@@ -61,6 +61,7 @@ static const char *file_of(const void *address)
 static int find_functions(void *library, struct error *error)
 {
 	hook_library.qp_to_qp_ex = dlsym(library, "ibv_qp_to_qp_ex");
+	hook_library.reg_dmabuf_command = dlsym(library, VERBS_REG_DMABUF_COMMAND);
 	/* A preloaded provider, such as shm, answers for its own device and passes on the rest. */
 	hook_library.query_gid = dlsym(RTLD_DEFAULT, "_ibv_query_gid_ex");
 	if (!hook_library.query_gid)
@@ -209,6 +210,9 @@ static void adopt_on_own_stack(void *argument)
 		adoption->wrapped = wrap_context(verbs, device);
 		core_unlock();
 	}
+	if (adoption->wrapped && hook_library.reg_dmabuf_command &&
+	    !strcmp(device->provider->name, "mlx5"))
+		elf_redirect(provider, VERBS_REG_DMABUF_COMMAND, control_reg_dmabuf_command);
 	if (adoption->wrapped)
 		debug_say("wrapped the ops of %s", verbs->device->name);
 	else

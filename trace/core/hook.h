@@ -10,6 +10,7 @@ extern struct verbs_abi hook_abi;
 extern struct hook_library {
 	__typeof__(&ibv_qp_to_qp_ex) qp_to_qp_ex;
 	__typeof__(&_ibv_query_gid_ex) query_gid;
+	verbs_reg_dmabuf_command_fn *reg_dmabuf_command; /* may be NULL */
 } hook_library;
 
 /* Whether the user has asked for this process to be left alone. */

@@ -53,6 +53,7 @@ _Atomic(unsigned int) lifecycle_generation = 1;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool held; /* by a thread that is not only waiting for a fork() */
+static _Atomic(pthread_t) holder;
 /* What the lock's holder had before. */
 static sigset_t holder_signals;
 static int holder_cancel_state;
@@ -118,6 +119,7 @@ static void take_lock(uint64_t fork_wait_ns)
 		pthread_mutex_lock(&lock);
 	}
 	held = true;
+	atomic_store_explicit(&holder, pthread_self(), memory_order_relaxed);
 	holder_signals = old;
 	holder_cancel_state = cancel_state;
 }
@@ -153,9 +155,15 @@ void core_unlock(void)
 	int cancel_state = holder_cancel_state;
 
 	held = false;
+	atomic_store_explicit(&holder, 0, memory_order_relaxed);
 	pthread_mutex_unlock(&lock);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	pthread_setcancelstate(cancel_state, NULL);
+}
+
+bool core_lock_is_mine(void)
+{
+	return pthread_equal(holder, pthread_self());
 }
 
 bool lifecycle_join_tracer(void)
@@ -264,6 +272,7 @@ static void after_fork_in_child(void)
 	    (!tracer.foreign && !forking.locked))
 		tracer.broken = tracer.prepared;
 	held = false;
+	holder = 0;
 	pthread_mutex_init(&lock, NULL);
 	monitor_forked();
 	rings_forked();

@@ -21,6 +21,10 @@
  * A ring's lock (ring.h) stands apart. It is taken with none of 2 to 6 held, and its holder only
  * writes an event, which may be its thread's first. Other threads wait for it with a time limit.
  *
+ * The lock of buffer_check.c is taken on the data path, and its holder too only writes an event.
+ * The core's lock is held around dl_iterate_phdr(), whose lock is not the one that constructors run
+ * under.
+ *
  * Neither the core's lock nor the profiler's is held across fork(). The child makes new ones.
  */
 #pragma once
@@ -33,6 +37,8 @@
  */
 void core_lock(void);
 void core_unlock(void);
+/* For a hook that a library may call while we are calling it. */
+bool core_lock_is_mine(void);
 
 /* core_lock() waits a limited time for a fork() to end. This waits however long it takes. */
 void core_lock_for_monitor(void);

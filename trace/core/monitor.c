@@ -21,6 +21,7 @@
 #include "trace/core/dump.h"
 #include "trace/core/lifecycle.h"
 #include "trace/core/pending.h"
+#include "trace/core/memory_checks.h"
 #include "trace/core/progress.h"
 #include "trace/core/ring.h"
 #include "util/clock.h"
@@ -78,6 +79,7 @@ static void follow_recordings(void)
 			wants |= follow_sink(provider->sink);
 	publish_all(wants);
 	pending_report();
+	memory_checks_follow(wants);
 	arm_choose_handlers(wants);
 	/* Also when nothing has changed, since a provider may have put its own pointer back. */
 	if ((before | wants) & WANT_DATA_PATH)
@@ -158,11 +160,13 @@ void monitor_forked(void)
 	}
 	publish_wants();
 	publish_all(0);
+	memory_checks_forked();
 }
 
 void monitor_exit(void)
 {
 	stopped = true;
+	memory_checks_flush();
 	rings_flush_all();
 	if (all_wants & WANT_PROGRESS && lifecycle_join_tracer() && core_lock_at_exit()) {
 		progress_write(NULL);

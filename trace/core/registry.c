@@ -36,6 +36,7 @@ struct table registry_qp_numbers;
 struct tracked_object registry_contexts = { .next = &registry_contexts,
 					    .previous = &registry_contexts };
 _Atomic(uint64_t) registry_pinned_bytes;
+void (*registry_mr_changed)(const struct tracked_resource *resource);
 
 struct shortcut counts_by_address[COUNT_SLOTS], counts_by_number[COUNT_SLOTS];
 struct poll_slot counts_polls[COUNT_SLOTS];
@@ -265,13 +266,15 @@ void registry_set_mr(struct tracked_resource *resource, const struct ev_mr *mr)
 {
 	registry_pinned_bytes += pinned(mr) - pinned(&resource->mr);
 	resource->mr = *mr;
+	if (registry_mr_changed)
+		registry_mr_changed(resource);
 }
 
 /*
  * Either all MRs are withheld from a child or none is, so one MR that shares a page is enough to
  * test.
  */
-bool registry_lost_shared_page(void)
+const struct tracked_object *registry_lost_shared_page(void)
 {
 	const uint64_t in_page = getpagesize() - 1;
 	unsigned char resident;
@@ -284,10 +287,12 @@ bool registry_lost_shared_page(void)
 			if (!object->dying && pinned(mr) && (mr->addr | mr->length) & in_page)
 				return mincore((void *)(uintptr_t)(mr->addr & ~in_page), 1,
 					       &resident) &&
-				       errno == ENOMEM;
+						       errno == ENOMEM ?
+					       object :
+					       NULL;
 		}
 	}
-	return false;
+	return NULL;
 }
 
 bool context_is_live(const struct tracked_context *context)

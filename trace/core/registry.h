@@ -199,12 +199,16 @@ struct tracked_qp *registry_qp_by_number(const struct tracked_device *device, ui
 /* The bytes of the ordinary MRs, which are what counts against the memlock limit. */
 extern _Atomic(uint64_t) registry_pinned_bytes;
 void registry_set_mr(struct tracked_resource *resource, const struct ev_mr *mr);
+/* Unless NULL, it is told of each MR that is new or has changed; or, with a length of 0, has gone.
+ */
+extern void (*registry_mr_changed)(const struct tracked_resource *resource);
 
 /*
- * In a new child of fork(): whether it lacks a page that an MR shared with other data, as it does
- * after ibv_fork_init(). Any part of the heap may then be gone. It changes errno.
+ * In a new child of fork(): an MR that shared a page with other data, if the child lacks that page,
+ * as it does after ibv_fork_init(); else NULL. Any part of the heap may then be gone. It changes
+ * errno.
  */
-bool registry_lost_shared_page(void);
+const struct tracked_object *registry_lost_shared_page(void);
 
 /* Whether the program has used a context in this process and is not closing it. */
 bool context_is_live(const struct tracked_context *context);
