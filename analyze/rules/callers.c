@@ -16,6 +16,7 @@
 #include <elfutils/libdwfl.h>
 
 #include "analyze/rules/rule.h"
+#include "util/text.h"
 
 #define PLACES_SHOWN 3
 
@@ -23,6 +24,8 @@
 struct places {
 	struct phrase text;
 	int count;
+	bool has_gap; /* the latest frame's function is not known from DWARF */
+	char function[128]; /* that function; empty before the first frame */
 };
 
 static void add_place(struct places *places, struct phrase place, const char *function)
@@ -36,9 +39,14 @@ static void add_place(struct places *places, struct phrase place, const char *fu
 }
 
 /* The inline functions of verbs.h and its like are compiled into the program. */
+static bool is_verbs_header(const char *source)
+{
+	return strstr(source, "/infiniband/") || strstr(source, "/rdma/rdma_");
+}
+
 static void add_line(struct places *places, const char *function, const char *source, uint64_t line)
 {
-	if (!strstr(source, "/infiniband/") && !strstr(source, "/rdma/rdma_"))
+	if (!is_verbs_header(source))
 		add_place(places,
 			  phrase("%.100s (%.60s:%" PRIu64 ")", function, basename(source), line),
 			  function);
@@ -50,6 +58,31 @@ static uint64_t number_of(Dwarf_Die *die, unsigned int name)
 	Dwarf_Word value;
 
 	return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) ? 0 : value;
+}
+
+/*
+ * A function that ends in a call leaves no frame. But the compiler may have noted which function
+ * was called at the address, and if that is not the one of the frame before, it is such a function.
+ */
+static void add_tail_caller(struct places *places, Dwarf_Die *scope, Dwarf_Addr return_address)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die call, callee;
+	const char *name, *source;
+	Dwarf_Addr address;
+
+	for (int end = dwarf_child(scope, &call); !end; end = dwarf_siblingof(&call, &call)) {
+		if (dwarf_formaddr(dwarf_attr(&call, DW_AT_call_return_pc, &attribute), &address) ||
+		    address != return_address ||
+		    !dwarf_formref_die(dwarf_attr(&call, DW_AT_call_origin, &attribute), &callee) ||
+		    dwarf_hasattr(&callee, DW_AT_declaration))
+			continue;
+		name = dwarf_diename(&callee);
+		source = dwarf_decl_file(&callee);
+		if (name && source && !is_verbs_header(source) &&
+		    strncmp(name, places->function, sizeof(places->function) - 1) != 0)
+			add_place(places, phrase("%.100s (%.60s)", name, basename(source)), name);
+	}
 }
 
 /* Each function that was inlined at the address, and the one that holds them. */
@@ -65,6 +98,8 @@ static bool add_lines(struct places *places, Dwarf_Die *unit, Dwarf_Addr address
 	if (source && !dwarf_lineno(row, &line) && !dwarf_getsrcfiles(unit, &files, NULL) &&
 	    dwarf_getscopes(unit, address, &innermost) > 0)
 		count = dwarf_getscopes_die(innermost, &scopes);
+	for (int i = 0; i < count - 1 && !places->has_gap; i++)
+		add_tail_caller(places, &scopes[i], address + 1);
 	for (int i = 0; i < count && source; i++) {
 		int tag = dwarf_tag(&scopes[i]);
 
@@ -72,11 +107,14 @@ static bool add_lines(struct places *places, Dwarf_Die *unit, Dwarf_Addr address
 			continue;
 		found = true;
 		add_line(places, dwarf_diename(&scopes[i]) ?: "a function", source, line);
+		text_copy(places->function, sizeof(places->function),
+			  dwarf_diename(&scopes[i]) ?: "");
 		if (tag == DW_TAG_subprogram)
 			break;
 		source = dwarf_filesrc(files, number_of(&scopes[i], DW_AT_call_file), NULL, NULL);
 		line = (int)number_of(&scopes[i], DW_AT_call_line);
 	}
+	places->has_gap = !found;
 	free(innermost);
 	free(scopes);
 	return found;
@@ -95,6 +133,7 @@ static bool add_names(struct places *places, Dwfl_Module *module, const char *pa
 		if (dwarf_haspc(unit, address - bias) > 0 &&
 		    add_lines(places, unit, address - bias))
 			return true;
+	places->has_gap = true;
 	function = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
 	/* In a stripped file, the nearest symbol may be another function's. */
 	if (!function || offset >= symbol.st_size)
@@ -140,6 +179,7 @@ static void add_frame(struct places *places, const struct code_file *file, uint6
 	Dwfl *session = dwfl_begin(&callbacks);
 	Dwfl_Module *module = open_module(session, file);
 
+	places->has_gap |= !module;
 	/* The offset is that of a return address, which follows the call. */
 	if (!module || !add_names(places, module, file->path, offset - 1))
 		add_place(places, phrase("%.60s+0x%" PRIx64, basename(file->path), offset), "");

@@ -15,6 +15,12 @@ static NOINLINE void add_buffer(struct ibv_pd *pd)
 		abort();
 }
 
+/* When it is optimised, it leaves no frame. */
+static NOINLINE void set_up(struct ibv_pd *pd)
+{
+	add_buffer(pd);
+}
+
 static ALWAYS_INLINE void send_early(struct ibv_qp *qp)
 {
 	struct ibv_send_wr wr = { .opcode = IBV_WR_SEND }, *bad;
@@ -39,7 +45,7 @@ int main(void)
 	};
 	pthread_t thread;
 
-	add_buffer(pd); /* the wrapper's caller */
+	set_up(pd); /* the wrapper's caller */
 	return pthread_create(&thread, NULL, worker, ibv_create_qp(pd, &init)) ||
 	       pthread_join(thread, NULL);
 }

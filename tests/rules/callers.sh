@@ -6,7 +6,7 @@ need jq strip
 line() { grep -nF "/* $1 */" "$TESTS/rules/callers.c" | cut -d: -f1; }
 judge() { timeout 60 ibvtrace report --json "$1" | jq -r '.findings[].evidence[]' >said; }
 names_the_lines() {
-	expect_match said "^The call was made in add_buffer \(callers.c:$(line "the call")\), from main \(callers.c:$(line "the wrapper's caller")\)\.$"
+	expect_match said "^The call was made in add_buffer \(callers.c:$(line "the call")\), from set_up \(callers.c[:0-9]*\), from main \(callers.c:$(line "the wrapper's caller")\)\.$"
 	expect_match said "^It was posted in send_early \(callers.c:$(line "the post")\), from worker \(callers.c:$(line "its caller")\).*, by thread [0-9]+\.$"
 }
 names_nothing() { expect_match said '^The call was made in program\+0x[0-9a-f]+, from program\+0x'; }
