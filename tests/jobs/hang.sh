@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The rank that stops is named, in each pattern, at each detail level and from a ring.
 source "$(dirname "$0")/common.sh"
+# shellcheck source=cases.sh
 source "$TESTS/jobs/cases.sh"
 
 # Each ends by its launcher's SIGTERM, once the others have waited.

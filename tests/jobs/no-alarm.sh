@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Jobs that pause, idle, start slowly or are cut off neither hang nor lose a rank.
 source "$(dirname "$0")/common.sh"
+# shellcheck source=cases.sh
 source "$TESTS/jobs/cases.sh"
 
 start_case checkpoint "$NO_ERROR" --detail=packed RANKS=4 PAUSE_MS=60000

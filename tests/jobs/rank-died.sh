@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # The rank that dies is named, and what follows in the others is part of that one finding.
 source "$(dirname "$0")/common.sh"
+# shellcheck source=cases.sh
 source "$TESTS/jobs/cases.sh"
 
 start_case killed 'rank-died 4' --detail=packed RANKS=5 CULPRIT=4
