@@ -11,6 +11,9 @@ struct note {
 
 void model_add_hook(struct model *model, enum hook hook, hook_function *function)
 {
+	array_for_each(&model->hooks[hook], known)
+		if (*known == function)
+			return;
 	(void)model_append(model, &model->hooks[hook], function);
 }
 

@@ -66,7 +66,10 @@ struct hook_args {
 
 typedef void hook_function(const struct hook_args *on);
 
-/* Before the first event. Running out of memory fails that event, or model_finish(). */
+/*
+ * Before the first event; or from a hook of another kind, once a costly one turns out to be needed.
+ * Adding it again does nothing. Running out of memory fails that event, or model_finish().
+ */
 void model_add_hook(struct model *model, enum hook hook, hook_function *function);
 
 /*

@@ -184,6 +184,7 @@ void posts_sge(struct device *device, const struct event *event)
 		piece.addr = e->addr;
 		piece.length = e->length;
 		piece.lkey = e->lkey;
+		piece.num_sge = 1;
 		CALL_HOOKS(device->model, ON_POST_SGE, .process = device->process,
 			   .qp = e->queue <= EV_QUEUE_RECV ? qp_numbered(device, e->qp_num) : NULL,
 			   .request = &piece);

@@ -3,7 +3,8 @@ add_library(analyze_rules STATIC diagnosis.c evidence.c findings.c key_use.c phr
   checks/cq_overrun.c checks/fabric.c checks/incomplete.c checks/keys.c checks/memlock.c
   checks/mtu.c checks/other_errors.c checks/rd_atomic.c checks/readiness.c checks/receive_size.c
   checks/rnr.c checks/silence.c checks/stuck.c)
-target_sources(analyze_rules PRIVATE callers.c)
+target_sources(analyze_rules PRIVATE callers.c live_objects.c checks/buffer_reused.c
+  checks/fork_misuse.c checks/leak.c checks/stale_mr.c)
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw)
 target_sources(analyze_rules PRIVATE cm_failures.c checks/blocked.c checks/cm_failed.c
   checks/cm_rejected.c)

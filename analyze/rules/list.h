@@ -9,6 +9,9 @@
 RULE(injected)
 
 /* Mistakes that the recorded state shows. */
+RULE(fork_misuse)
+RULE(stale_mr)
+RULE(buffer_reused)
 RULE(cq_overrun)
 RULE(address_mismatch)
 RULE(not_ready)
@@ -22,6 +25,7 @@ RULE(misaligned_atomic)
 RULE(recv_too_small)
 RULE(rnr_exhausted)
 RULE(rnr_stall)
+RULE(leak)
 RULE(memlock)
 RULE(rd_atomic)
 RULE(mtu_mismatch)

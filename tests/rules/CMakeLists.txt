@@ -30,3 +30,8 @@ foreach(level O0 O2)
   target_link_libraries(callers-${level} PRIVATE PkgConfig::IBVERBS Threads::Threads)
 endforeach()
 script_test(callers)
+
+add_executable(unmappings unmappings.c)
+target_link_libraries(unmappings PRIVATE PkgConfig::IBVERBS Threads::Threads)
+script_test(unmappings)
+script_test(memory-stories LABELS asan)
