@@ -52,7 +52,7 @@ done
 
 ibvtrace report trace >text
 expect_match text '^error  bad-rkey  node1 pid 71 rank 0 mlx5_0 QP 19, RDMA_WRITE wr_id 0x2a'
-expect_match text '^node1 +71 +0 +mlx5_0 +17 +RC +node2/90/18 +100 +302 KiB +0 +0 B +0 .* 100 us +1$'
+expect_match text '^node1 +71 +0 +mlx5_0 +17 +RC +rank 1/18 +100 +302 KiB +0 +0 B +0 .* 100 us +1$'
 expect_match text '^SEND +100 +302 KiB +64 B +4 KiB +4 KiB '
 expect_match text '^Bandwidth +\|.*█.*\| mean '
 expect_match text '^ +100 us +0.020800 s +node1 +71 +0 +17 +SEND +64 B +0x63$'

@@ -91,12 +91,11 @@ static void compare(const struct paths *paths, struct timed_path *path,
 {
 	const struct path_time *time = path->time, *like = median->time;
 	const struct rank_time *sender = waits_of(paths->waits, time->qp->process);
-	double larger =
-		(double)(time->bytes / time->count + 1) / (double)(like->bytes / like->count + 1);
+	uint64_t size = time->bytes / time->count, usual_size = like->bytes / like->count;
+	double larger = (double)size / (double)(usual_size + 1);
 	/* Small messages take the same time whatever their size. */
-	int64_t fair = time->bytes / time->count > 4096 && larger > 1 ?
-			       (int64_t)(larger * (double)median->mean) :
-			       median->mean;
+	int64_t fair =
+		size > 4096 && larger > 1 ? (int64_t)(larger * (double)median->mean) : median->mean;
 	int64_t extra = path->mean - fair, loss = extra * (int64_t)time->count;
 	int64_t doubt = clock_doubt(path->ends[0]->process, path->ends[1]->process);
 

@@ -75,6 +75,11 @@ static bool is_near(uint64_t one, uint64_t other, double factor)
 	return (double)one <= factor * (double)other && (double)other <= factor * (double)one;
 }
 
+static bool is_slower(int64_t one, int64_t other)
+{
+	return (double)one >= SLOWER * (double)other;
+}
+
 static bool has_same_role(const struct member *one, const struct member *other)
 {
 	return one->peers == other->peers && is_near(one->time->sends, other->time->sends, 1.5) &&
@@ -140,7 +145,7 @@ static struct slowness find_slowness(const struct team *team, const struct membe
 		/* Up to a quarter of them may be slow too. */
 		slow.usual = team->values[count - 1 - count / 4];
 		slow.loss = (slow.least - slow.usual) * (int64_t)slow.steps;
-		if (slow.loss > best.loss && (double)slow.least >= SLOWER * (double)slow.usual)
+		if (slow.loss > best.loss && is_slower(slow.least, slow.usual))
 			best = slow;
 	}
 	return best;
@@ -197,7 +202,7 @@ static bool is_excused(const struct team *team, const struct slowness *slow)
 	/* It did the same work as the others, until it turned slow. */
 	if (slow->earlier && is_near(slow->earlier, slow->usual, SLOWER))
 		return false;
-	if (count ? (double)slow->least < SLOWER * (double)values[(count - 1) / 2] :
+	if (count ? !is_slower(slow->least, values[(count - 1) / 2]) :
 		    is_server(team, slow->suspect) || slow->usual < slow->least / 4)
 		return true;
 	if (!is_pipeline(team) || slow->usual < slow->least / 8)
@@ -206,7 +211,7 @@ static bool is_excused(const struct team *team, const struct slowness *slow)
 	count = others_spells(team, slow, false);
 	while (working < count - 1 && values[working] < slow->usual / 8)
 		working++;
-	return SLOWER * (double)values[working + (count - working) / 4] < (double)slow->usual;
+	return is_slower(slow->usual, values[working + (count - working) / 4]);
 }
 
 /* Counts those that waited for `least` or more. A server loses nothing by waiting. */
