@@ -151,6 +151,15 @@ class Ports(Waiting):
                       ret=ENETUNREACH)
         self.expect("error port-down: ibv_modify_qp to RTR failed")
 
+    def test_one_port_that_refuses_many_paths(self) -> None:
+        for end in self.a, End(self, "a", 72, 1), End(self, "a", 73, 1), End(self, "c", 74, 3):
+            end.create(end.pid)
+            end.modify("RESET", "INIT", TO_INIT, port_num=1)
+            end.modify("INIT", "RTR", TO_RTR, ah_port_num=1, is_global=1, port_state="IBV_PORT_DOWN",
+                       ret=ENETUNREACH)
+        self.expect("error port-down: .*2 other calls on this host .* such as one in a pid 72",
+                    "error port-down: (?!.*other call)")
+
     def test_send_that_never_ends(self) -> None:
         self.work()
         self.event(self.a, "PORT_ERR")

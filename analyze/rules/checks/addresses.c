@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* address-mismatch and gid-stale: where the two ends send their packets. */
+#include "analyze/rules/checks/port_down.h"
 #include "analyze/rules/stalls.h"
 
 enum mismatch {
@@ -257,6 +258,14 @@ static const struct ev_gid *emptied_gid(const struct incident *incident, const s
 	return old && (modify || moved_gid(*port, old)) ? old : NULL;
 }
 
+static bool named_same_gid(const struct incident *first, const struct incident *later)
+{
+	const struct port *port;
+	const struct ev_gid *a = emptied_gid(first, &port), *b = emptied_gid(later, &port);
+
+	return a && b && a->port == b->port && a->index == b->index && gid_equal(&a->gid, &b->gid);
+}
+
 static bool explain_call(struct diagnosis *d, const struct incident *incident)
 {
 	const struct port *port;
@@ -264,13 +273,16 @@ static bool explain_call(struct diagnosis *d, const struct incident *incident)
 
 	if (!old)
 		return false;
+	if (diagnosis_recall(d, incident))
+		return true;
 	finding_of_incident(d, call_severity(incident), incident, NULL);
 	finding_say(d,
 		    "It named GID index %u of port %u, which had held %s. That index is empty now.",
 		    old->index, old->port, phrase_gid(&old->gid).text);
 	say_moved(d, port, old);
 	say_retries(d, incident);
-	blame_caller(d, incident);
+	if (!cover_calls(d, incident, named_same_gid))
+		blame_caller(d, incident);
 	finding_follows(d, incident->device->process, EV_ASYNC_EVENT, port->gid_event);
 	advise_stale(d);
 	return true;

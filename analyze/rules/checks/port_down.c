@@ -6,6 +6,8 @@
  * first error, and IBV_EVENT_PORT_ERR. That event is recorded when a program reads it, which may be
  * after the error, and it counts for every process of the host that uses the port.
  */
+#include "analyze/rules/checks/port_down.h"
+
 #include <sys/param.h>
 
 #include "analyze/rules/stalls.h"
@@ -192,19 +194,70 @@ static struct port_fault fault_behind(const struct incident *incident)
 	return fault;
 }
 
-static bool explain_call(struct diagnosis *d, const struct incident *incident)
+static bool share_device(const struct device *a, const struct device *b)
+{
+	return a->process->host == b->process->host && !strcmp(a->pub.name, b->pub.name);
+}
+
+bool cover_calls(struct diagnosis *d, const struct incident *first,
+		 bool (*same_cause)(const struct incident *first, const struct incident *later))
+{
+	const struct process *other = NULL;
+	uint32_t count = 0;
+
+	array_for_each(&first->device->model->incidents, slot) {
+		const struct incident *later = *slot;
+
+		if (later->index <= first->index || !share_device(first->device, later->device) ||
+		    call_severity(later) != call_severity(first) || !same_cause(first, later))
+			continue;
+		diagnosis_remember(d, later);
+		if (later->qp)
+			finding_covers(d, later->qp);
+		if (!other && later->device->process != first->device->process)
+			other = later->device->process;
+		count++;
+	}
+	if (count)
+		finding_say(d, "%s on this host failed for the same reason%s.",
+			    phrase_count(count, "other call").text,
+			    other ? phrase(", %sin %s", count > 1 ? "such as one " : "",
+					   phrase_rank(other).text)
+					    .text :
+				    "");
+	return other;
+}
+
+/* The port that was down when a call failed to set up a path through it; or 0. */
+static uint8_t port_refused(const struct incident *incident)
 {
 	const struct ev_modify_qp *e = incident_modify(incident);
-	uint8_t port = e->attr.av.ah_port_num;
 
-	if (!(e->attr.attr_mask & IBV_QP_AV) || e->local.port_state != IBV_PORT_DOWN)
+	if (!e || !(e->attr.attr_mask & IBV_QP_AV) || e->local.port_state != IBV_PORT_DOWN)
+		return 0;
+	return e->attr.av.ah_port_num;
+}
+
+static bool met_same_port(const struct incident *first, const struct incident *later)
+{
+	return port_refused(first) == port_refused(later);
+}
+
+static bool explain_call(struct diagnosis *d, const struct incident *incident)
+{
+	uint8_t port = port_refused(incident);
+
+	if (!port)
 		return false;
+	remember_port(d, device_port(incident->device, port));
+	if (diagnosis_recall(d, incident))
+		return true;
 	finding_of_incident(d, call_severity(incident), incident, NULL);
 	finding_say(d, "Port %u of %s was down, so the path could not be set up.", port,
 		    incident->device->pub.name);
 	say_retries(d, incident);
+	cover_calls(d, incident, met_same_port);
 	advise(d, incident->device->process, IBV_PORT_DOWN);
-	remember_port(d, device_port(incident->device, port));
 	return true;
 }
 
