@@ -36,9 +36,10 @@ struct unpolled {
 	uint32_t count;
 };
 
-/* A CQ's note: a thread that is asleep on its channel. */
+/* A CQ's note. */
 struct channel_sleep {
-	int64_t seen; /* 0 if there is none */
+	int64_t seen; /* when a thread was asleep on its channel; 0 if none is */
+	bool rearmed; /* the program has armed it again after an event */
 };
 
 static const struct channel_sleep no_sleeper;
@@ -56,6 +57,19 @@ static void note_sleeper(const struct hook_args *on)
 		sleeper = cq->used ? note_write(on, cq, &no_sleeper) : NULL;
 		if (sleeper)
 			sleeper->seen = e->sleepers ? on->event->time : 0;
+	}
+}
+
+static void note_rearming(const struct hook_args *on)
+{
+	array_for_each(&on->process->devices, device) {
+		const struct cq *cq =
+			map_get(&(*device)->cqs, MAP_KEY(0, on->event->as.req_notify_cq.cq));
+		struct channel_sleep *note =
+			cq && cq->used && cq->notified ? note_write(on, cq, &no_sleeper) : NULL;
+
+		if (note)
+			note->rearmed = true;
 	}
 }
 
@@ -218,6 +232,17 @@ static void doubt_mistake(struct diagnosis *d, const struct unpolled *u, enum mi
 		finding_doubt(d, "the trace does not show that the program sleeps on the channel");
 }
 
+/* A process that stops between an event and the next arming leaves completions too. */
+static bool hangs_elsewhere(struct diagnosis *d, const struct unpolled *u, enum mistake mistake)
+{
+	if (has_sleeper(u->cq) || !process_hangs_job(d, u->qp->process))
+		return false;
+	/* UCX always arms for solicited messages only, and polls. */
+	return mistake == MISTAKE_SOLICITED_ONLY ||
+	       (mistake == MISTAKE_NOT_REARMED && note_read(u->cq, &no_sleeper)->rearmed) ||
+	       !may_wait_on_file(process_activity(u->qp->process));
+}
+
 static void judge(struct diagnosis *d, const struct unpolled *u)
 {
 	const struct qp *qp = u->qp;
@@ -232,9 +257,7 @@ static void judge(struct diagnosis *d, const struct unpolled *u)
 	went_on = (qp->destroyed || qp_reached(qp, IBV_QPS_ERR)) && !has_sleeper(cq);
 	if (!mistake || (went_on && !u->sender && !is_armed(cq)))
 		return;
-	/* A process that hangs elsewhere leaves completions too. UCX always arms so, and polls. */
-	if (!has_sleeper(cq) && process_hangs_job(d, qp->process) &&
-	    (mistake == MISTAKE_SOLICITED_ONLY || !may_wait_on_file(process_activity(qp->process))))
+	if (hangs_elsewhere(d, u, mistake))
 		return;
 	diagnosis_remember(d, cq);
 	finding_of_qp(d,
@@ -277,5 +300,6 @@ static void survey(struct diagnosis *d, const struct model *model)
 const struct rule missed_wakeup_rule = {
 	.name = "missed-wakeup",
 	.hooks[ON_EVENT + EV_CQ_PROGRESS] = note_sleeper,
+	.hooks[ON_EVENT + EV_REQ_NOTIFY_CQ] = note_rearming,
 	.survey = survey,
 };
