@@ -19,7 +19,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
-#include <signal.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -110,11 +110,13 @@ bool unwind_find_object(uintptr_t address, struct code_object *object)
 }
 #endif
 
-/* The kernel copies the set before it looks at `how`, which is invalid, so nothing changes. */
+/* The kernel reads the word to compare it. It is asked to wake and move no waiter. */
 static bool is_readable(uintptr_t address)
 {
-	return address && syscall(SYS_rt_sigprocmask, -1, address, NULL, _NSIG / 8) &&
-	       errno == EINVAL;
+	uintptr_t word = address - address % sizeof(uint32_t);
+
+	return address && (!syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0UL, word, 0) ||
+			   errno == EAGAIN);
 }
 
 static size_t find_build_id(const char *notes, size_t size, const uint8_t **id)
