@@ -7,13 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include <lttng/tracepoint.h>
 #include <lttng/ust-events.h>
 
 #include "util/macros.h"
 
-/* Enough for all our events. Only the pages that are used cost memory. */
+/* Enough for all our events. The rest is given back, as it would count against RLIMIT_DATA. */
 #define ARENA_SIZE (1 << 20)
 
 /*
@@ -160,6 +162,7 @@ bool probes_register(const char *provider, const struct probe_definition *defini
 						    0) };
 	const struct lttng_ust_event_desc **events;
 	struct lttng_ust_tracepoint **tracepoints;
+	size_t kept;
 
 	if (b.arena == MAP_FAILED)
 		return false;
@@ -173,6 +176,8 @@ bool probes_register(const char *provider, const struct probe_definition *defini
 		events[i] = describe_event(&b, &definitions[i], common);
 		tracepoints[i] = &definitions[i].probe->site;
 	}
+	kept = roundup(b.used, getpagesize());
+	munmap(b.arena + kept, ARENA_SIZE - kept);
 	return !lttng_ust_tracepoint_module_register(tracepoints, count) &&
 	       lttng_ust_probe_register(b.provider);
 }
