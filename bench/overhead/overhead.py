@@ -129,7 +129,7 @@ def instructions() -> None:
         target(f"control: {name}", rows[name]["control"], 30)
     further = rows["ibv_poll_cq, 16 completions"]["control"]
     target("control: each further completion",
-           (further - rows["ibv_poll_cq, 1 completion"]["control"]) / 15, 20)
+           (further - rows["ibv_poll_cq, 1 completion"]["control"]) / 15, 6)
     for name, limit in (("ibv_poll_cq, empty", 16), ("extended poll, empty", 16)):
         target(f"any level: {name}", max(rows[name][s] for s in STATES if s != BASE), limit)
 
