@@ -24,7 +24,7 @@ struct ib_address {
 	uint64_t service_id;
 };
 
-struct message {
+struct ucma_message {
 	struct rdma_ucm_cmd_hdr header;
 	union {
 		uint64_t response;
@@ -118,7 +118,7 @@ static struct ucma_param read_param(const struct rdma_ucm_conn_param *param)
 	};
 }
 
-static void read_arguments(const struct message *m, struct ucma_command *command)
+static void read_arguments(const struct ucma_message *m, struct ucma_command *command)
 {
 	switch (m->header.cmd) {
 	case RDMA_USER_CM_CMD_CREATE_ID:
@@ -175,7 +175,7 @@ static void read_arguments(const struct message *m, struct ucma_command *command
 
 bool ucma_read_command(const void *buffer, size_t size, struct ucma_command *command)
 {
-	const struct message *m = buffer;
+	const struct ucma_message *m = buffer;
 	const struct form *form;
 
 	if (size <= sizeof(m->header) || m->header.in != size - sizeof(m->header) ||
@@ -218,7 +218,7 @@ static uint32_t read_option(const struct rdma_ucm_set_option *option)
 
 void ucma_read_answer(const void *buffer, struct ucma_command *command)
 {
-	const struct message *m = buffer;
+	const struct ucma_message *m = buffer;
 	const struct rdma_ucm_query_route_resp *route;
 	const struct rdma_ucm_query_addr_resp *addr;
 

@@ -28,17 +28,17 @@ struct cm_endpoint cm_remote(const struct ev_cm_id *id)
 	return endpoint(id->remote_addr, id->remote_port);
 }
 
-const struct cm_id *cm_id_of(const struct model *model, const struct process *process,
-			     uint32_t serial)
+const struct traced_cm_id *cm_id_of(const struct model *model, const struct process *process,
+				    uint32_t serial)
 {
 	return map_get(&model->cm.by_serial, MAP_KEY(process->pub.index, serial));
 }
 
-static struct cm_id *obtain(struct device *device, const struct event *event)
+static struct traced_cm_id *obtain(struct device *device, const struct event *event)
 {
 	struct model *model = device->model;
 	struct map_key key = MAP_KEY(device->process->pub.index, event->as.cm_event.cm_id);
-	struct cm_id *id = map_get(&model->cm.by_serial, key);
+	struct traced_cm_id *id = map_get(&model->cm.by_serial, key);
 
 	/* After exec(), a process counts from 1 again. */
 	if (id && event->type != EV_CM_CREATE_ID)
@@ -53,11 +53,11 @@ static struct cm_id *obtain(struct device *device, const struct event *event)
 	return model_put(model, &model->cm.by_serial, key, id) ? id : NULL;
 }
 
-static void join_ids(struct model *model, struct cm_id *id)
+static void join_ids(struct model *model, struct traced_cm_id *id)
 {
 	const struct ev_cm_id *info = &id->info;
 	uint64_t here, there, role = (uint64_t)info->port_space << 1 | !!info->listener;
-	struct cm_id *other;
+	struct traced_cm_id *other;
 
 	if (id->offered || !info->local_port || !info->remote_port || !info->node_guid)
 		return;
@@ -73,7 +73,7 @@ static void join_ids(struct model *model, struct cm_id *id)
 	}
 }
 
-static void find_qp(struct cm_id *id)
+static void find_qp(struct traced_cm_id *id)
 {
 	if (id->qp || id->ended || !id->info.own.qp_num)
 		return;
@@ -93,14 +93,14 @@ static void find_qp(struct cm_id *id)
 }
 
 /* On iWARP the kernel connects the QPs, so their own attributes do not name each other. */
-static void join_qps(const struct cm_id *id)
+static void join_qps(const struct traced_cm_id *id)
 {
 	if (id->qp && id->peer && id->peer->qp && (id->connected || id->peer->connected) &&
 	    id->qp->device->pub.limits.transport == IBV_TRANSPORT_IWARP)
 		peers_pair(id->qp, id->peer->qp);
 }
 
-static void add_failure(struct model *model, struct cm_id *id, const struct event *event,
+static void add_failure(struct model *model, struct traced_cm_id *id, const struct event *event,
 			int32_t ret)
 {
 	struct cm_failure *failure = checked(model, array_add(&model->cm.failures));
@@ -117,7 +117,7 @@ static bool is_failure(uint8_t event)
 	       event == EV_CM_EVENT_REJECTED;
 }
 
-static void take_call(struct cm_id *id, const struct event *event)
+static void take_call(struct traced_cm_id *id, const struct event *event)
 {
 	int64_t began = call_begin(event, &event->as.cm_connect.call);
 
@@ -144,7 +144,7 @@ static void take_call(struct cm_id *id, const struct event *event)
 	}
 }
 
-static void take_state(struct model *model, struct cm_id *id, int64_t time)
+static void take_state(struct model *model, struct traced_cm_id *id, int64_t time)
 {
 	uint8_t state = id->info.state;
 
@@ -160,7 +160,7 @@ static void take_state(struct model *model, struct cm_id *id, int64_t time)
 /* A dump may list an ID before its QP. */
 static void take_dumped_qp(struct device *device, uint32_t qp_num)
 {
-	struct cm_id *id =
+	struct traced_cm_id *id =
 		map_get(&device->model->cm.by_qp, MAP_KEY(device->process->pub.index, qp_num));
 
 	if (id) {
@@ -173,7 +173,7 @@ void cm_take(struct device *device, const struct event *event)
 {
 	struct model *model = device->model;
 	enum ev_type type = event->type;
-	struct cm_id *id;
+	struct traced_cm_id *id;
 
 	if (type == EV_STATE_QP)
 		take_dumped_qp(device, event->as.state_qp.qp.qp_num);

@@ -11,11 +11,11 @@ struct model;
 struct process;
 struct qp;
 
-struct cm_id {
+struct traced_cm_id {
 	struct ev_cm_id info; /* as of its latest event */
 	struct process *process;
 	struct qp *qp; /* may be NULL, as may `peer` */
-	struct cm_id *peer; /* the other end of its connection request */
+	struct traced_cm_id *peer; /* the other end of its connection request */
 	int64_t first_time;
 	int64_t listening; /* since when; `first_time` if that was before the recording */
 	int64_t asked; /* its latest resolve or connect */
@@ -31,7 +31,7 @@ struct cm_id {
 
 /* A failed call, or a CM event that tells of a failure. */
 struct cm_failure {
-	const struct cm_id *id;
+	const struct traced_cm_id *id;
 	struct ev_cm_id info; /* at that time */
 	enum ev_type type; /* EV_STATE_CM_ID for an event from before the recording */
 	int32_t ret; /* of a call */
@@ -39,8 +39,8 @@ struct cm_failure {
 };
 
 struct cm {
-	ARRAY(struct cm_id *) ids;
-	ARRAY(struct cm_id *) listeners;
+	ARRAY(struct traced_cm_id *) ids;
+	ARRAY(struct traced_cm_id *) listeners;
 	ARRAY(struct cm_failure) failures;
 	struct map by_serial; /* with the process's index */
 	struct map by_qp; /* those of a state dump whose QP was yet to come */
@@ -48,8 +48,8 @@ struct cm {
 };
 
 /* NULL if nothing is known of it. */
-const struct cm_id *cm_id_of(const struct model *model, const struct process *process,
-			     uint32_t serial);
+const struct traced_cm_id *cm_id_of(const struct model *model, const struct process *process,
+				    uint32_t serial);
 
 /* 192.0.2.1:7471 or [fe80::1]:7471; empty if the address is. */
 struct cm_endpoint {

@@ -57,7 +57,7 @@ static bool is_ipv6(const char *address)
  * server, perhaps by the other address family. It also does if it runs the other way: when two
  * peers call each other at once, one of them is refused on purpose.
  */
-static bool replaces(const struct cm_id *id, const struct cm_failure *failure)
+static bool replaces(const struct traced_cm_id *id, const struct cm_failure *failure)
 {
 	const struct ev_cm_id *made = &id->info, *failed = &failure->info;
 	bool same_host = !strcmp(made->remote_addr, failed->remote_addr);
@@ -75,13 +75,13 @@ static bool replaces(const struct cm_id *id, const struct cm_failure *failure)
 }
 
 /* The connection that replaces it; failing that, the first that the process began afterwards. */
-static const struct cm_id *next_connection(const struct model *model,
-					   const struct cm_failure *failure)
+static const struct traced_cm_id *next_connection(const struct model *model,
+						  const struct cm_failure *failure)
 {
-	const struct cm_id *other = NULL;
+	const struct traced_cm_id *other = NULL;
 
 	array_for_each(&model->cm.ids, slot) {
-		const struct cm_id *id = *slot;
+		const struct traced_cm_id *id = *slot;
 
 		if (id->process != failure->id->process || !id->connected)
 			continue;
@@ -98,7 +98,7 @@ enum severity cm_finding(struct diagnosis *d, const struct model *model,
 {
 	const struct cm_failure *failure = series->last;
 	const struct process *process = failure->id->process;
-	const struct cm_id *next = next_connection(model, failure);
+	const struct traced_cm_id *next = next_connection(model, failure);
 	enum severity severity = next || failure->info.listener ? SEVERITY_WARNING : SEVERITY_ERROR;
 
 	/* Libraries resolve an address with no port only to learn which device leads there. */
@@ -138,7 +138,7 @@ static bool has_gid(const struct device *device, const struct ev_address *addres
 }
 
 /* The host that the trace shows to have the address which `client` called, or NULL. */
-static const struct host *called_host(const struct model *model, const struct cm_id *client)
+static const struct host *called_host(const struct model *model, const struct traced_cm_id *client)
 {
 	const char *address = client->info.remote_addr;
 	struct ev_address gid;
@@ -158,7 +158,7 @@ static const struct host *called_host(const struct model *model, const struct cm
 	return NULL;
 }
 
-static int64_t closed_at(const struct cm_id *id)
+static int64_t closed_at(const struct traced_cm_id *id)
 {
 	return id->ended ?: id->process->pub.ended;
 }
@@ -175,8 +175,8 @@ enum nearness {
 	LISTENING
 };
 
-static enum nearness nearness_of(const struct host *called, const struct cm_id *listener,
-				 const struct cm_id *client, int64_t time)
+static enum nearness nearness_of(const struct host *called, const struct traced_cm_id *listener,
+				 const struct traced_cm_id *client, int64_t time)
 {
 	const struct ev_cm_id *at = &listener->info, *to = &client->info;
 	bool named = !strcmp(at->local_addr, to->remote_addr);
@@ -196,12 +196,12 @@ static enum nearness nearness_of(const struct host *called, const struct cm_id *
 	return closed_at(listener) && closed_at(listener) < time ? CLOSED : LISTENING;
 }
 
-const struct cm_id *cm_say_listeners(struct diagnosis *d, const struct model *model,
-				     const struct cm_id *client, int64_t time)
+const struct traced_cm_id *cm_say_listeners(struct diagnosis *d, const struct model *model,
+					    const struct traced_cm_id *client, int64_t time)
 {
 	const struct host *called = called_host(model, client);
 	enum nearness best = UNRELATED;
-	const struct cm_id *found = NULL;
+	const struct traced_cm_id *found = NULL;
 	struct phrase who;
 
 	array_for_each(&model->cm.listeners, listener) {
@@ -235,9 +235,9 @@ const struct cm_id *cm_say_listeners(struct diagnosis *d, const struct model *mo
 	return best == LISTENING ? found : NULL;
 }
 
-bool cm_say_server(struct diagnosis *d, const struct cm_id *client, int64_t time)
+bool cm_say_server(struct diagnosis *d, const struct traced_cm_id *client, int64_t time)
 {
-	const struct cm_id *server = client->peer;
+	const struct traced_cm_id *server = client->peer;
 	struct phrase who;
 	int64_t doubt;
 

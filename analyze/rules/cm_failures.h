@@ -31,11 +31,11 @@ enum severity cm_finding(struct diagnosis *d, const struct model *model,
 			 const struct cm_series *series, const char *summary);
 
 /* Says who listened at the address that `client` called, or near it. Returns who listened there. */
-const struct cm_id *cm_say_listeners(struct diagnosis *d, const struct model *model,
-				     const struct cm_id *client, int64_t time);
+const struct traced_cm_id *cm_say_listeners(struct diagnosis *d, const struct model *model,
+					    const struct traced_cm_id *client, int64_t time);
 
 /* Says what became of the request at the server, and returns whether the trace shows that. */
-bool cm_say_server(struct diagnosis *d, const struct cm_id *client, int64_t time);
+bool cm_say_server(struct diagnosis *d, const struct traced_cm_id *client, int64_t time);
 
 /* Says with which parameters it called rdma_connect(). */
 void cm_say_request(struct diagnosis *d, const struct ev_cm_id *client);

@@ -13,7 +13,7 @@
 static struct phrase phrase_object(const struct model *model, const struct process *process,
 				   const struct ev_call_pending *call)
 {
-	const struct cm_id *id = cm_id_of(model, process, call->cm_id);
+	const struct traced_cm_id *id = cm_id_of(model, process, call->cm_id);
 
 	if (call->cq)
 		return phrase(" of CQ %u", call->cq);
@@ -52,7 +52,7 @@ static void tell_count(struct diagnosis *d, int32_t count, const char *noun, con
 static void tell_events(struct diagnosis *d, const struct model *model,
 			const struct process *process, const struct ev_call_pending *call)
 {
-	const struct cm_id *id = cm_id_of(model, process, call->cm_id);
+	const struct traced_cm_id *id = cm_id_of(model, process, call->cm_id);
 	const char *label =
 		id && id->info.events ? ev_label(EV_FIELD_CM_EVENT, id->info.event_type) : NULL;
 

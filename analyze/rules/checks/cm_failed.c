@@ -104,8 +104,8 @@ static bool is_unreachable(const struct cm_failure *failure)
 	       cm_failure_is_event(failure, EV_CM_EVENT_CONNECT_ERROR);
 }
 
-static void tell_silence(struct diagnosis *d, const struct model *model, const struct cm_id *client,
-			 int64_t time)
+static void tell_silence(struct diagnosis *d, const struct model *model,
+			 const struct traced_cm_id *client, int64_t time)
 {
 	if (cm_say_server(d, client, time) && !client->peer->accepted && !client->peer->refused) {
 		finding_advise(d,
@@ -149,7 +149,8 @@ static void judge_unreachable(struct diagnosis *d, const struct model *model,
 }
 
 /* Most people give up before the kernel does. */
-static void judge_unanswered(struct diagnosis *d, const struct model *model, const struct cm_id *id)
+static void judge_unanswered(struct diagnosis *d, const struct model *model,
+			     const struct traced_cm_id *id)
 {
 	const struct process *process = id->process;
 	int64_t began = id->asked ?: id->first_time;

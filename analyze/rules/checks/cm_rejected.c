@@ -59,7 +59,7 @@ static bool is_datagram_answer(const struct cm_failure *failure)
 /* When both ends are in the trace and both fail, the client's finding tells of the two. */
 static bool fits(const struct cm_failure *failure)
 {
-	const struct cm_id *peer = failure->id->peer;
+	const struct traced_cm_id *peer = failure->id->peer;
 
 	return (cm_failure_is_event(failure, EV_CM_EVENT_REJECTED) ||
 		is_datagram_answer(failure)) &&
@@ -93,7 +93,7 @@ static struct phrase phrase_reason(const struct cm_failure *failure)
 static void tell_refusal(struct diagnosis *d, const struct model *model,
 			 const struct cm_failure *failure)
 {
-	const struct cm_id *listener;
+	const struct traced_cm_id *listener;
 
 	cm_say_request(d, &failure->info);
 	finding_advise(d,
