@@ -13,7 +13,7 @@ expect_match faulty.txt 'failed with status 10'
 expect_match faulty.txt 'error +bad-rkey'
 expect_match faulty.txt 'deregistered'
 expect_match hung.txt '^error +hang +rank 4 .* all 5 other ranks wait for it'
-expect_match hung.txt 'was in [a-z_0-9]*futex'
+expect_match hung.txt '(was|were) in [a-z_0-9]*futex'
 
 ibvtrace report --json kept/healthy >healthy.json
 expect_json healthy.json '[.findings[] | select(.severity != "info")]' '[]'
