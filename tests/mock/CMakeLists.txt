@@ -13,22 +13,29 @@ function(mock_device tree number name pci_id node_type)
   file(WRITE "${device}/ports/1/gids/0" "fe80:0000:0000:0000:0200:0000:0000:0001\n")
   file(WRITE "${device}/ports/1/pkeys/0" "0xffff\n")
 endfunction()
-foreach(tree mlx5 both)
+
+# on_pci_bus(TREE NAME DRIVER VENDOR DEVICE): comes first, for UCX and libfabric, which look there.
+function(on_pci_bus tree name driver vendor device)
+  set(root "${MOCK_SYSFS}/${tree}")
+  set(slot devices/pci0000:00/0000:00:01.0)
+  file(REMOVE_RECURSE "${root}")
+  file(WRITE "${root}/${slot}/vendor" "${vendor}\n")
+  file(WRITE "${root}/${slot}/device" "${device}\n")
+  file(MAKE_DIRECTORY "${root}/${slot}/infiniband/${name}" "${root}/class/infiniband"
+    "${root}/bus/pci/drivers/${driver}")
+  file(CREATE_LINK ../../../bus/pci/drivers/${driver} "${root}/${slot}/driver" SYMBOLIC)
+  file(CREATE_LINK ../../../0000:00:01.0 "${root}/${slot}/infiniband/${name}/device" SYMBOLIC)
+  file(CREATE_LINK ../../${slot}/infiniband/${name} "${root}/class/infiniband/${name}" SYMBOLIC)
+endfunction()
+
+on_pci_bus(adapter mlx5_0 mlx5_core 0x15b3 0x1017)
+on_pci_bus(efa efa_0 efa 0x1d0f 0xefa1)
+foreach(tree mlx5 both adapter)
   mock_device(${tree} 0 mlx5_0 v000015B3d00001017 "1: CA")
 endforeach()
 foreach(tree efa both)
   mock_device(${tree} 1 efa_0 v00001D0Fd0000EFA1 "7: unspecified")
 endforeach()
-
-# With MOCK_ADAPTER the device lies on a PCI bus, where UCX looks to learn that it is a ConnectX.
-set(pci "${MOCK_SYSFS}/adapter/devices/pci0000:00/0000:00:01.0")
-file(WRITE "${pci}/vendor" "0x15b3\n")
-file(WRITE "${pci}/device" "0x1017\n")
-file(MAKE_DIRECTORY "${pci}/infiniband/mlx5_0" "${MOCK_SYSFS}/adapter/class/infiniband")
-file(CREATE_LINK ../../../0000:00:01.0 "${pci}/infiniband/mlx5_0/device" SYMBOLIC)
-file(CREATE_LINK ../../devices/pci0000:00/0000:00:01.0/infiniband/mlx5_0
-  "${MOCK_SYSFS}/adapter/class/infiniband/mlx5_0" SYMBOLIC)
-mock_device(adapter 0 mlx5_0 v000015B3d00001017 "1: CA")
 
 add_library(mock-kernel SHARED adapter.c commands.c efa.c kernel.c mlx5.c
   hca/completions.c hca/devx.c hca/faults.c hca/firmware.c hca/keys.c hca/requester.c

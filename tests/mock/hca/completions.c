@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* What the adapter tells a program: CQEs, and events of all three kinds. */
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "tests/mock/hca/hca.h"
@@ -130,6 +131,45 @@ static void tell_through_verbs(const struct hca_object *object, bool completed)
 
 		verbs->async_events += post(object->async_fd, &event, sizeof(event));
 	}
+}
+
+/* Both kinds of event begin with the queue's handle. Returns how many it took out. */
+static uint32_t withdraw(int fd, size_t event_size, uint64_t user_handle)
+{
+	static char events[1 << 16]; /* all that a pipe holds */
+	uint32_t withdrawn = 0;
+	char path[64];
+	ssize_t size;
+
+	/* The program's own descriptor may block. */
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	size = read(fd, events, sizeof(events));
+	for (ssize_t at = 0; at < size; at += (ssize_t)event_size) {
+		if (memcmp(events + at, &user_handle, sizeof(user_handle)) == 0)
+			withdrawn++;
+		else
+			post(fd, events + at, event_size);
+	}
+	close(fd);
+	return withdrawn;
+}
+
+/* As in the kernel, unread events go with their queue, and need not be acknowledged. */
+void hca_withdraw_events(const struct hca_object *object)
+{
+	struct object *verbs = object_find(object->number);
+
+	if (verbs->cq_events)
+		verbs->cq_events -=
+			withdraw(object->channel_fd, sizeof(struct ib_uverbs_comp_event_desc),
+				 verbs->user_handle);
+	if (verbs->async_events)
+		verbs->async_events -=
+			withdraw(object->async_fd, sizeof(struct ib_uverbs_async_event_desc),
+				 verbs->user_handle);
 }
 
 /* Of DevX's events there are two: a CQ's completion, and a QP's last receive from its SRQ. */

@@ -168,6 +168,7 @@ void hca_complete(struct hca_object *cq, struct mlx5_cqe64 *cqe, uint8_t opcode,
 void hca_complete_in_error(const struct hca_object *qp, uint8_t cqe_opcode, uint8_t send_opcode,
 			   uint16_t index, uint8_t syndrome);
 void hca_tell_events(struct hca_object *object);
+void hca_withdraw_events(const struct hca_object *object); /* of a queue that verbs made */
 
 /* faults.c: what MOCK_FAULT asks for. */
 enum hca_fault {

@@ -166,8 +166,6 @@ static void follow_query_qp(const struct command *command)
 
 static void follow(const struct command *command)
 {
-	struct hca_object *object;
-
 	switch (command->number) {
 	case IB_USER_VERBS_CMD_GET_CONTEXT:
 		follow_get_context(command);
@@ -187,16 +185,22 @@ static void follow(const struct command *command)
 	case IB_USER_VERBS_CMD_QUERY_QP:
 		follow_query_qp(command);
 		break;
-	case IB_USER_VERBS_CMD_DEALLOC_PD:
-	case IB_USER_VERBS_CMD_DEREG_MR:
-	case IB_USER_VERBS_CMD_DESTROY_CQ:
-	case IB_USER_VERBS_CMD_DESTROY_QP:
-	case IB_USER_VERBS_CMD_DESTROY_SRQ:
-		object = hca_find_own(*(const uint32_t *)command->request);
-		if (object)
-			hca_destroy(object);
-		break;
 	}
+}
+
+static int destroy(const struct command *command)
+{
+	struct hca_object *object = hca_find_own(*(const uint32_t *)command->request);
+	int error;
+
+	if (!object)
+		return EINVAL;
+	if (object_find(object->number))
+		hca_withdraw_events(object);
+	error = command_execute(command);
+	if (!error)
+		hca_destroy(object);
+	return error;
 }
 
 static int execute(const struct command *command)
@@ -214,6 +218,12 @@ static int execute(const struct command *command)
 		if (type != IBV_QPT_RC && type != IBV_QPT_UC && type != IBV_QPT_UD)
 			return EOPNOTSUPP;
 		return create_queue(command, HCA_QP);
+	case IB_USER_VERBS_CMD_DEALLOC_PD:
+	case IB_USER_VERBS_CMD_DEREG_MR:
+	case IB_USER_VERBS_CMD_DESTROY_CQ:
+	case IB_USER_VERBS_CMD_DESTROY_QP:
+	case IB_USER_VERBS_CMD_DESTROY_SRQ:
+		return destroy(command);
 	case IB_USER_VERBS_CMD_ALLOC_MW:
 	case IB_USER_VERBS_CMD_CREATE_XSRQ:
 	case IB_USER_VERBS_CMD_OPEN_QP:
