@@ -1,3 +1,3 @@
-add_library(analyze_stats STATIC deliveries.c excerpt.c filter.c names.c ports.c series.c stats.c
-  sums.c timeline.c waits.c)
+add_library(analyze_stats STATIC delays.c deliveries.c excerpt.c filter.c names.c ports.c series.c
+  spells.c stats.c sums.c timeline.c transits.c waits.c)
 target_link_libraries(analyze_stats PUBLIC analyze_model events util)

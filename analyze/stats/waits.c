@@ -9,55 +9,19 @@
  *  - A post ends own time too, unless it is a send that closely follows a peer's RDMA write to the
  *    process. That is how NCCL waits: for a ticket in its memory, with no completion.
  *
- * When a message arrived is not recorded. It is taken to need as long as the QP's recent signalled
- * sends did, until the first of the two ends saw them complete. A long transit counts only if
- * both ends saw it end at about the same time, and neither was working meanwhile.
- *
- * The peer that a process waits for may itself have been waiting. So each process remembers a few
- * recent delays, with the origin of each. If the peer's waits since its previous message make up
- * most of a wait for its next, that wait has their origin; otherwise the peer is the origin. A
- * chain of waits is thus charged to its start, at a fixed cost for each link.
+ * transits.c estimates when a message arrived, delays.c finds where a chain of waits starts, and
+ * spells.c counts the stretches of own time.
  */
-#include "analyze/stats/waits.h"
+#include "analyze/stats/waits_private.h"
 
-#include <float.h>
-#include <sys/param.h>
-
-#include "analyze/model/state.h"
-
-/* Shorter times than this are not followed along a chain, and make no poll late. */
-#define BRIEF_NS (20 * (int64_t)NS_PER_US)
 /* A poll is late if the message lay for more than 1 / LATE_PART of the time before it came. */
 #define LATE_PART 3
 /* A send that follows a write may do so by chance, so it must be closer. */
 #define LATE_SEND_PART 8
-/* How fast the expected transit may grow, so that a few late polls do not pass for a slow path. */
-#define TRANSIT_GROWTH 8
 /* A transit that is shorter counts though either end may have polled late. */
 #define QUICK_NS (500 * (int64_t)NS_PER_US)
-#define SMALL_BYTES 1024
 /* Libraries acknowledge datagrams from a timer, whether the process works or waits. */
 #define ACK_BYTES 8
-
-/* A signalled send, from when it could leave until one of the two ends saw it complete. */
-struct transit {
-	uint64_t id;
-	int64_t start;
-	int64_t seen;
-	uint32_t bytes;
-	bool one_sided;
-};
-
-struct qp_time {
-	const struct qp *peer; /* as of which `pair` and `path` hold */
-	struct rank_time *rank;
-	struct wait_pair *pair;
-	struct path_time *path; /* the latest */
-	int64_t last_message; /* when it was posted */
-	int64_t last_arrival;
-	int64_t transit; /* expected; 0 until one is measured */
-	struct transit unconfirmed; /* a long one, which the receiver has yet to see end */
-};
 
 /* What ends a process's time between two events. */
 struct arrival {
@@ -68,12 +32,6 @@ struct arrival {
 	bool from_peer; /* it is the peer's message or write, not the process's own send */
 	bool by_post; /* a send shows it, not a completion */
 };
-
-static void *checked(struct waits *waits, void *memory)
-{
-	waits->out_of_memory |= !memory;
-	return memory;
-}
 
 static struct rank_time *obtain_rank(struct waits *waits, const struct model_process *process)
 {
@@ -130,97 +88,6 @@ static ALWAYS_INLINE struct qp_time *obtain_qp(struct waits *waits, const struct
 		likely(qp->pub.index < waits->qps.count) ? waits->qps.items[qp->pub.index] : NULL;
 
 	return likely(known && known->peer == qp->peer && known->pair) ? known : join_qp(waits, qp);
-}
-
-/* It takes the place of the one that is shortest for its age. */
-static void remember_delay(struct rank_time *rank, int64_t end, struct rank_time *origin, bool work)
-{
-	struct delay *slot = &rank->delays[rank->latest_delay];
-	double least = DBL_MAX;
-
-	if (slot->origin == origin && slot->work == work && rank->last - slot->end < BRIEF_NS) {
-		slot->end = end;
-		return;
-	}
-	for (int i = 0; i < RECENT_DELAYS; i++) {
-		struct delay *delay = &rank->delays[i];
-		double worth = (double)(delay->end - delay->begin) / (double)(end - delay->begin);
-
-		if (worth < least) {
-			least = worth;
-			rank->latest_delay = i;
-		}
-	}
-	rank->delays[rank->latest_delay] = (struct delay){ rank->last, end, origin, work };
-}
-
-/* Whether it surely did not poll for much of that time. */
-static bool was_working(const struct rank_time *rank, int64_t begin, int64_t end)
-{
-	int64_t work = 0;
-
-	for (const struct delay *delay = rank->delays; delay < rank->delays + RECENT_DELAYS;
-	     delay++)
-		if (delay->work)
-			work += MAX(MIN(end, delay->end) - MAX(begin, delay->begin), 0);
-	return work > (end - begin) / 2;
-}
-
-/* Of a wait of that `length` for a message that the peer had from `begin` to `end` to make. */
-static struct rank_time *origin_of(struct rank_time *peer, int64_t begin, int64_t end,
-				   int64_t length)
-{
-	struct rank_time *origin = peer;
-	int64_t longest = 0, waits = 0, known = 0;
-
-	for (const struct delay *delay = peer->delays; delay < peer->delays + RECENT_DELAYS;
-	     delay++) {
-		int64_t overlap = MIN(end, delay->end) - MAX(begin, delay->begin);
-
-		known += MAX(overlap, 0);
-		if (overlap <= 0 || delay->origin == peer)
-			continue;
-		waits += overlap;
-		if (overlap > longest) {
-			longest = overlap;
-			origin = delay->origin;
-		}
-	}
-	return waits > MIN(length, known) / 2 ? origin : peer;
-}
-
-static void join_periods(struct rank_time *rank)
-{
-	for (int i = 1; i < SPELL_PERIODS; i++) {
-		rank->periods[i / 2].sum += rank->periods[i].sum;
-		rank->periods[i / 2].squares += rank->periods[i].squares;
-		rank->periods[i] = (struct spell_period){};
-	}
-	rank->period_shift++;
-}
-
-static NOINLINE void count_spell(struct rank_time *rank)
-{
-	uint64_t length = rank->spell, since = rank->last - rank->first;
-	unsigned int power = 63 - __builtin_clzll(length);
-	unsigned int index = (power - SPELL_SHIFT) * 8 + (length >> (power - 3) & 7);
-	struct spell_bucket *bucket = &rank->spells[MIN(index, SPELL_BUCKETS - 1)];
-	struct spell_period *period;
-
-	bucket->count++;
-	bucket->sum += length;
-	/* Many short spells between two steps must not hide the length of the steps. */
-	if (rank->spell > rank->usual_spell)
-		rank->usual_spell = MIN(rank->spell, 2 * rank->usual_spell + (int64_t)NS_PER_MS);
-	else
-		rank->usual_spell -= rank->spell / 16;
-	if (rank->spell < rank->usual_spell / 4)
-		return;
-	while (since >> rank->period_shift >= SPELL_PERIODS)
-		join_periods(rank);
-	period = &rank->periods[since >> rank->period_shift];
-	period->sum += (double)length;
-	period->squares += (double)length * (double)length;
 }
 
 static ALWAYS_INLINE void end_spell(struct rank_time *rank)
@@ -377,54 +244,6 @@ void waits_add_post(struct waits *waits, const struct model_process *process,
 		end_own_time(rank, request->posted, true);
 }
 
-static NOINLINE struct path_time *obtain_path(struct waits *waits, const struct qp *qp,
-					      uint8_t size_class, bool one_sided)
-{
-	/* A pointer leaves its top 16 bits unused. */
-	uint64_t from = (uintptr_t)qp->device ^ (uint64_t)(qp->pub.attr.port_num << 8) << 48;
-	uint64_t to = (uintptr_t)qp->peer->device ^ (uint64_t)(size_class << 1 | one_sided) << 48 ^
-		      (uint64_t)qp->peer->pub.attr.port_num << 56;
-	struct path_time *path =
-		checked(waits, map_obtain(&waits->paths, MAP_KEY(from, to), sizeof(*path)));
-
-	if (path && !path->qp)
-		*path = (struct path_time){ &qp->pub, &qp->peer->pub, size_class, one_sided };
-	return path;
-}
-
-static ALWAYS_INLINE void count_transit(struct waits *waits, struct qp_time *own,
-					const struct qp *qp, const struct transit *transit)
-{
-	int64_t length = transit->seen - transit->start,
-		most = TRANSIT_GROWTH * (own->transit + BRIEF_NS);
-	uint8_t size_class = (31 - __builtin_clz(transit->bytes | SMALL_BYTES)) / 2;
-	unsigned int bucket = 63 - __builtin_clzll(length >> TRANSIT_SHIFT | 1);
-	struct path_time *path = own->path;
-
-	own->transit = own->transit ? MIN(length, most) : length;
-	if (unlikely(!path || path->size_class != size_class ||
-		     path->one_sided != transit->one_sided))
-		path = own->path =
-			qp->peer ? obtain_path(waits, qp, size_class, transit->one_sided) : NULL;
-	if (unlikely(!path || path->count == UINT32_MAX))
-		return;
-	path->count++;
-	path->bytes += transit->bytes;
-	path->sum += length;
-	path->transits[MIN(bucket, TRANSIT_BUCKETS - 1)]++;
-}
-
-/* Counts a long transit if both ends waited for it. The second of them saw it end at `time`. */
-static NOINLINE void confirm_transit(struct waits *waits, struct qp_time *own, const struct qp *qp,
-				     const struct transit *transit, int64_t time)
-{
-	int64_t start = transit->start, seen = transit->seen;
-
-	if (time - seen < (seen - start) / 2 && !was_working(own->rank, start, seen) &&
-	    (transit->one_sided || !was_working(own->pair->peer, start, seen)))
-		count_transit(waits, own, qp, transit);
-}
-
 static ALWAYS_INLINE void add_receive(struct waits *waits, struct qp_time *own,
 				      const struct model_retired *retired)
 {
@@ -508,26 +327,4 @@ void waits_clear(struct waits *waits)
 	free(waits->qps.items);
 	map_clear(&waits->pairs, free);
 	map_clear(&waits->paths, free);
-}
-
-int64_t rank_nth_spell(const struct rank_time *rank, uint64_t n)
-{
-	uint64_t seen = 0;
-
-	for (int i = SPELL_BUCKETS - 1; i >= 0; i--) {
-		seen += rank->spells[i].count;
-		if (seen >= n && rank->spells[i].count)
-			return (int64_t)(rank->spells[i].sum / rank->spells[i].count);
-	}
-	return 0;
-}
-
-int64_t path_median(const struct path_time *path)
-{
-	uint64_t seen = 0;
-	int bucket = 0;
-
-	while (bucket < TRANSIT_BUCKETS - 1 && 2 * (seen += path->transits[bucket]) < path->count)
-		bucket++;
-	return (int64_t)1 << (TRANSIT_SHIFT + bucket);
 }

@@ -53,7 +53,7 @@ struct rank_time {
 	uint64_t sends;
 	uint64_t bytes;
 
-	/* Only waits.c uses these. */
+	/* Only the files that include waits_private.h use these. */
 	int64_t spell; /* so far */
 	int64_t written; /* when a peer last posted an RDMA write to it */
 	struct qp_time *writer;

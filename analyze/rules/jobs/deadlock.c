@@ -22,8 +22,7 @@ static uint32_t find_cycle(struct wait_graph *graph)
 
 static void count_debts(struct wait_graph *graph)
 {
-	for_each_flow(graph, link, side)
-	{
+	for_each_flow(graph, link, side) {
 		int64_t lead = link_lead(link, side);
 
 		graph->nodes[link->ends[side]].owed -= lead;
@@ -53,8 +52,7 @@ static uint32_t behind_debtor(const struct wait_graph *graph, uint32_t debtor)
 {
 	uint32_t late = NO_NODE, late_count = 0;
 
-	for_each_flow(graph, link, side)
-	{
+	for_each_flow(graph, link, side) {
 		const struct wait_node *other = &graph->nodes[link->ends[!side]];
 
 		if (link->ends[side] != debtor || !link->counted || !awaits_nothing(other))
@@ -85,9 +83,9 @@ static uint32_t likely_root(const struct wait_graph *graph)
 	uint32_t root = NO_NODE, debtors = 0;
 	int64_t most = 1;
 
-	for_each_node(graph, node) most = MAX(most, debt_of(node));
 	for_each_node(graph, node)
-	{
+		most = MAX(most, debt_of(node));
+	for_each_node(graph, node) {
 		uint32_t behind;
 
 		if (debt_of(node) != most)
@@ -106,8 +104,7 @@ void deadlock_judge(struct wait_graph *graph, struct wait_verdict *verdict)
 	int64_t recurring = 0;
 	bool all_poll = true, unfinished = false;
 
-	for_each_node(graph, node)
-	{
+	for_each_node(graph, node) {
 		if (node->role != ROLE_WAITING)
 			continue;
 		verdict->usual_pause = MAX(verdict->usual_pause, node->longest_pause);

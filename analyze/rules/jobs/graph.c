@@ -42,14 +42,13 @@ static struct wait_node *first_end(struct wait_graph *graph)
 	struct wait_node *first = NULL;
 	int64_t last_traffic = 0;
 
-	for_each_flow(graph, link, side)
-	{
+	for_each_flow(graph, link, side) {
 		graph->nodes[link->ends[side]].victim |= link->flows[side].failed;
 		graph->nodes[link->ends[!side]].needed |= link->flows[side].failed;
 	}
-	for_each_node(graph, node) last_traffic = MAX(last_traffic, node->moved);
 	for_each_node(graph, node)
-	{
+		last_traffic = MAX(last_traffic, node->moved);
+	for_each_node(graph, node) {
 		bool survived = node->ended < last_traffic - SURVIVAL_NS && !node->told_to_end;
 
 		if (node->ended && !node->victim &&
@@ -83,8 +82,7 @@ static struct aftermath aftermath_of(const struct wait_graph *graph, const struc
 {
 	struct aftermath after = {};
 
-	for_each_node(graph, node)
-	{
+	for_each_node(graph, node) {
 		bool at_once = ended_with(node, dead);
 
 		if (node == dead || !node->horizon ||
@@ -133,9 +131,10 @@ static void survey_survivors(struct wait_graph *graph, const struct wait_node *d
 {
 	int64_t cutoff = INT64_MAX;
 
-	for_each_node(graph, node) if (node_ended_badly(node) && !node->victim &&
-				       node->ended > dead->ended + MOMENT_NS) cutoff =
-		MIN(cutoff, node->ended);
+	for_each_node(graph, node)
+		if (node_ended_badly(node) && !node->victim &&
+		    node->ended > dead->ended + MOMENT_NS)
+			cutoff = MIN(cutoff, node->ended);
 	stall_survey(graph, cutoff, verdict);
 }
 
@@ -157,8 +156,7 @@ static bool judge_unseen_death(struct wait_graph *graph, const struct wait_node 
 {
 	if (!graph->ranked || (first && first->needed))
 		return false;
-	for_each_node(graph, node)
-	{
+	for_each_node(graph, node) {
 		if (node->needed && !node->ended) {
 			stall_survey(graph, INT64_MAX, verdict);
 			verdict->outcome = JOB_RANK_DIED;

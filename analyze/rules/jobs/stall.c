@@ -49,8 +49,7 @@ static enum wait_role role_of(const struct wait_node *node, int64_t since, int64
 
 static void note_demands(struct wait_graph *graph, struct wait_verdict *verdict)
 {
-	for_each_flow(graph, link, side)
-	{
+	for_each_flow(graph, link, side) {
 		struct wait_node *from = &graph->nodes[link->ends[side]];
 		struct wait_node *to = &graph->nodes[link->ends[!side]];
 		enum wait_demand demand = link_demand(link, side);
@@ -73,16 +72,14 @@ void stall_survey(struct wait_graph *graph, int64_t cutoff, struct wait_verdict 
 {
 	verdict->still_since = verdict->waited = verdict->waiting = 0;
 	verdict->demanded = verdict->counted = false;
-	for_each_node(graph, node)
-	{
+	for_each_node(graph, node) {
 		verdict->still_since = MAX(verdict->still_since, moved_by(node, cutoff));
 		node->demand = DEMAND_NONE;
 	}
-	for_each_flow(graph, link, side) if (link->flows[side].untaken)
-		graph->nodes[link->ends[!side]]
-			.demand = DEMAND_UNTAKEN;
-	for_each_node(graph, node)
-	{
+	for_each_flow(graph, link, side)
+		if (link->flows[side].untaken)
+			graph->nodes[link->ends[!side]].demand = DEMAND_UNTAKEN;
+	for_each_node(graph, node) {
 		node->role = role_of(node, verdict->still_since, cutoff);
 		if (node->role == ROLE_WAITING) {
 			verdict->waiting++;
@@ -123,8 +120,7 @@ static struct wait_node *chief_suspect(struct wait_graph *graph, struct wait_ver
 	int highest = -1;
 
 	verdict->suspects = 0;
-	for_each_node(graph, node)
-	{
+	for_each_node(graph, node) {
 		int score = is_suspect(node) ? suspicion(node, verdict->still_since) : -1;
 
 		if (score > highest || (chief && score == highest && node->moved < chief->moved)) {
@@ -132,10 +128,10 @@ static struct wait_node *chief_suspect(struct wait_graph *graph, struct wait_ver
 			highest = score;
 		}
 	}
-	for_each_node(graph, node) verdict->suspects +=
-		chief && is_suspect(node) && !node->demand == !chief->demand &&
-		(node->stopped || !chief->stopped) &&
-		(node->role != ROLE_ENDED || chief->role == ROLE_ENDED);
+	for_each_node(graph, node)
+		verdict->suspects += chief && is_suspect(node) && !node->demand == !chief->demand &&
+				     (node->stopped || !chief->stopped) &&
+				     (node->role != ROLE_ENDED || chief->role == ROLE_ENDED);
 	return chief;
 }
 
@@ -145,8 +141,7 @@ static int64_t usual_absence(const struct wait_graph *graph, const struct wait_n
 {
 	int64_t longest = 0, second = 0;
 
-	for_each_node(graph, node)
-	{
+	for_each_node(graph, node) {
 		second = MAX(second, MIN(longest, node->longest_absence));
 		longest = MAX(longest, node->longest_absence);
 	}
@@ -168,8 +163,9 @@ static bool ended_in_order(const struct wait_graph *graph, const struct wait_nod
 {
 	if (root->role != ROLE_UNSEEN && (!root->ended || node_ended_badly(root)))
 		return false;
-	for_each_node(graph, node) if (node->role == ROLE_WAITING &&
-				       (!node->ended || node_ended_badly(node))) return false;
+	for_each_node(graph, node)
+		if (node->role == ROLE_WAITING && (!node->ended || node_ended_badly(node)))
+			return false;
 	return true;
 }
 
@@ -178,8 +174,7 @@ static bool is_missed(const struct wait_graph *graph, const struct wait_node *ro
 {
 	uint32_t peers = 0, demanded = 0;
 
-	for_each_node(graph, node)
-	{
+	for_each_node(graph, node) {
 		if (node->role != ROLE_ABSENT && node->role != root->role)
 			continue;
 		peers += is_suspect(node) && (node->role != ROLE_ENDED || !node->tore_down);
@@ -205,8 +200,7 @@ static bool is_missed(const struct wait_graph *graph, const struct wait_node *ro
 
 void stall_mark_direct(struct wait_graph *graph, uint32_t root)
 {
-	for_each_flow(graph, link, side)
-	{
+	for_each_flow(graph, link, side) {
 		struct wait_node *node = &graph->nodes[link->ends[side]];
 
 		if (link->ends[!side] != root || node->role != ROLE_WAITING)
@@ -220,9 +214,9 @@ void stall_mark_direct(struct wait_graph *graph, uint32_t root)
 /* Those that have finished, or never began, leave the rest free to wait for each other. */
 static bool only_waiters_remain(const struct wait_graph *graph)
 {
-	for_each_node(graph,
-		      node) if (node->role == ROLE_UNSEEN ||
-				(node->role == ROLE_ABSENT && !node->never_worked)) return false;
+	for_each_node(graph, node)
+		if (node->role == ROLE_UNSEEN || (node->role == ROLE_ABSENT && !node->never_worked))
+			return false;
 	return true;
 }
 
