@@ -220,6 +220,10 @@ static ALWAYS_INLINE void add_send(struct waits *waits, const struct qp *qp,
 	rank->sends++;
 	rank->bytes += request->length;
 	own->pair->sends++;
+	if (unlikely(qp->datagram)) {
+		rank->datagrams++;
+		own->pair->datagrams++;
+	}
 	if (request->opcode == IBV_WR_RDMA_WRITE) {
 		own->pair->peer->written = request->posted;
 		own->pair->peer->writer = own;

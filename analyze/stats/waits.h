@@ -51,6 +51,7 @@ struct rank_time {
 	int64_t own_unsure; /* part of `own`: a message may have been on its way instead */
 	int64_t caused_unsure; /* part of `caused`: only a send after an RDMA write shows it */
 	uint64_t sends;
+	uint64_t datagrams; /* among those */
 	uint64_t bytes;
 
 	/* Only the files that include waits_private.h use these. */
@@ -72,6 +73,7 @@ struct wait_pair {
 	struct rank_time *rank;
 	struct rank_time *peer;
 	uint64_t sends; /* to the peer */
+	uint64_t datagrams; /* among those */
 	int64_t direct; /* waiting for the peer's messages */
 	int64_t caused; /* waiting, for anyone, that leads back to the peer */
 	uint64_t long_waits; /* how many of those lasted LONG_WAIT_NS or more */

@@ -111,6 +111,16 @@ class Stragglers(Job):
         self.expect(r"warning straggler: rank 1 .*each of 30 steps.*slow since 0\.6\d* s; before "
                     r"that it spent 20.* ms\. It recovered at 1\.8")
 
+    def test_datagrams_of_the_setup_make_no_other_role(self) -> None:
+        self.launch(4, ring(4))
+        for rank, end in enumerate(self.ends):
+            end.open_datagram(900, 1)
+            for number in range(3 if rank == 2 else 12):
+                end.send(number, qp_num=900, send_flags=0)
+        self.times = [self.now] * 4
+        self.steps(20, ring(4), lambda rank, step: 100 if rank == 2 else 0)
+        self.expect("warning straggler: rank 2 ")
+
     def test_two_of_many(self) -> None:
         self.launch(8, ring(8))
         self.steps(20, ring(8), lambda rank, step: {3: 44, 6: 40}.get(rank, 20), rounds=7)

@@ -80,9 +80,26 @@ static bool is_slower(int64_t one, int64_t other)
 	return (double)one >= SLOWER * (double)other;
 }
 
+/* Beside connections, datagrams only set those up, and how many it takes is a matter of chance. */
+static uint64_t work_sends(const struct rank_time *time, uint64_t sends, uint64_t datagrams)
+{
+	return time->sends - time->datagrams >= LEAST_STEPS ? sends - datagrams : sends;
+}
+
+static uint64_t rank_sends(const struct rank_time *time)
+{
+	return work_sends(time, time->sends, time->datagrams);
+}
+
+static uint64_t pair_sends(const struct wait_pair *pair)
+{
+	return work_sends(pair->rank, pair->sends, pair->datagrams);
+}
+
 static bool has_same_role(const struct member *one, const struct member *other)
 {
-	return one->peers == other->peers && is_near(one->time->sends, other->time->sends, 1.5) &&
+	return one->peers == other->peers &&
+	       is_near(rank_sends(one->time), rank_sends(other->time), 1.5) &&
 	       is_near(one->time->bytes, other->time->bytes, 2);
 }
 
@@ -356,7 +373,7 @@ static void judge_unrecorded(struct diagnosis *d, const struct team *team)
 	for (const struct member *m = team->members; m < team->members + team->count; m++) {
 		const struct wait_pair *pair = waits_pair(team->waits, m->time, unrecorded);
 
-		clients += pair && m->peers == 1 && pair->sends == m->busiest;
+		clients += pair && m->peers == 1 && pair_sends(pair) == m->busiest;
 		often += pair && pair->long_waits >= LEAST_STEPS;
 	}
 	if (4 * harm.waiters < 3 * team->count || clients > 2 || !often)
@@ -378,13 +395,13 @@ static void count_peers(const struct waits *waits, struct member *members)
 		struct member *member = &members[pair->rank->process->index];
 
 		member->time = pair->rank;
-		member->busiest = MAX(member->busiest, pair->sends);
+		member->busiest = MAX(member->busiest, pair_sends(pair));
 	}
 	map_for_each(&waits->pairs, entry) {
 		const struct wait_pair *pair = entry->value;
 		struct member *member = &members[pair->rank->process->index];
 
-		member->peers += pair->sends > member->busiest / 4;
+		member->peers += pair_sends(pair) > member->busiest / 4;
 	}
 }
 
