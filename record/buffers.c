@@ -14,6 +14,7 @@
 
 #define DEFAULT_PER_HOST (1152 * MIB)
 #define SMALLEST_PER_CPU (MIB / 2 + MIB / 16)
+#define LARGEST_PER_CPU (144 * MIB)
 #define LARGEST_PACKET (4 * MIB)
 /* What one thread writes at full speed. */
 #define PEAK_BYTES_PER_US 800
@@ -120,7 +121,7 @@ static uint64_t default_per_cpu(const struct recorder_options *options,
 	/* Packed data gets 128 MiB: a disk may stall for 0.4 s at 5 million records a second. */
 	static const uint64_t most[] = {
 		[DETAIL_CONTROL] = 4 * MIB,
-		[DETAIL_PACKED] = 144 * MIB,
+		[DETAIL_PACKED] = LARGEST_PER_CPU,
 		[DETAIL_FULL] = 36 * MIB,
 	};
 	uint64_t share = MIN(DEFAULT_PER_HOST, machine->room / 3) / sharers / machine->cpus;
@@ -152,7 +153,12 @@ unsigned int buffers_plan_size(struct buffer_shape plan[CHANNELS], unsigned int 
 			       const struct machine *machine, unsigned int sharers)
 {
 	uint64_t first = per_cpu(options, machine, sharers);
-	uint64_t allowance = MIN(2 * DEFAULT_PER_HOST, machine->room / 6) / sharers;
+	/*
+	 * Processes wait in turn while the daemon clears their buffers. Few CPUs take long over
+	 * that, and could not fill many large buffers either.
+	 */
+	uint64_t most = 2 * MIN(DEFAULT_PER_HOST, LARGEST_PER_CPU * machine->cpus);
+	uint64_t allowance = MIN(most, machine->room / 6) / sharers;
 	uint64_t processes = MAX(allowance / machine->cpus / MAX(first, SMALLEST_PER_CPU), 1);
 
 	divide(plan, MAX(first >> 2 * size, MIN(first, SMALLEST_PER_CPU)), options);

@@ -156,8 +156,20 @@ static int start_helpers(struct recording *recording, struct error *error)
 	return 0;
 }
 
+/* A daemon that serves many recordings at once is slow, which must not look like a dead one. */
+static int start_sessions(struct sessions *sessions, void (*busy)(void), struct error *error)
+{
+	int ret;
+
+	busy();
+	sessions->main.answered = busy;
+	ret = sessions_start(sessions, error);
+	sessions->main.answered = NULL;
+	return ret;
+}
+
 int recording_open(struct recording *recording, const struct recorder_options *options,
-		   struct worker_reply *ready, struct error *error)
+		   struct worker_reply *ready, void (*busy)(void), struct error *error)
 {
 	const struct job job = job_from_environment();
 	struct sessions *sessions = &recording->sessions;
@@ -167,8 +179,10 @@ int recording_open(struct recording *recording, const struct recorder_options *o
 	if (watch_init(&recording->watch, members_write_end, recording, error) ||
 	    sessions_plan(sessions, job.local_ranks, error) ||
 	    choose_output(recording, &job, error) || create_session(recording, ready, error) ||
-	    sessions_start(sessions, error) || start_helpers(recording, error) ||
-	    open_alerts(recording, error) || choose_processes(recording, ready, error))
+	    start_sessions(sessions, busy, error) || start_helpers(recording, error))
+		return -1;
+	busy();
+	if (open_alerts(recording, error) || choose_processes(recording, ready, error))
 		return -1;
 	describe(recording, &ready->info);
 	ready->descriptors = buffers_descriptors(

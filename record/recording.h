@@ -36,9 +36,12 @@ struct recording {
 	char renewed_folder[PATH_MAX + 32];
 };
 
-/* Fills in what `ready` tells the starter. Call recording_close() whether it fails or not. */
+/*
+ * Fills in what `ready` tells the starter, and calls `busy` whenever the daemon has answered. Call
+ * recording_close() whether it fails or not.
+ */
 int recording_open(struct recording *recording, const struct recorder_options *options,
-		   struct worker_reply *ready, struct error *error);
+		   struct worker_reply *ready, void (*busy)(void), struct error *error);
 
 /* Fails if one of the programs that write the trace has ended. */
 int recording_check(struct recording *recording, struct error *error);

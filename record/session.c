@@ -163,6 +163,8 @@ static int enable(struct session *session, enum ev_type type, enum channel chann
 	code = lttng_enable_event_with_filter(session->handle, event, channel_names[channel],
 					      filter);
 	lttng_event_destroy(event);
+	if (session->answered)
+		session->answered();
 	return check(code < 0 ? code : 0, "enable the events", error);
 }
 

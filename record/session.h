@@ -30,6 +30,7 @@ struct session {
 	const char *folder; /* or else */
 	const char *url;
 	struct buffer_shape plan[CHANNELS];
+	void (*answered)(void); /* if not NULL, called as session_start() gets on */
 
 	struct lttng_handle *handle; /* NULL until it exists */
 	struct lttng_process_attr_tracker_handle *tracker; /* NULL if all is recorded */

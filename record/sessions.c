@@ -50,7 +50,7 @@ static struct process_session *start_another(struct sessions *sessions, unsigned
 	other->size = size;
 	session = &other->session;
 	*session = (struct session){ SESSION_PROCESSES, first->options, .folder = first->folder,
-				     .url = first->url };
+				     .url = first->url, .answered = first->answered };
 	snprintf(session->name, sizeof(session->name), "%.100s-%zu", first->name, number);
 	memcpy(session->plan, sessions->sizes[size].plan, sizeof(session->plan));
 	if (LTTNG_UNBLOCKS && first->folder) {

@@ -523,7 +523,7 @@ void worker_run(const struct recorder_options *options, int socket)
 	struct worker_reply message = { .kind = WORKER_READY };
 
 	starter = socket;
-	if (recording_open(&worker.recording, options, &message, &worker.error)) {
+	if (recording_open(&worker.recording, options, &message, reply_busy, &worker.error)) {
 		recording_close(&worker.recording);
 		folder_abandon(&worker.recording.folder);
 		message.kind = WORKER_FAILED;

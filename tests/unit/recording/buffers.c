@@ -107,11 +107,23 @@ static void later_processes_get_smaller_buffers(void **state)
 	}
 }
 
+static void few_cpus_have_few_large_buffers_to_clear(void **state)
+{
+	const struct machine machine = { 2, 128 * GIB };
+	struct recorder_options options = { .detail = DETAIL_PACKED };
+	struct buffer_shape plan[CHANNELS];
+
+	assert_int_equal(buffers_plan_size(plan, 0, &options, &machine, 1), 2);
+	options.detail = DETAIL_FULL;
+	assert_int_equal(buffers_plan_size(plan, 0, &options, &machine, 1), 8);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(defaults_fit_the_machine),
 		cmocka_unit_test(later_processes_get_smaller_buffers),
+		cmocka_unit_test(few_cpus_have_few_large_buffers_to_clear),
 		cmocka_unit_test(every_size_is_kept_to_or_refused),
 	};
 
