@@ -200,6 +200,24 @@ class Hangs(Job):
         self.end(SIGTERM)
         self.expect("error hang: rank 1 ")
 
+    def test_being_stopped_outweighs_earlier_pauses(self) -> None:
+        self.ring(4)
+        for _ in range(2):
+            self.stall(4, absent=[1])
+            self.work()
+        self.ranks[1].seen("process_state", threads=1, stopped=1)
+        self.stall(2, gone=[1])
+        self.expect("error hang: rank 1 .* stopped by a signal or a debugger")
+
+    def test_the_ends_of_a_job_leave_one_note_on_the_trace(self) -> None:
+        self.ring(8)
+        for rank in self.ranks:
+            rank("tally", dev="", reason="PERIOD", series=1, next_ms=250)
+        self.stall(2, absent=[5])
+        self.end(SIGTERM)
+        self.expect("error hang.*: rank 5 ",
+                    "info unconfirmed-events: .* 7 other processes of its job")
+
     def test_the_rank_that_is_asked_for_among_several(self) -> None:
         self.ring(8)
         self.ask(5, 6)

@@ -2,6 +2,9 @@
 /* missing-events and unconfirmed-events: what is neither in the trace nor counted as lost. */
 #include "analyze/rules/rule.h"
 
+/* So many processes of one job share a finding. */
+#define LEAST_FOLDED 3
+
 static void tell_of_host(struct diagnosis *d, const struct host *host)
 {
 	finding_of_host(d, SEVERITY_WARNING, host, NULL, host->cut_short.begin,
@@ -50,20 +53,59 @@ static void survey_missing(struct diagnosis *d, const struct model *model)
 			tell_of_process(d, *process);
 }
 
+static int64_t unconfirmed_span(const struct process *process)
+{
+	return process->unconfirmed.end - process->unconfirmed.begin;
+}
+
+static bool is_unconfirmed(const struct process *process)
+{
+	return process->unconfirmed.end && !process->missing.end;
+}
+
+static void tell_of_unconfirmed(struct diagnosis *d, const struct process *process, size_t others)
+{
+	finding_of_host(d, SEVERITY_INFO, process->host, process, process->unconfirmed.begin,
+			"events may be missing in a span of %s",
+			phrase_span(unconfirmed_span(process)).text);
+	finding_say(d, "No tally of the process covers that time. It was killed or "
+		       "stopped, called _exit() or exec(), or was not being recorded.");
+	if (others)
+		finding_say(d, "The same holds for %zu other processes of its job, for no longer.",
+			    others);
+}
+
+/* A launcher kills all the ranks of a job that fails, and that is one fact. */
+static void survey_job(struct diagnosis *d, const struct model_job *job)
+{
+	const struct process *longest = NULL;
+	size_t count = 0;
+
+	array_for_each(&job->members, member) {
+		if (!is_unconfirmed(*member))
+			continue;
+		count++;
+		if (!longest || unconfirmed_span(*member) > unconfirmed_span(longest))
+			longest = *member;
+	}
+	if (count >= LEAST_FOLDED) {
+		tell_of_unconfirmed(d, longest, count - 1);
+		return;
+	}
+	array_for_each(&job->members, member)
+		if (is_unconfirmed(*member))
+			tell_of_unconfirmed(d, *member, 0);
+}
+
 static void survey_unconfirmed(struct diagnosis *d, const struct model *model)
 {
-	array_for_each(&model->processes, slot) {
-		const struct process *process = *slot;
-		const struct loss *span = &process->unconfirmed;
+	const struct model_jobs *jobs = diagnosis_jobs(d);
 
-		if (!span->end || process->missing.end)
-			continue;
-		finding_of_host(d, SEVERITY_INFO, process->host, process, span->begin,
-				"events may be missing in a span of %s",
-				phrase_span(span->end - span->begin).text);
-		finding_say(d, "No tally of the process covers that time. It was killed or "
-			       "stopped, called _exit() or exec(), or was not being recorded.");
-	}
+	array_for_each(&jobs->all, job)
+		survey_job(d, job);
+	array_for_each(&model->processes, process)
+		if (is_unconfirmed(*process) && !jobs->places[(*process)->pub.index].job)
+			tell_of_unconfirmed(d, *process, 0);
 }
 
 const struct rule missing_events_rule = {

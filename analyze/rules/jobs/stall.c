@@ -98,6 +98,8 @@ static bool is_suspect(const struct wait_node *node)
 {
 	if (node->role == ROLE_WAITING || (node->linked && !node->near_waiter))
 		return false;
+	if (node->stopped)
+		return true;
 	return node->demand || node_ended_badly(node) ? !node->never_worked || node->demand :
 							!node->never_worked && !node->tore_down;
 }
@@ -155,6 +157,9 @@ static bool waited_long(const struct wait_node *root, const struct wait_verdict 
 
 	if (root->role == ROLE_ENDED)
 		return verdict->still_since + verdict->waited - root->ended >= STALL_NS;
+	/* No pause of its own accord looks like that. */
+	if (root->stopped)
+		return true;
 	return verdict->waited >= least && outlasts(verdict, root->recurring_absence);
 }
 
@@ -236,7 +241,8 @@ void stall_judge(struct wait_graph *graph, struct wait_verdict *verdict)
 	if (!waited_long(root, verdict) || ended_in_order(graph, root) ||
 	    !is_missed(graph, root, verdict))
 		return;
-	verdict->weak |= root->role != ROLE_ENDED && !outlasts(verdict, verdict->usual_pause);
+	verdict->weak |= root->role != ROLE_ENDED && !root->stopped &&
+			 !outlasts(verdict, verdict->usual_pause);
 	verdict->outcome = root->role == ROLE_ENDED ? JOB_RANK_DIED : JOB_HANGS;
 	verdict->root = node_index(graph, root);
 }
