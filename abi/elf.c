@@ -47,6 +47,7 @@ struct import_search {
 	uintptr_t holder; /* if not 0, an address in the one object to search */
 	bool everywhere;
 	const char *soname; /* if not NULL, how that of the objects to search begins */
+	const char *version; /* if not NULL, the symbol's */
 };
 
 static const ElfW(Phdr) * segment(const struct dl_phdr_info *info, unsigned int type)
@@ -107,6 +108,25 @@ static bool names_library(const struct elf_object *object, int tag, const char *
 	return false;
 }
 
+static bool needs_version(const struct elf_object *object, size_t symbol, const char *version)
+{
+	const ElfW(Versym) *numbers = pointer_of(object, DT_VERSYM);
+	const char *strings = pointer_of(object, DT_STRTAB), *at = pointer_of(object, DT_VERNEED);
+
+	for (size_t files = value_of(object, DT_VERNEEDNUM); numbers && at && files; files--) {
+		const ElfW(Verneed) *file = (const void *)at;
+		const ElfW(Vernaux) *need = (const void *)(at + file->vn_aux);
+
+		for (int i = 0; i < file->vn_cnt; i++) {
+			if (need->vna_other == numbers[symbol])
+				return !strcmp(strings + need->vna_name, version);
+			need = (const void *)((const char *)need + need->vna_next);
+		}
+		at += file->vn_next;
+	}
+	return false;
+}
+
 static void search_relocations(const struct elf_object *object, int tag, int size_tag,
 			       struct import_search *search)
 {
@@ -119,7 +139,9 @@ static void search_relocations(const struct elf_object *object, int tag, int siz
 	for (size_t i = 0; i < count && search->count < search->room; i++)
 		if (IS_IMPORT(ELF64_R_TYPE(table[i].r_info)) &&
 		    !strcmp(strings + symbols[ELF64_R_SYM(table[i].r_info)].st_name,
-			    search->symbol))
+			    search->symbol) &&
+		    (!search->version ||
+		     needs_version(object, ELF64_R_SYM(table[i].r_info), search->version)))
 			search->slots[search->count++] = slot_at(
 				object, (void **)(object->info->dlpi_addr + table[i].r_offset));
 }
@@ -168,6 +190,17 @@ int elf_find_imports(const char *symbol, bool in_libibverbs, struct elf_slot *sl
 int elf_find_imports_of(const char *library, const char *symbol, struct elf_slot *slots, int room)
 {
 	struct import_search search = { symbol, false, slots, room, .soname = library };
+
+	dl_iterate_phdr(search_object, &search);
+	return search.count;
+}
+
+int elf_find_versioned_imports(const char *symbol, const char *version, struct elf_slot *slots,
+			       int room)
+{
+	struct import_search search = {
+		symbol, false, slots, room, .everywhere = true, .version = version
+	};
 
 	dl_iterate_phdr(search_object, &search);
 	return search.count;

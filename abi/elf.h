@@ -20,6 +20,10 @@ int elf_find_imports(const char *symbol, bool in_libibverbs, struct elf_slot *sl
 /* The same for the objects whose SONAME begins with `library`. */
 int elf_find_imports_of(const char *library, const char *symbol, struct elf_slot *slots, int room);
 
+/* The same for all objects, and for one version of the symbol. */
+int elf_find_versioned_imports(const char *symbol, const char *version, struct elf_slot *slots,
+			       int room);
+
 /* Makes the object that holds `address` call `replacement` for `symbol`. Returns success. */
 bool elf_redirect(const void *address, const char *symbol, void *replacement);
 

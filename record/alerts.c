@@ -47,6 +47,7 @@ static void describe_still(struct alert *alert, const struct lttng_event_field_v
 		.unpolled_ns = trigger_number(fields, 3),
 		.armed = trigger_number(fields, 4),
 		.sleepers = trigger_number(fields, 5),
+		.sampled = trigger_number(fields, 6),
 	};
 
 	alert->value = MIN(progress.still_ns / NS_PER_MS, UINT32_MAX);
@@ -74,7 +75,7 @@ struct triggers *alerts_open(const char *name, unsigned int kinds, uint64_t chur
 	struct trigger_rule rules[ALERT_KINDS] = {
 		[ALERT_STILL] = { patterns[EV_PROGRESS].text, .filter = still_filter,
 				  .fields = { "pid", "still_ns", "next_ms", "unpolled_ns", "armed",
-					      "sleepers" } },
+					      "sleepers", "sampled" } },
 		[ALERT_CHURN] = { EV_PROVIDER_PREFIX "*", uncounted, .every = churn_events },
 	};
 

@@ -104,6 +104,11 @@ struct mlx5_command mlx5_decode_command(struct mlx5_bytes in, struct mlx5_bytes 
 	return command;
 }
 
+bool mlx5_stops_qp(const struct mlx5_command *command)
+{
+	return command->opcode == OP_2ERR_QP || command->opcode == OP_2RST_QP;
+}
+
 const char *mlx5_status_text(uint8_t status)
 {
 	static const char *const texts[] = {
@@ -147,7 +152,6 @@ struct mlx5_new_cq mlx5_decode_new_cq(struct mlx5_bytes in)
 		.entries = 1U << get(cq, 0x63, 5),
 		.entry_size = get(cq, 0x8, 3) ? 128 : 64,
 		.collapsed = get(cq, 0xb, 1),
-		.compressed = get(cq, 0x11, 1),
 	};
 }
 
@@ -316,7 +320,8 @@ int mlx5_decode_modify(struct mlx5_bytes in, uint8_t qp_type, unsigned int acces
 		.retry_cnt = get(context, 0x38d, 3),
 		.rnr_retry = get(context, 0x390, 3),
 	};
-	return IBV_QP_STATE | required_mask(opcode, qp_type) |
+	return (opcode == OP_INIT2INIT_QP || opcode == OP_RTS2RTS_QP ? 0 : IBV_QP_STATE) |
+	       required_mask(opcode, qp_type) |
 	       (optional & OPTIONAL_ACCESS ? IBV_QP_ACCESS_FLAGS : 0) |
 	       (optional & OPTIONAL_PKEY ? IBV_QP_PKEY_INDEX : 0) |
 	       (optional & OPTIONAL_QKEY ? IBV_QP_QKEY : 0) |

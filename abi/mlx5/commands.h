@@ -35,7 +35,12 @@ struct mlx5_command {
 	uint32_t syndrome;
 };
 
+/* It needs only so many bytes of each. */
+#define MLX5_COMMAND_HEADER 16U
 struct mlx5_command mlx5_decode_command(struct mlx5_bytes in, struct mlx5_bytes out);
+
+/* Whether it takes a QP to the error state or resets it. */
+bool mlx5_stops_qp(const struct mlx5_command *command);
 
 /* Such as "bad parameter"; empty if it is not known. */
 const char *mlx5_status_text(uint8_t status);
@@ -58,7 +63,6 @@ struct mlx5_new_cq {
 	struct mlx5_place ring;
 	uint32_t entries, entry_size;
 	bool collapsed; /* every completion overwrites the first entry */
-	bool compressed; /* completions may come as MLX5_COMPLETES_MANY */
 };
 
 struct mlx5_new_srq {
@@ -85,7 +89,9 @@ struct mlx5_new_qp mlx5_decode_new_qp(struct mlx5_bytes in);
 
 /*
  * Turns MLX5_COMMAND_MODIFY_QP into the arguments of the ibv_modify_qp() that does the same, and
- * returns the mask. `access` is the QP's so far, of which a command may change a part. On Ethernet
+ * returns the mask, which is 0 if it changes nothing that verbs has a name for.
+ *
+ * `access` is the QP's so far, of which a command may change a part. On Ethernet
  * every address has a GID, though the command does not say so.
  */
 int mlx5_decode_modify(struct mlx5_bytes in, uint8_t qp_type, unsigned int access, bool ethernet,

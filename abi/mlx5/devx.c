@@ -77,11 +77,13 @@ struct devx_ioctl devx_decode(const void *argument)
 {
 	const struct ib_uverbs_ioctl_hdr *header = argument;
 	const struct method *method = method_of(header);
+	const struct ib_uverbs_attr *out = find(header, method->out);
 	struct devx_ioctl call = {
 		.method = method->method,
 		.handle = value(find(header, method->handle)),
 		.in = input(find(header, method->in)),
-		.out = output(find(header, method->out)),
+		.out = output(out),
+		.has_output = out && out->flags & UVERBS_ATTR_F_VALID_OUTPUT,
 	};
 
 	if (call.method == DEVX_REGISTER_UMEM) {

@@ -21,6 +21,7 @@ struct devx_ioctl {
 	enum devx_method method;
 	uint32_t handle; /* the kernel's, of the object or umem */
 	struct mlx5_bytes in, out;
+	bool has_output; /* the kernel says that it has written `out` */
 	/* Of a new umem. `address` is 0 for one in a dma-buf. */
 	uint32_t umem;
 	uint64_t address, length;
@@ -34,3 +35,12 @@ enum devx_method devx_method_of(unsigned long request, const void *argument);
  * the program's pointers: after a failure they may be wild.
  */
 struct devx_ioctl devx_decode(const void *argument);
+
+/*
+ * The number by which commands name a PD of libmlx5's. It has always come right after the public
+ * struct. Were that to change, the objects that DevX makes would have no PD or a wrong one.
+ */
+static inline uint32_t devx_pd_number(const struct ibv_pd *pd)
+{
+	return *(const uint32_t *)(pd + 1);
+}

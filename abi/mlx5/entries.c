@@ -164,6 +164,9 @@ struct mlx5_completion mlx5_decode_completion(const uint8_t tail[MLX5_COMPLETION
 		.qp_num = mlx5_bits(tail, 72, 24),
 	};
 
+	/* A ring may begin as zeros. */
+	if (!opcode && !completion.qp_num && completion.kind == MLX5_COMPLETES_SEND)
+		completion.kind = MLX5_COMPLETES_NOTHING_YET;
 	if (completion.kind != MLX5_COMPLETES_MANY &&
 	    (opcode == MLX5_CQE_REQ_ERR || opcode == MLX5_CQE_RESP_ERR)) {
 		completion.vendor_err = tail[6];

@@ -149,6 +149,7 @@ static void take_round(const struct hook_args *on)
 		round->empty_polls && round->counted_ns && !round->unpolled_ns && latest == time;
 	activity->asleep = round->sleepers;
 	activity->armed = round->armed;
+	activity->sampled = round->sampled;
 	activity->worked |= operations != 0;
 	activity->operations = operations;
 	activity->discounted = 0;

@@ -28,6 +28,7 @@ struct process_activity {
 	bool polling; /* in the last round */
 	bool asleep; /* a thread is in ibv_get_cq_event() */
 	bool armed; /* a CQ awaits an event */
+	bool sampled; /* it drives queues itself, and may poll them unseen */
 	bool worked; /* it has sent or completed something */
 	bool exited; /* it called exit() */
 	int64_t told_to_end; /* its recorder got a signal */

@@ -18,6 +18,7 @@ static const uint16_t call_offsets[EV_TYPES] = {
 	CALL(CLOSE_XRCD, close_xrcd),	  CALL(CREATE_QP, create_qp),
 	CALL(MODIFY_QP, modify_qp),	  CALL(DESTROY_QP, destroy_qp),
 	CALL(ATTACH_MCAST, attach_mcast), CALL(DETACH_MCAST, detach_mcast),
+	CALL(DEVX_REFUSED, devx_refused),
 };
 
 const struct ev_call *event_call(const struct event *event)

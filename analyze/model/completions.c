@@ -218,6 +218,8 @@ static struct queue *failed_queue(struct qp *qp, const struct ev_completion *e,
 	bool sent = queue_holds(sq, e->wr_id), receiving = queue_holds(rq, e->wr_id);
 
 	*other = NULL;
+	if (qp->failing.due)
+		return qp->failing.queue == EV_QUEUE_SEND ? sq : rq;
 	if (info->send_cq != info->recv_cq && (e->cq == info->send_cq || e->cq == info->recv_cq))
 		return e->cq == info->send_cq ? sq : rq;
 	if (is_send_status(e->status))
@@ -255,7 +257,8 @@ static COLD void complete_failed(struct qp *qp, const struct event *event)
 	match(&found, qp->device, qp, queue, event);
 	retired = retired_by(&found, qp->device, qp, queue, event);
 	if (incident)
-		incident_settle(incident, found.sure);
+		incident_settle(incident, found.sure || qp->failing.due);
+	qp->failing.due = false;
 	if (injected || e->status != IBV_WC_RNR_RETRY_EXC_ERR || !qp_is_srd(qp)) {
 		qp->failure_seen |= !injected;
 	} else if (!qp->rnr_since) {

@@ -185,6 +185,8 @@ struct incident *incident_completion(struct qp *qp, const struct event *event,
 		qp->first_flush = event->time;
 		return incident;
 	}
+	if (qp->failing.due && qp->failing.found)
+		add_suspect(incident, queue, &qp->failing.request);
 	add_suspects(incident, queue);
 	if (other)
 		add_suspects(incident, other);
@@ -199,6 +201,8 @@ void incident_settle(struct incident *incident, bool sure)
 
 	incident->sure &= sure && incident->suspects.count;
 	incident->successes = qp->pub.sends.completed + qp->pub.recvs.completed;
+	if (incident->successes < qp->sampled_successes - qp->sample_base.successes)
+		incident->successes = qp->sampled_successes - qp->sample_base.successes;
 	incident->last_success = qp->last_success;
 }
 
@@ -357,6 +361,12 @@ void incidents_take(struct device *device, struct qp *qp, const struct event *ev
 		incident = incident_once(device, NULL, event, 0, e->poll_failed.cq);
 		if (incident)
 			incident->cq = cq_use(device, e->poll_failed.cq);
+		break;
+	case EV_DEVX_REFUSED:
+		incident_once(device, qp, event,
+			      e->devx_refused.opcode << 16 | (uint16_t)e->devx_refused.call.ret,
+			      (uint64_t)e->devx_refused.syndrome << 32 |
+				      (qp ? qp->pub.index + 1 : 0));
 		break;
 	case EV_ASYNC_EVENT:
 		take_async(device, qp, event);

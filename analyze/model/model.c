@@ -108,6 +108,7 @@ static NOINLINE void take_any(struct model *model, const struct event *event)
 		qp = posts_retract(device, event);
 	else
 		qp = qps_take(device, event);
+	samples_take(qp, event);
 	incidents_take(device, qp, event);
 	cm_take(device, event);
 	pending_take(device, event);

@@ -6,6 +6,8 @@ bool qp_is_bypassed(const struct qp *qp)
 {
 	const struct model_qp *pub = &qp->pub;
 
+	if (pub->direct)
+		return qp_reached(qp, IBV_QPS_RTR) || pub->sampled_at;
 	if (!qp_reached(qp, IBV_QPS_RTR) || pub->sends.posted || pub->recvs.posted ||
 	    pub->sends.completed || pub->recvs.completed || pub->sends.errors || pub->recvs.errors)
 		return false;
@@ -37,6 +39,8 @@ bool model_qp_errors_known(const struct model_qp *qp)
 {
 	const bool *records = qp->process->host->records;
 
+	if (qp->direct && qp_is_bypassed(qp_of(qp)))
+		return model_qp_sampled(qp, EV_QUEUE_SEND).errors_known;
 	return records[EV_COMPLETION] ? !qp_is_bypassed(qp_of(qp)) : records[EV_COMPLETION_ERROR];
 }
 

@@ -77,7 +77,21 @@ struct model_qp {
 	struct model_counts sends;
 	struct model_counts recvs;
 	struct histogram latency; /* of signalled sends that succeeded, where it is known */
+
+	/* Its program drives its queues itself, so the counts above come from samples, if any. */
+	bool direct;
+	int64_t sampled_at;
+	struct ev_qp_sample sample; /* the latest */
 };
+
+/* What sampling knows of one queue's counts. All is 0 unless the QP is `direct`. */
+struct sampled_queue {
+	uint8_t posted; /* enum ev_accuracy */
+	uint8_t completed;
+	bool errors_known;
+};
+
+struct sampled_queue model_qp_sampled(const struct model_qp *qp, enum ev_queue queue);
 
 /*
  * Whether `posted` and `bytes`, and `completed`, are known: not if the recording left those events
@@ -95,6 +109,10 @@ struct model_destination {
 	uint32_t ah; /* the model's number for it; 0 if the AH is not known */
 	uint32_t qp_num;
 };
+
+/* In `send_flags`: it was read from its queue. `wr_id` is its index there, and `posted` is rough.
+ */
+#define REQUEST_SAMPLED 0x80
 
 /* A work request. A receive has only the members up to `num_sge`. */
 struct model_request {

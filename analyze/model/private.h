@@ -143,6 +143,9 @@ void completions_take(struct device *device, const struct event *event);
 /* Counts a send that succeeded. */
 void send_succeeded(struct qp *qp, const struct model_request *request, int64_t time);
 
+/* samples.c */
+void samples_take(struct qp *qp, const struct event *event);
+
 /* messages.c */
 void message_send(struct qp *qp, const struct model_request *request);
 /* Any request that is posted with an AH. It gets its `destination` here. */

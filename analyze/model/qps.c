@@ -297,6 +297,12 @@ struct qp *qps_take(struct device *device, const struct event *event)
 		return take_destroy(device, event);
 	case EV_QP_PROGRESS:
 		return qp_named(device, e->qp_progress.qp, e->qp_progress.qp_num, event->time);
+	case EV_QP_SAMPLE:
+		return qp_named(device, e->qp_sample.qp, e->qp_sample.qp_num, event->time);
+	case EV_SAMPLED_FAILURE:
+		return qp_posted_to(device, e->sampled_failure.wr.qp_num, event->time);
+	case EV_DEVX_REFUSED:
+		return e->devx_refused.qp_num ? qp_numbered(device, e->devx_refused.qp_num) : NULL;
 	case EV_QP_PATH:
 		return qp_numbered(device, e->qp_path.qp_num);
 	case EV_RNR_NAK:

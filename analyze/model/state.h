@@ -255,6 +255,16 @@ struct qp {
 	bool failure_seen; /* any completion failed */
 	struct note *notes;
 
+	/* Of a `direct` QP; see samples.c. */
+	struct ev_qp_sample sample_base; /* what came before the recording */
+	uint64_t sampled_successes;
+	struct failing_request {
+		struct model_request request;
+		enum ev_queue queue;
+		bool due; /* its completion is the next event */
+		bool found;
+	} failing;
+
 	struct qp *same_number; /* an earlier QP with this number, anywhere */
 	struct qp *next_unpaired; /* in the model's `unpaired_qps` */
 	bool unpaired;
@@ -423,6 +433,9 @@ const struct region *regions_with_key(const struct device *device, uint32_t key,
 
 /* Whether it is connected, and its requests seem to go past the verbs calls. */
 bool qp_is_bypassed(const struct qp *qp);
+
+/* A request that sampling has read. */
+struct model_request sampled_request(const struct ev_post_send *wr, int64_t time);
 
 /* The result of the control call that an event shows; NULL for any other event. */
 const struct ev_call *event_call(const struct event *event);

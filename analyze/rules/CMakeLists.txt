@@ -15,3 +15,4 @@ target_sources(analyze_rules PRIVATE checks/hang.c checks/rank_died.c jobs/cases
   jobs/graph.c jobs/links.c jobs/stall.c jobs/wording.c)
 target_sources(analyze_rules PRIVATE checks/slow_path.c checks/straggler.c)
 target_link_libraries(analyze_rules PRIVATE analyze_stats)
+target_sources(analyze_rules PRIVATE checks/devx.c)

@@ -139,7 +139,9 @@ void doubt_request(struct diagnosis *d, const struct incident *incident)
 
 	if (incident->sure)
 		return;
-	if (!process_records(process, send ? EV_POST_SEND : EV_POST_RECV))
+	if (incident->qp && incident->qp->pub.direct)
+		finding_doubt(d, "sampling did not catch the failed request");
+	else if (!process_records(process, send ? EV_POST_SEND : EV_POST_RECV))
 		finding_doubt(d, "the recording holds no work requests");
 	else if (process->losses.any.end && process->losses.any.begin <= incident->event.time)
 		finding_doubt(d, "events are missing, so the failed request %s",

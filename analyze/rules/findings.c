@@ -145,6 +145,8 @@ void finding_of_incident(struct diagnosis *d, enum severity severity,
 	if (d->draft)
 		d->draft->incident = incident;
 	d->by_incident[incident->index] = d->draft;
+	if (incident->event.type == EV_COMPLETION && incident->qp && incident->qp->pub.direct)
+		finding_say(d, "Sampling found this, so times and counts are rough.");
 	if (efa_error_text(incident))
 		finding_say(d, "On EFA, vendor_err %u means: %s.", efa_error(incident),
 			    efa_error_text(incident));

@@ -48,6 +48,8 @@ static enum flaw find_flaw(struct key_use *use)
 		return FLAW_RELEASED;
 	if (use->pd && region->mr.pd && use->pd != region->mr.pd)
 		return FLAW_PD;
+	if (region->mr.kind == EV_MR_UMR)
+		return FLAW_UNTOLD;
 	if (!in_range(use))
 		return FLAW_RANGE;
 	if (use->access & ~region->mr.access && region->mr.kind != EV_MR_IMPORTED &&

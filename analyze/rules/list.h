@@ -54,6 +54,7 @@ RULE(cm_call_failed)
 RULE(blocked_call)
 
 /* Any other failed call, and jobs and sends that never ended. */
+RULE(devx_refused)
 RULE(call_rejected)
 RULE(missed_wakeup)
 RULE(hang)

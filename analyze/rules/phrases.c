@@ -103,6 +103,11 @@ struct phrase phrase_errno(int32_t ret)
 
 struct phrase phrase_request(const struct model_request *request)
 {
+	if (request->send_flags & REQUEST_SAMPLED)
+		return phrase("%s at index %" PRIu64,
+			      request->opcode == EV_NO_OPCODE ? "request" :
+								opcode_text(request->opcode),
+			      request->wr_id);
 	return phrase("%s wr_id 0x%" PRIx64,
 		      request->opcode == EV_NO_OPCODE ? "RECV" : opcode_text(request->opcode),
 		      request->wr_id);
@@ -160,6 +165,10 @@ static struct phrase phrase_completion(const struct incident *incident,
 	if (suspect)
 		return phrase("%s: %s", phrase_request(&suspect->request).text,
 			      phrase_status(e).text);
+	if (incident->qp && incident->qp->pub.direct)
+		return phrase("%s at index %" PRIu64 ": %s",
+			      incident->queue == EV_QUEUE_SEND ? "request" : "RECV", e->wr_id,
+			      phrase_status(e).text);
 	return phrase("wr_id 0x%" PRIx64 ": %s", e->wr_id, phrase_status(e).text);
 }
 
@@ -172,6 +181,17 @@ static struct phrase phrase_refusal(const struct ev_post_failed *e)
 
 	return phrase("%s: post refused: %s", phrase_request(&request).text,
 		      phrase_errno(e->ret).text);
+}
+
+static struct phrase phrase_devx_refusal(const struct ev_devx_refused *e)
+{
+	struct phrase command =
+		e->command[0] ? phrase("%s", e->command) : phrase("command 0x%x", e->opcode);
+
+	if (!e->status)
+		return phrase("DevX %s failed: %s", command.text, phrase_errno(e->call.ret).text);
+	return phrase("DevX %s failed: %s%sstatus 0x%x, syndrome 0x%x", command.text,
+		      e->status_text, e->status_text[0] ? ", " : "", e->status, e->syndrome);
 }
 
 struct phrase phrase_incident(const struct incident *incident, const struct suspect *suspect)
@@ -191,6 +211,8 @@ struct phrase phrase_incident(const struct incident *incident, const struct susp
 	case EV_ASYNC_EVENT:
 		return phrase("asynchronous event %s",
 			      short_label(EV_FIELD_EVENT_TYPE, e->async_event.event_type, "", "?"));
+	case EV_DEVX_REFUSED:
+		return phrase_devx_refusal(&e->devx_refused);
 	case EV_INJECTED:
 		return phrase("%s was made to fail on purpose", e->injected.call);
 	default:

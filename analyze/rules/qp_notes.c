@@ -29,8 +29,27 @@ static void note_unfinished_in(const struct hook_args *on, const struct fifo *fi
 	}
 }
 
+/* Only a wait that a sample has vouched for: the process may have been stopped since. */
+static void note_sampled_wait(const struct hook_args *on)
+{
+	const struct model_qp *qp = &on->qp->pub;
+	const struct ev_qp_sample *e = &qp->sample;
+	struct unfinished *note;
+
+	if (!qp->direct || !e->signaled || e->waiting_ns < (uint64_t)LONG_WAIT_NS ||
+	    e->waiting_ns > INT64_MAX / 2)
+		return;
+	note = note_write(on, on->qp, &none_unfinished);
+	if (!note)
+		return;
+	note->count = e->signaled;
+	note->oldest = sampled_request(&e->oldest, qp->sampled_at - (int64_t)e->waiting_ns);
+	note->sure = on->qp->process->losses.control.end < qp->sampled_at;
+}
+
 static void note_unfinished(const struct hook_args *on)
 {
+	note_sampled_wait(on);
 	note_unfinished_in(on, &on->qp->sq.overtaken);
 	note_unfinished_in(on, &on->qp->sq.requests);
 }

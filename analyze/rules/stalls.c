@@ -58,7 +58,7 @@ const struct model_request *qp_stuck_send(const struct qp *qp)
 	int64_t since = MAX(sends->oldest.posted, qp->sq.last_completion);
 
 	if (!sends->count || !sends->sure || qp->failure_seen ||
-	    !process_records(qp->process, EV_COMPLETION) ||
+	    !(qp->pub.direct || process_records(qp->process, EV_COMPLETION)) ||
 	    qp_working_until(qp) - since < LONG_WAIT_NS)
 		return NULL;
 	return &sends->oldest;
@@ -145,7 +145,7 @@ static void say_shared_receives(struct diagnosis *d, const struct qp *qp)
 
 void say_receives(struct diagnosis *d, const struct qp *qp)
 {
-	if (!model_qp_posts_known(&qp->pub, EV_QUEUE_RECV) && !qp->srq)
+	if (qp->pub.direct || (!model_qp_posts_known(&qp->pub, EV_QUEUE_RECV) && !qp->srq))
 		return;
 	if (qp->srq) {
 		say_shared_receives(d, qp);

@@ -27,6 +27,8 @@ struct stats_queue {
 	bool bytes_known;
 	bool completions_known;
 	bool errors_known;
+	bool sampled; /* `posted` and `completed` come from sampling, at least in part */
+	bool estimated; /* and are not exact */
 };
 
 /* A sum over QPs has all that is known of them, and is known if any of them is. */

@@ -12,6 +12,23 @@ static void settle_queue(struct stats_queue *queue, const struct model_qp *qp, e
 		queue->completions_known && (which != EV_QUEUE_SEND || queue->posts_known);
 }
 
+/* Samples have no times of their own, so a filter by time leaves nothing of them. */
+static void settle_sampled(struct stats_queue *queue, const struct model_qp *qp,
+			   enum ev_queue which)
+{
+	const struct sampled_queue sampled = model_qp_sampled(qp, which);
+
+	if (!sampled.posted && !sampled.completed)
+		return;
+	queue->sampled = true;
+	queue->estimated =
+		sampled.posted == EV_ACCURACY_ESTIMATE || sampled.completed == EV_ACCURACY_ESTIMATE;
+	queue->posts_known = sampled.posted;
+	queue->completions_known = sampled.completed;
+	queue->bytes_known = false;
+	queue->delivered = queue->counts.completed;
+}
+
 static void settle_qp(const struct stats *stats, struct stats_qp *entry)
 {
 	struct traffic *traffic = &entry->traffic;
@@ -26,6 +43,10 @@ static void settle_qp(const struct stats *stats, struct stats_qp *entry)
 	traffic->recvs.delivered_bytes = traffic->recvs.counts.bytes;
 	settle_queue(&traffic->sends, entry->qp, EV_QUEUE_SEND);
 	settle_queue(&traffic->recvs, entry->qp, EV_QUEUE_RECV);
+	if (!filter_by_time(stats->filter)) {
+		settle_sampled(&traffic->sends, entry->qp, EV_QUEUE_SEND);
+		settle_sampled(&traffic->recvs, entry->qp, EV_QUEUE_RECV);
+	}
 	if (entry->unsized_recvs && entry->unsized_recvs == entry->opcodes[OPCODE_RECV].completed)
 		traffic->recvs.bytes_known = false;
 }
@@ -44,6 +65,8 @@ static void add_queue(struct stats_queue *sum, const struct stats_queue *queue)
 	sum->bytes_known |= queue->bytes_known;
 	sum->completions_known |= queue->completions_known;
 	sum->errors_known |= queue->errors_known;
+	sum->sampled |= queue->sampled;
+	sum->estimated |= queue->estimated;
 }
 
 static int add_traffic(struct traffic *sum, struct histogram *latency,

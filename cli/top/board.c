@@ -247,6 +247,8 @@ void board_row(const struct board *board, const struct row *row, int width,
 	write_name(board, row, line, name_width(width));
 	append_figures(line, row->figures);
 	line += strlen(line);
+	if (row->sampled)
+		line += sprintf(line, " sampled");
 	if (row->failure)
 		line += sprintf(line, " %s", row->failure + strlen(STATUS_PREFIX));
 	if (row->ended)

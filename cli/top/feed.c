@@ -101,6 +101,22 @@ static void set_latency(struct row *row, const struct histogram *latency)
 		latency->count ? histogram_percentile(latency, 99) : FIGURE_UNKNOWN;
 }
 
+static void describe_sampled(struct row *row, const struct model_qp *qp,
+			     const struct qp_history *history, double seconds)
+{
+	const struct sampled_queue sends = model_qp_sampled(qp, EV_QUEUE_SEND);
+	const struct sampled_queue recvs = model_qp_sampled(qp, EV_QUEUE_RECV);
+
+	row->sampled = sends.posted || recvs.completed;
+	if (!row->sampled)
+		return;
+	row->figures[FIGURE_SENDS] =
+		rate(sends.posted, qp->sends.posted, history->sends.posted, seconds);
+	row->figures[FIGURE_RECVS] =
+		rate(recvs.completed, qp->recvs.completed, history->recvs.completed, seconds);
+	row->figures[FIGURE_DEPTH] = sends.completed ? qp->sample.outstanding : FIGURE_UNKNOWN;
+}
+
 static void describe_qp(struct row *row, const struct model_qp *qp,
 			const struct qp_history *history, double seconds)
 {
@@ -124,6 +140,7 @@ static void describe_qp(struct row *row, const struct model_qp *qp,
 	figures[FIGURE_ERRORS] =
 		model_qp_errors_known(qp) ? qp->sends.errors + qp->recvs.errors : FIGURE_UNKNOWN;
 	set_latency(row, &history->latency);
+	describe_sampled(row, qp, history, seconds);
 }
 
 static void describe_process(struct row *row, const struct model_process *process)
@@ -142,6 +159,7 @@ static void describe_process(struct row *row, const struct model_process *proces
 static void add_to_process(struct row *process, const struct row *qp)
 {
 	process->qp_count++;
+	process->sampled |= qp->sampled;
 	process->failure = process->failure ?: qp->failure;
 	for (int i = 0; i < FIGURES; i++) {
 		if (process->figures[i] < 0)

@@ -33,6 +33,7 @@ struct row {
 	const char *type; /* of a QP; may be NULL */
 	const char *failure; /* the status of its first failed completion, or NULL */
 	bool ended;
+	bool sampled; /* its rates come from sampling */
 	char note[WAIT_NOTE_SIZE]; /* what a process does while its traffic stands still */
 	double figures[FIGURES];
 };

@@ -87,7 +87,10 @@ void waits_describe(const struct process_wait *wait, int64_t now, char note[WAIT
 	if (!wait || wait->stopped || progress->still_ns < SHORTEST_SHOWN ||
 	    since > (int64_t)(progress->next_ms * NS_PER_MS) + LATE_NS)
 		return;
-	if (ev_progress_waits(progress))
+	if (progress->sampled)
+		snprintf(note, WAIT_NOTE_SIZE, "no traffic %s",
+			 format_ns(progress->still_ns + since).text);
+	else if (ev_progress_waits(progress))
 		snprintf(note, WAIT_NOTE_SIZE, "waiting %s",
 			 format_ns(progress->still_ns + since).text);
 	else

@@ -32,14 +32,23 @@ enum ev_queue {
 enum ev_origin {
 	EV_ORIGIN_CREATED,
 	EV_ORIGIN_ADOPTED,
-	EV_ORIGIN_OPENED
+	EV_ORIGIN_OPENED,
+	EV_ORIGIN_DEVX
 };
 enum ev_mr_kind {
 	EV_MR_NORMAL,
 	EV_MR_DMABUF,
 	EV_MR_DEVICE_MEMORY,
 	EV_MR_NULL,
-	EV_MR_IMPORTED
+	EV_MR_IMPORTED,
+	EV_MR_DEVX, /* a key that DevX made; only its `iova` is known, not its `addr` */
+	EV_MR_UMR /* the same, but work requests set its range and access, which are not known */
+};
+/* Of a count that comes from sampling. */
+enum ev_accuracy {
+	EV_ACCURACY_UNKNOWN,
+	EV_ACCURACY_EXACT,
+	EV_ACCURACY_ESTIMATE
 };
 /* After any of the first three, the counts begin again from 0, as number `series` + 1. */
 enum ev_tally_reason {
@@ -120,7 +129,7 @@ struct ev_blob {
 #define EV_ENUMS(X) \
 	X(WR_OPCODE) X(WC_OPCODE) X(WC_STATUS) X(QP_STATE) X(QP_TYPE) X(MTU) X(EVENT_TYPE) \
 	X(PORT_STATE) X(LINK_LAYER) X(GID_TYPE) X(TRANSPORT) X(SRQ_TYPE) X(QUEUE) X(ORIGIN) \
-	X(MR_KIND) X(CM_EVENT) X(CM_STATE) X(CM_SPACE) X(TALLY_REASON)
+	X(MR_KIND) X(CM_EVENT) X(CM_STATE) X(CM_SPACE) X(TALLY_REASON) X(ACCURACY)
 
 /* The other field types. Those that begin with X are shown in hexadecimal. */
 #define EV_SCALARS(X) \

@@ -180,6 +180,7 @@ static const struct ev_label labels_ORIGIN[] = {
 	{ "CREATED", EV_ORIGIN_CREATED },
 	{ "ADOPTED", EV_ORIGIN_ADOPTED },
 	{ "OPENED", EV_ORIGIN_OPENED },
+	{ "DEVX", EV_ORIGIN_DEVX },
 };
 
 static const struct ev_label labels_MR_KIND[] = {
@@ -188,6 +189,14 @@ static const struct ev_label labels_MR_KIND[] = {
 	{ "DEVICE_MEMORY", EV_MR_DEVICE_MEMORY },
 	{ "NULL", EV_MR_NULL },
 	{ "IMPORTED", EV_MR_IMPORTED },
+	{ "DEVX", EV_MR_DEVX },
+	{ "UMR", EV_MR_UMR },
+};
+
+static const struct ev_label labels_ACCURACY[] = {
+	{ "UNKNOWN", EV_ACCURACY_UNKNOWN },
+	{ "EXACT", EV_ACCURACY_EXACT },
+	{ "ESTIMATE", EV_ACCURACY_ESTIMATE },
 };
 
 #define CM_EVENT(name) { "RDMA_CM_EVENT_" #name, EV_CM_EVENT_##name },

@@ -22,12 +22,12 @@
  * last empty poll `unpolled_ns` ago: 0 means in this round, and `counted_ns` means never. `armed`
  * CQs await an event, and `sleepers` threads sleep in ibv_get_cq_event(). `behind` objects have
  * changed and are left for a later round. A `full` round goes with a state dump, and lists all
- * objects with any count.
+ * objects with any count. It drives `sampled` QPs itself, and its polls for those cannot be seen.
  */
 #define EV_LAYOUT_progress(F, G) \
 	F(U64, empty_polls) F(U64, sends) F(U64, recvs) F(U64, completions) F(U64, counted_ns) \
 	F(U64, still_ns) F(U64, unpolled_ns) F(U32, armed) F(U32, sleepers) F(U32, behind) \
-	F(U32, next_ms) F(U8, full)
+	F(U32, next_ms) F(U32, sampled) F(U8, full)
 
 /*
  * `armed` is 1 from ibv_req_notify_cq() until the program gets the event. `sleepers` threads sleep

@@ -40,10 +40,13 @@ static void put_queue(struct json_stream *json, const char *key, const struct st
 	json_put_if(json, "errors", queue->errors_known, queue->counts.errors);
 	json_put_if(json, "bytes", queue->bytes_known, queue->counts.bytes);
 	json_put_if(json, "flushed", queue->errors_known, queue->counts.flushed);
-	json_put_if(json, "max_depth", queue->posts_known && queue->completions_known,
+	json_put_if(json, "max_depth",
+		    queue->posts_known && queue->completions_known && !queue->sampled,
 		    queue->counts.max_depth);
 	json_put_if(json, "delivered", queue->completions_known, queue->delivered);
 	json_put_if(json, "delivered_bytes", queue->bytes_known, queue->delivered_bytes);
+	json_put_bool(json, "sampled", queue->sampled);
+	json_put_bool(json, "exact", !queue->estimated);
 	json_close(json);
 }
 

@@ -101,7 +101,10 @@ static void write_heading(const struct text_writer *writer)
 		fputs("Some events were overwritten or cannot be read, so counts are lower bounds.\n",
 		      out);
 	}
-	if (stats->qps.count && !stats->total.sends.bytes_known)
+	if (stats->total.sends.sampled || stats->total.recvs.sampled)
+		fputs("\"*\" marks counts from sampling, \"~\" estimates, and \"-\" what is unknown.\n",
+		      out);
+	else if (stats->qps.count && !stats->total.sends.bytes_known)
 		fputs("The trace lacks the posts or the completions; \"-\" marks what is unknown.\n",
 		      out);
 	write_clocks(writer);

@@ -55,7 +55,10 @@ static void add_traffic(struct columns *table, const struct traffic *traffic)
 	for (size_t i = 0; i < ARRAY_SIZE(queues); i++) {
 		const struct stats_queue *queue = queues[i];
 
-		if (!queue->completions_known && queue->posts_known)
+		if (queue->sampled && (i ? queue->completions_known : queue->posts_known))
+			columns_add(table, "%s%" PRIu64 "*", queue->estimated ? "~" : "",
+				    i ? queue->delivered : queue->counts.posted);
+		else if (!queue->sampled && !queue->completions_known && queue->posts_known)
 			columns_add(table, "%" PRIu64 " posted", queue->counts.posted);
 		else
 			add_count(table, queue->completions_known, queue->delivered);

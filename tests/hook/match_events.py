@@ -26,6 +26,7 @@ PROFILER_EVENTS = {"stage", "injected"}
 CODE_AND_MEMORY = {"call_site", "code_file", "mr_unmapped", "child_call", "child_lost_page",
                    "buffer_changed"}
 # They come by the clock. tests/record/progress.sh tests them.
+DIRECT = {"devx_refused", "qp_sample", "sampled_failure"}  # see tests/direct
 PROGRESS = {"progress", "cq_progress", "qp_progress", "srq_progress"}
 # For root; on InfiniBand, though not on EFA; and except in packed.sh.
 MAY_BE_ZERO = {"uid", "transport", "packed_records"}
@@ -135,7 +136,7 @@ def last_dump(events):
 def check_complete(trace, provider, events):
     listing = babeltrace("-c", "sink.text.details", "--params=with-data=no", trace)
     declared = set(re.findall(rf"Event class `ibv_{provider}:(\w+)`", listing))
-    for name in declared - PROGRESS - CODE_AND_MEMORY - CM_EVENTS - PROFILER_EVENTS - {"tally"} - {name for name, _ in events}:
+    for name in declared - PROGRESS - CODE_AND_MEMORY - CM_EVENTS - DIRECT - PROFILER_EVENTS - {"tally"} - {name for name, _ in events}:
         yield f"no test for the event {name}"
     fields = [item for _, event in events for item in event.items()]
     used = {key for key, values in fields if values[0] not in EMPTY}

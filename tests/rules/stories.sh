@@ -5,6 +5,7 @@ need python3
 
 python3 -B "$TESTS/rules/stories.py"
 python3 -B "$TESTS/rules/cm_stories.py"
+python3 -B "$TESTS/rules/direct_stories.py"
 python3 -B "$TESTS/rules/adapter_stories.py"
 python3 -B "$TESTS/rules/cause_stories.py"
 

@@ -16,6 +16,7 @@
 #include "trace/core/lifecycle.h"
 #include "trace/core/progress.h"
 #include "trace/core/record.h"
+#include "trace/core/sampling.h"
 #include "util/clock.h"
 
 const struct interceptor *interceptor;
@@ -247,6 +248,8 @@ struct tracked_object *call_begin_destroy(const void *verbs, enum object_kind ki
 {
 	struct tracked_object *object;
 
+	if (kind == OBJECT_QP || kind == OBJECT_CONTEXT)
+		sampling_last_look(registry_find(verbs, kind));
 	core_lock();
 	object = registry_find(verbs, kind);
 	if (object) {

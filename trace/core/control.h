@@ -37,6 +37,9 @@ struct call {
 	struct pending pending;
 };
 
+/* For call_begin(), where the program has gone past the provider's ops. */
+#define NO_VERBS_OP (-1)
+
 /* Declares `call`. However the wrapper returns, errno is then as the provider left it. */
 #define CALL(verbs_context, name, kind)                                 \
 	struct call call __attribute__((cleanup(call_restore_errno))) = \
@@ -99,5 +102,12 @@ void call_end_destroy(const struct call *call, struct tracked_object *object);
 
 /* The serial number of a CQ that the provider has accepted, adopted now if it is new to us. */
 uint32_t control_adopt_cq(const struct call *call, struct ibv_cq *cq);
+
+/* The same for a QP. */
+void control_adopt_qp(const struct call *call, struct ibv_qp *verbs);
+
+/* Keeps and records a modify that has been made, with the result in `call`. */
+void control_modified_qp(const struct call *call, struct ibv_qp *verbs, uint8_t old_state,
+			 const struct ibv_qp_attr *attr, int mask);
 
 struct ev_av control_describe_av(const struct ibv_ah_attr *attr);

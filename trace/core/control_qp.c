@@ -10,6 +10,7 @@
 #include "trace/core/pool.h"
 #include "trace/core/ports.h"
 #include "trace/core/progress.h"
+#include "trace/core/sampling.h"
 
 static struct ev_caps describe_caps(const struct ibv_qp_cap *cap)
 {
@@ -35,7 +36,7 @@ static void describe_queues(const struct call *call, const struct ibv_qp *verbs,
 /* Without the core's lock, as the interceptor may wait for one of its own. */
 static void report_emptied(struct tracked_qp *qp)
 {
-	if (qp && interceptor && interceptor->qp_emptied)
+	if (qp && interceptor && interceptor->qp_emptied && qp->state.qp.origin != EV_ORIGIN_DEVX)
 		interceptor->qp_emptied(qp);
 }
 
@@ -140,7 +141,7 @@ static struct ibv_qp *wrap_open_qp(struct ibv_context *verbs, struct ibv_qp_open
 }
 
 /* A QP from mlx5dv_create_qp() and its like skips the create op, but not modify_qp. */
-static void adopt_qp(const struct call *call, struct ibv_qp *verbs)
+void control_adopt_qp(const struct call *call, struct ibv_qp *verbs)
 {
 	struct ibv_qp_init_attr init = {};
 	struct ibv_qp_attr attr = {};
@@ -150,6 +151,8 @@ static void adopt_qp(const struct call *call, struct ibv_qp *verbs)
 		.origin = EV_ORIGIN_ADOPTED,
 	};
 
+	if (registry_id(verbs, OBJECT_QP) || call->context->closed)
+		return;
 	if (call->real->query_qp(verbs, &attr, IBV_QP_CAP, &init))
 		init = (struct ibv_qp_init_attr){};
 	state.sq_sig_all = init.sq_sig_all != 0;
@@ -217,36 +220,48 @@ static void remember_modify(struct tracked_qp *qp, const struct ibv_qp_attr *att
 	}
 }
 
-static int wrap_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask)
+void control_modified_qp(const struct call *call, struct ibv_qp *verbs, uint8_t old_state,
+			 const struct ibv_qp_attr *attr, int mask)
 {
-	CALL(verbs->context, modify_qp, CALL_USES);
-	struct ev_modify_qp event = { .old_state = verbs->state };
+	struct ev_modify_qp event = { .qp_num = verbs->qp_num,
+				      .old_state = old_state,
+				      .call = call->result };
+	bool done = !call->result.ret;
 	struct tracked_qp *qp;
-	int ret;
 
-	if (!registry_id(verbs, OBJECT_QP) && !call.context->closed)
-		adopt_qp(&call, verbs);
 	apply_attributes(&event.attr, attr, mask);
-	ret = CALL_RUN(modify_qp, verbs, attr, mask);
-	event.qp_num = verbs->qp_num;
-	event.call = call.result;
 	/* Also with no recording: a later one needs the GID as it was when the QP connected. */
-	if (mask & (IBV_QP_AV | IBV_QP_PORT) && device_sink(call.context->object.device))
-		event.local = ports_local_end(call.context, &event.attr);
+	if (mask & (IBV_QP_AV | IBV_QP_PORT) && device_sink(call->context->object.device))
+		event.local = ports_local_end(call->context, &event.attr);
 
 	core_lock();
 	qp = registry_find(verbs, OBJECT_QP);
 	if (qp) {
 		event.qp = qp->object.id;
-		if (!ret)
+		if (done)
 			remember_modify(qp, attr, mask, &event.local);
 		/* mlx5 sets wr_complete anew as the state changes. */
 		arm_object(&qp->object);
+		sampling_follow(qp);
 	}
 	core_unlock();
-	if (!ret && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET)
+	if (done && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET)
 		report_emptied(qp);
-	call_emit(&call, EV_MODIFY_QP, &event);
+	call_emit(call, EV_MODIFY_QP, &event);
+}
+
+static int wrap_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask)
+{
+	CALL(verbs->context, modify_qp, CALL_USES);
+	uint8_t old_state = verbs->state;
+	int ret;
+
+	control_adopt_qp(&call, verbs);
+	if (mask & IBV_QP_STATE &&
+	    (attr->qp_state == IBV_QPS_RESET || attr->qp_state == IBV_QPS_ERR))
+		sampling_last_look(registry_find(verbs, OBJECT_QP));
+	ret = CALL_RUN(modify_qp, verbs, attr, mask);
+	control_modified_qp(&call, verbs, old_state, attr, mask);
 	return ret;
 }
 

@@ -28,6 +28,7 @@
 #include "trace/core/cm.h"
 #include "trace/core/control.h"
 #include "trace/core/core.h"
+#include "trace/core/devx.h"
 #include "trace/core/lifecycle.h"
 #include "trace/core/recorder.h"
 #include "trace/core/sleepers.h"
@@ -187,6 +188,17 @@ struct adoption {
 	bool wrapped;
 };
 
+/* Its own calls pass no op. The profiler has no use for DevX, so that needs a trace library. */
+static void watch_mlx5(struct ibv_context *verbs, const void *provider, bool traced)
+{
+	if (hook_library.reg_dmabuf_command)
+		elf_redirect(provider, VERBS_REG_DMABUF_COMMAND, control_reg_dmabuf_command);
+	if (traced) {
+		devx_watch(verbs, (void *)real_set_ops);
+		init_obj_watch(provider);
+	}
+}
+
 static void adopt_on_own_stack(void *argument)
 {
 	struct adoption *adoption = argument;
@@ -210,9 +222,8 @@ static void adopt_on_own_stack(void *argument)
 		adoption->wrapped = wrap_context(verbs, device);
 		core_unlock();
 	}
-	if (adoption->wrapped && hook_library.reg_dmabuf_command &&
-	    !strcmp(device->provider->name, "mlx5"))
-		elf_redirect(provider, VERBS_REG_DMABUF_COMMAND, control_reg_dmabuf_command);
+	if (adoption->wrapped && !strcmp(device->provider->name, "mlx5"))
+		watch_mlx5(verbs, provider, device_sink(device));
 	if (adoption->wrapped)
 		debug_say("wrapped the ops of %s", verbs->device->name);
 	else

@@ -5,6 +5,7 @@
  * state dump. It writes the dump, publishes what is wanted in each device's `wants`, and arms or
  * disarms the data path to match. While packed records are wanted it also wakes every FLUSH_NS to
  * send them, and while progress is wanted, every PROGRESS_LOOK_NS to read the counts.
+ * sampling.c says how often it must look at the queues that the program drives itself.
  */
 #include "trace/core/monitor.h"
 
@@ -24,6 +25,7 @@
 #include "trace/core/pending.h"
 #include "trace/core/progress.h"
 #include "trace/core/ring.h"
+#include "trace/core/sampling.h"
 #include "util/clock.h"
 
 #define CHECK_NS (SINK_POLL_MS * NS_PER_MS)
@@ -40,6 +42,8 @@ static void note_wants(struct provider *provider, unsigned int wants)
 {
 	if (provider->wants & WANT_DATA_PATH && !(wants & WANT_DATA_PATH))
 		progress_interrupt();
+	if (provider->wants & WANT_SAMPLES && !(wants & WANT_SAMPLES))
+		sampling_interrupt();
 	provider->wants = wants;
 }
 
@@ -86,9 +90,23 @@ static void follow_recordings(void)
 		arm_all();
 }
 
+/* Returns when to do so again, or 0 if there are none now. */
+static uint64_t sample_queues(uint64_t now)
+{
+	uint64_t gap = 0;
+
+	if (!(all_wants & WANT_SAMPLES))
+		return 0;
+	core_lock_for_monitor();
+	if (!stopped)
+		gap = sampling_look();
+	core_unlock();
+	return gap ? now + gap : 0;
+}
+
 static void *monitor_main(void *unused)
 {
-	uint64_t next_check = 0, next_look = 0;
+	uint64_t next_check = 0, next_look = 0, next_sample = 0;
 	uint32_t seen = 0;
 
 	pthread_setname_np(pthread_self(), "ibvtrace");
@@ -104,7 +122,10 @@ static void *monitor_main(void *unused)
 			core_lock_for_monitor();
 			follow_recordings();
 			core_unlock();
+			next_sample = next_sample ?: now;
 		}
+		if (next_sample && now >= next_sample)
+			next_sample = sample_queues(now);
 		if (all_wants & WANT_PROGRESS && now >= next_look) {
 			next_look = now + PROGRESS_LOOK_NS;
 			core_lock_for_monitor();
@@ -115,6 +136,8 @@ static void *monitor_main(void *unused)
 		wait = (all_wants & WANT_PROGRESS ? MIN(next_check, next_look) : next_check) - now;
 		if (all_wants & WANT_PACKED)
 			wait = FLUSH_NS;
+		if (next_sample)
+			wait = MIN(wait, next_sample - now);
 		syscall(SYS_futex, &wake_calls, FUTEX_WAIT_PRIVATE, seen,
 			&(struct timespec){ .tv_nsec = (long)MIN(wait, CHECK_NS) });
 	}
@@ -168,7 +191,9 @@ void monitor_exit(void)
 	stopped = true;
 	memory_checks_flush();
 	rings_flush_all();
-	if (all_wants & WANT_PROGRESS && lifecycle_join_tracer() && core_lock_at_exit()) {
+	if (all_wants & WANT_SAMPLES && lifecycle_join_tracer() && core_lock_at_exit()) {
+		if (!(all_wants & WANT_PROGRESS))
+			sampling_look_thoroughly();
 		progress_write(NULL);
 		core_unlock();
 	}

@@ -74,7 +74,7 @@ static void list_gids_again(const struct tracked_context *context, const struct 
 }
 
 static struct ev_local query_local_end(struct tracked_context *context,
-				       const struct ev_qp_attr *attr)
+				       const struct ev_qp_attr *attr, bool may_record)
 {
 	uint8_t number = attr->av.ah_port_num ?: attr->port_num;
 	struct ev_local local = {};
@@ -90,7 +90,7 @@ static struct ev_local query_local_end(struct tracked_context *context,
 	if (attr->av.is_global && ports_query_gid(context, number, attr->av.sgid_index, &gid)) {
 		local.sgid = gid.gid;
 		local.gid_type = gid.gid_type;
-	} else if (attr->av.is_global) {
+	} else if (attr->av.is_global && may_record) {
 		list_gids_again(context, &port);
 	}
 	return local;
@@ -103,7 +103,13 @@ struct ev_local ports_local_end(struct tracked_context *context, const struct ev
 	int cancel_state;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	local = query_local_end(context, attr);
+	local = query_local_end(context, attr, true);
 	pthread_setcancelstate(cancel_state, NULL);
 	return local;
+}
+
+struct ev_local ports_local_end_locked(struct tracked_context *context,
+				       const struct ev_qp_attr *attr)
+{
+	return query_local_end(context, attr, false);
 }

@@ -11,3 +11,6 @@ bool ports_query_gid(const struct tracked_context *context, uint8_t port, uint32
 
 /* Our end of the path that a QP's attributes name. */
 struct ev_local ports_local_end(struct tracked_context *context, const struct ev_qp_attr *attr);
+/* The same under the core's lock. It records nothing by the way. */
+struct ev_local ports_local_end_locked(struct tracked_context *context,
+				       const struct ev_qp_attr *attr);

@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "trace/core/sampling.h"
 #include "trace/core/sleepers.h"
 #include "util/clock.h"
 
@@ -209,6 +210,7 @@ static void read_all(void)
 	}
 	process.unwritten = process.totals.armed = 0;
 	process.totals.sleepers = sleepers_look(process.now);
+	process.totals.sampled = sampling_qp_count();
 	visit_objects(read_object, NULL);
 	read_queue(&counts_elsewhere, false, &process.elsewhere);
 	polling = !process.polled_at;
@@ -232,7 +234,7 @@ static bool query_psns(const struct tracked_qp *qp, struct ev_qp_progress *event
 	struct ibv_qp_init_attr init;
 	struct ibv_qp_attr attr = {};
 
-	if ((type != IBV_QPT_RC && type != IBV_QPT_UC) ||
+	if ((type != IBV_QPT_RC && type != IBV_QPT_UC) || direct_of(&qp->object) ||
 	    (state != IBV_QPS_RTR && state != IBV_QPS_RTS) ||
 	    (strcmp(provider, "mlx5") != 0 && strcmp(provider, "rxe") != 0) ||
 	    qp->object.context->real.query_qp(qp->object.verbs, &attr,
@@ -288,6 +290,7 @@ static void write_object(struct tracked_object *object, void *data)
 	type = describe(object, round, full, &event);
 	if (type == EV_TYPES)
 		return;
+	sampling_write(object);
 	sink->emit(type, object->device->name, &event, 0, NULL);
 	process.unwritten -= progress->unwritten;
 	progress->written |= progress->unwritten;
@@ -358,6 +361,7 @@ void progress_write(const struct sink *dumping)
 		wants |= provider->wants;
 	if (!(wants & WANT_PROGRESS))
 		return;
+	sampling_look_thoroughly();
 	read_all();
 	write_round((struct round){ .dumping = dumping, .turns = 1 });
 }

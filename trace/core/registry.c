@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "trace/core/direct.h"
 #include "trace/core/lifecycle.h"
 #include "trace/core/pool.h"
 
@@ -207,6 +208,7 @@ static void unlink_object(struct tracked_object *object)
 	} else if (object->kind == OBJECT_MR) {
 		registry_set_mr((struct tracked_resource *)object, &(struct ev_mr){});
 	}
+	direct_forget(object);
 	end_counts(object);
 	unlist(&registry_table, (uintptr_t)object->verbs, object);
 	object->previous->next = object->next;

@@ -57,6 +57,7 @@ struct tracked_context {
 	_Atomic(pthread_t) reg_mr_failed_in; /* the thread of the latest failed registration */
 	bool described;
 	bool closed;
+	int cmd_fd; /* only on mlx5; see devx.c */
 	struct ev_device state;
 	struct tracked_object members[OBJECT_KINDS];
 };

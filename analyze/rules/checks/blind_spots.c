@@ -4,6 +4,9 @@
 
 #include "analyze/rules/rule.h"
 
+#define ADVISE_VERBS \
+	"To see each request of UCX, choose its verbs transports: UCX_TLS=rc_verbs,ud_verbs."
+
 static bool shows_nothing(const struct qp *qp)
 {
 	const struct model_qp *pub = &qp->pub;
@@ -15,8 +18,8 @@ static bool shows_nothing(const struct qp *qp)
 /* The target of reads and writes has nothing to show, and that is no blind spot. */
 static bool is_unseen(struct diagnosis *d, const struct qp *qp)
 {
-	if (!qp_reached(qp, IBV_QPS_RTS) || !shows_nothing(qp) || diagnosis_has_cause(d, qp) ||
-	    (qp->srq && qp->srq->posted))
+	if (!qp_reached(qp, IBV_QPS_RTS) || qp->pub.direct || !shows_nothing(qp) ||
+	    diagnosis_has_cause(d, qp) || (qp->srq && qp->srq->posted))
 		return false;
 	return qp_is_bypassed(qp) || !qp->peer ||
 	       (shows_nothing(qp->peer) && !diagnosis_has_cause(d, qp->peer));
@@ -72,12 +75,52 @@ static void survey_process(struct diagnosis *d, const struct process *process)
 			"It was idle or only the target of reads and writes, or its program drives "
 			"the adapter's queues itself.");
 	finding_say(d, "The lack of errors here is no sign of health.");
-	finding_advise(d, "To see the requests of UCX, choose its verbs transports: "
-			  "UCX_TLS=rc_verbs,ud_verbs. DevX users cannot be traced.");
+	finding_advise(d, ADVISE_VERBS);
+}
+
+/* The QPs whose queues a process drives itself, be they sampled or not. */
+static void survey_direct(struct diagnosis *d, const struct process *process, bool sampled)
+{
+	const struct qp *first = NULL;
+	uint64_t count = 0;
+	bool lapped = false;
+
+	array_for_each(&process->qps, qp) {
+		const struct model_qp *pub = &(*qp)->pub;
+
+		if (!pub->direct || !qp_reached(*qp, IBV_QPS_RTS) ||
+		    (sampled ? !pub->sample.sends_accuracy || shows_nothing(*qp) :
+			       pub->sample.sends_accuracy))
+			continue;
+		count++;
+		first = first ?: *qp;
+		lapped |= pub->sample.sends_accuracy == EV_ACCURACY_ESTIMATE;
+	}
+	if (!first)
+		return;
+	finding_of_qp(d, sampled ? SEVERITY_INFO : SEVERITY_WARNING, first, first->pub.first_time,
+		      "the program drives its queues itself, and they were %s",
+		      sampled ? "only sampled" : "not sampled");
+	if (count > 1)
+		finding_say(d, "The same holds for %s of this process.",
+			    phrase_count(count - 1, "other QP").text);
+	if (sampled)
+		finding_say(d, "Sizes, latencies and polls are not known%s.",
+			    lapped ? ", and some counts are estimates" : "");
+	else
+		finding_say(d, "%s. The lack of errors here is no sign of health.",
+			    first->pub.sampled_at ?
+				    "Their memory could not be read; it may be a GPU's" :
+				    "The trace has no qp_sample event for them");
+	finding_advise(d, ADVISE_VERBS);
 }
 
 static void survey_unseen(struct diagnosis *d, const struct model *model)
 {
+	array_for_each(&model->processes, process) {
+		survey_direct(d, *process, false);
+		survey_direct(d, *process, true);
+	}
 	array_for_each(&model->processes, process)
 		if (process_records(*process, EV_POST_SEND) &&
 		    process_records(*process, EV_POST_RECV) &&

@@ -62,8 +62,19 @@ static bool fell_silent(const struct wait_node *node)
 	return MIN(node->ended ?: INT64_MAX, node->horizon) - node->watched > PAUSE_NS / 2;
 }
 
-static const char *inactivity_of(const struct wait_node *node)
+/* Whether some process drives its queues itself, so that only its threads show if it polls. */
+static bool polls_are_guessed(const struct job_case *c)
 {
+	array_for_each(&c->job->members, member)
+		if (process_activity(*member)->sampled)
+			return true;
+	return false;
+}
+
+static const char *inactivity_of(const struct wait_node *node, const struct process *root)
+{
+	if (process_activity(root)->sampled)
+		return "Sampling shows no traffic since.";
 	if (node->ticks)
 		return "It has polled only as rarely as a library's timer does since.";
 	return node->polled - node->moved > PAUSE_NS / 2 ? "It has not posted since." :
@@ -205,7 +216,7 @@ static void report_hang(struct diagnosis *d, const struct job_case *c)
 		finding_of_job(d, severity, root, time, "%s stopped %s, and %s %s for it",
 			       phrase_rank(root).text, phrase_when(d, c, time).text, others.text,
 			       wait);
-		finding_say(d, "%s%s%s", inactivity_of(node), direct.text[0] ? " " : "",
+		finding_say(d, "%s%s%s", inactivity_of(node, root), direct.text[0] ? " " : "",
 			    direct.text);
 		say_untaken(d, c);
 		say_state(d, node, root);
@@ -213,6 +224,9 @@ static void report_hang(struct diagnosis *d, const struct job_case *c)
 	say_other_absentees(d, c);
 	say_sequel(d, c);
 	blame_root(d, c);
+	if (polls_are_guessed(c))
+		finding_say(d, "Polls cannot be sampled, so a process with a running thread is "
+			       "taken to wait.");
 	doubt_root(d, c);
 	advise_look(d, c);
 }
@@ -276,12 +290,16 @@ static void report_deadlock(struct diagnosis *d, const struct job_case *c)
 	const struct process *root = case_process(c, verdict->root);
 	int64_t time = case_time(c, root ? verdict->root : 0, verdict->still_since);
 
-	finding_of_job(d, verdict->weak ? SEVERITY_WARNING : SEVERITY_ERROR, root, time,
-		       "traffic stopped %s, and %s%u %s wait%s", phrase_when(d, c, time).text,
+	finding_of_job(d, verdict->weak || polls_are_guessed(c) ? SEVERITY_WARNING : SEVERITY_ERROR,
+		       root, time, "traffic stopped %s, and %s%u %s wait%s",
+		       phrase_when(d, c, time).text,
 		       verdict->waiting == c->job->members.count ? "all " : "", verdict->waiting,
 		       c->job->ranked ? "ranks" : "processes",
 		       root ? phrase(", likely for %s", phrase_rank(root).text).text : "");
-	finding_say(d, "Each has polled or slept on a CQ for %s, which points to a deadlock.",
+	finding_say(d,
+		    polls_are_guessed(c) ?
+			    "Each has kept a thread running for %s, with no traffic." :
+			    "Each has polled or slept on a CQ for %s, which points to a deadlock.",
 		    phrase_span(verdict->waited).text);
 	if (verdict->cycle != NO_NODE && !c->graph.rough)
 		say_cycle(d, c);
@@ -289,7 +307,9 @@ static void report_deadlock(struct diagnosis *d, const struct job_case *c)
 		say_waits(d, c);
 	say_sequel(d, c);
 	blame_root(d, c);
-	if (root)
+	if (polls_are_guessed(c))
+		finding_doubt(d, "polls cannot be sampled, so they may all be computing");
+	else if (root)
 		finding_doubt(
 			d, "%s waits too, and is named only because the others' waits lead to it",
 			phrase_one(c, verdict->root).text);
@@ -317,7 +337,7 @@ static void survey(struct diagnosis *d, const struct model *model)
 			continue;
 		if (c->verdict.outcome == JOB_HANGS)
 			report_hang(d, c);
-		else
+		else if (c->verdict.demanded || !polls_are_guessed(c))
 			report_deadlock(d, c);
 	}
 }

@@ -48,6 +48,15 @@ static bool makes_own_keys(const struct qp *qp)
 	return !qp_is_srd(qp) && !strcmp(qp->device->pub.provider, "mlx5");
 }
 
+static bool keys_are_recorded(const struct key_use *use, bool known_memory)
+{
+	uint8_t origin = use->owner->pub.info.origin;
+
+	if (origin != EV_ORIGIN_CREATED)
+		return origin == EV_ORIGIN_DEVX;
+	return !makes_own_keys(use->owner) || (!use->remote && known_memory);
+}
+
 static void tell_unknown(struct diagnosis *d, const struct key_use *use,
 			 const struct incident *incident)
 {
@@ -65,8 +74,7 @@ static void tell_unknown(struct diagnosis *d, const struct key_use *use,
 	known_memory = search && say_right_region(d, use);
 	if (control_is_lost(owner) || !owner->dumped)
 		finding_doubt(d, "its registration may be missing from the trace");
-	else if (use->owner->pub.info.origin != EV_ORIGIN_CREATED ||
-		 (makes_own_keys(use->owner) && (use->remote || !known_memory)))
+	else if (!keys_are_recorded(use, known_memory))
 		finding_doubt(d, "keys made by a provider's own calls are not recorded");
 	else if (owner->forgot_regions || !use->owner->pub.created)
 		finding_say(d, "It was never valid, or was deregistered %s.",
@@ -83,6 +91,10 @@ static void tell_released(struct diagnosis *d, const struct key_use *use)
 
 	if (use->doubt < 0)
 		when = phrase("while the connection was in use");
+	else if (use->suspect->request.send_flags & REQUEST_SAMPLED)
+		when = ahead > use->doubt ?
+			       phrase("%s before this failed", phrase_span(ahead).text) :
+			       phrase("at about the time that this failed");
 	else if (use->doubt >= llabs(ahead) && use->doubt)
 		when = phrase("within %s of this post",
 			      phrase_span(llabs(ahead) + use->doubt).text);

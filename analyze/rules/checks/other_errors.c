@@ -9,9 +9,13 @@ static void tell_request(struct diagnosis *d, const struct incident *incident)
 {
 	const struct model_request *request = &incident->suspects.items[0].request;
 
-	finding_say(d, "The request had %u bytes in %s, and was posted %s earlier.",
-		    request->length, phrase_count(request->num_sge, "SGE").text,
-		    phrase_span(incident->event.time - request->posted).text);
+	if (request->send_flags & REQUEST_SAMPLED)
+		finding_say(d, "The request had %u bytes in %s.", request->length,
+			    phrase_count(request->num_sge, "SGE").text);
+	else
+		finding_say(d, "The request had %u bytes in %s, and was posted %s earlier.",
+			    request->length, phrase_count(request->num_sge, "SGE").text,
+			    phrase_span(incident->event.time - request->posted).text);
 }
 
 static const char *candidates_for(uint8_t status)

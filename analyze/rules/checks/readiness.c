@@ -89,11 +89,10 @@ static bool explain_silence(struct diagnosis *d, const struct incident *incident
 		return false;
 	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
 	if (peer->entered[IBV_QPS_RTR])
-		finding_say(
-			d,
-			"The peer, %s, was in %s, and reached RTR only %s after this was posted.",
-			phrase_qp(peer).text, qp_state_text(state),
-			phrase_span(peer->entered[IBV_QPS_RTR] - began).text);
+		finding_say(d, "The peer, %s, was in %s, and reached RTR only %s after this %s.",
+			    phrase_qp(peer).text, qp_state_text(state),
+			    phrase_span(peer->entered[IBV_QPS_RTR] - began).text,
+			    qp->pub.direct ? "failed" : "was posted");
 	else
 		finding_say(d, "The peer, %s, was in %s, and never reached RTR.",
 			    phrase_qp(peer).text, qp_state_text(state));

@@ -64,7 +64,8 @@ static bool presume_gone(struct diagnosis *d, const struct incident *incident)
 	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
 	finding_say(d, "%s %s %s %s.", departure_of(peer, time).text, phrase_span(ahead).text,
 		    ahead >= 0 ? "before" : "after",
-		    incident->suspects.count ? "this was posted" : "this error");
+		    incident->suspects.count && !incident->qp->pub.direct ? "this was posted" :
+									    "this error");
 	finding_blame_qp(d, peer);
 	follow_departure(d, peer, time);
 	if (peer->destroyed && peer->process->pub.ended &&

@@ -54,17 +54,21 @@ static void tell_blocker(struct diagnosis *d, const struct qp *qp, enum blocker 
 		finding_advise(d, "Post receives before waiting for sends to complete.");
 		return;
 	case BLOCKER_PEER_GONE:
-		finding_say(d, "It waits for the peer, %s, which ended %s before it was posted.",
+		finding_say(d, "It waits for the peer, %s, which ended %s before %s.",
 			    phrase_qp(peer).text,
-			    phrase_span(qp_unfinished(qp)->oldest.posted - peer->pub.ended).text);
+			    phrase_span(qp_unfinished(qp)->oldest.posted - peer->pub.ended).text,
+			    qp->pub.direct ? "the queue last moved" : "it was posted");
 		finding_blame_qp(d, peer);
 		follow_departure(d, peer, peer->pub.ended);
 		break;
 	default:
 		finding_say(
 			d,
-			"It waits for %s, or the program has stopped polling: empty polls are not "
-			"recorded.",
+			qp->pub.direct ?
+				"It waits for %s: sampling found that the adapter has written no "
+				"completion for it." :
+				"It waits for %s, or the program has stopped polling: empty polls are "
+				"not recorded.",
 			peer ? phrase_qp(peer).text : "a peer that is not in the trace");
 	}
 	if (qp_has(qp, IBV_QP_TIMEOUT) && !qp->pub.attr.timeout)

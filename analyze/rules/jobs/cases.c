@@ -107,6 +107,11 @@ static struct wait_node node_of(const struct process *process, bool arming_count
 		.waited_in_pause = activity->last_pause.waited,
 	};
 
+	/* No poll of its own queues is seen, so a thread that runs is taken to poll. */
+	if (activity->sampled && activity->threads.running)
+		node.polled = watched;
+	else if (activity->sampled && !activity->threads.count)
+		node.watched = 0;
 	array_for_each(&process->qps, qp) {
 		node.tore_down &= (*qp)->destroyed;
 		node.never_worked &= node.horizon - watched < PAUSE_NS && (*qp)->pub.created != 0;
@@ -251,7 +256,8 @@ static void add_flow(struct wait_link *link, int side, const struct qp *qp)
 	flow->bytes += peer ? peer->pub.recvs.bytes : 0;
 	flow->last_taken = MAX(flow->last_taken, peer ? peer->last_receive : 0);
 	flow->invites |= own && !qp->destroyed && invites(counts);
-	if (own && theirs && qp_is_reliable(qp) && !qp->destroyed && sent > taken)
+	if (own && theirs && qp_is_reliable(qp) && !qp->destroyed && sent > taken &&
+	    !peer->pub.direct)
 		flow->untaken += sent - taken;
 	if (!peer)
 		link->flows[!side].messages += counts->recv_completions;
@@ -283,7 +289,8 @@ static void forget_if_bypassed(struct job_case *c)
 
 	array_for_each(&c->job->members, member)
 		array_for_each(&(*member)->qps, qp)
-			bypassed |= qp_is_bypassed(*qp) && !qp_activity(*qp)->counts.sends &&
+			bypassed |= qp_is_bypassed(*qp) && !(*qp)->pub.sample.sends_accuracy &&
+				    !qp_activity(*qp)->counts.sends &&
 				    !qp_activity(*qp)->counts.recvs;
 	for (uint32_t i = 0; bypassed && i < c->graph.node_count; i++)
 		c->graph.nodes[i].watched = 0;

@@ -72,3 +72,7 @@ function readColours() {
     "other", "call", "stage", "error", "warning", "info"])
     colour[name] = style.getPropertyValue("--" + name).trim();
 }
+
+// One of a queue's counts, marked if it comes from sampling.
+const asCountOf = (queue, count) =>
+  count == null || !queue.sampled ? asCount(count) : `${queue.exact ? "" : "~"}${asCount(count)}*`;

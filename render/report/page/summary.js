@@ -14,7 +14,9 @@ function drawHeader() {
   else if (!report.complete && !report.problems.length)
     notes.push("Some events may be missing: counts are lower bounds.");
   else if (atLeast) notes.push("Some events were overwritten or cannot be read: counts are lower bounds.");
-  if (report.totals.qps && report.totals.sends.bytes == null)
+  if (report.totals.sends.sampled || report.totals.recvs.sampled)
+    notes.push("The program drives queues itself: * marks counts from sampling, ~ estimates, and a dash what is unknown.");
+  else if (report.totals.qps && report.totals.sends.bytes == null)
     notes.push("The trace lacks the posts or the completions; a dash marks what is unknown.");
   if (report.unsearched_qps)
     notes.push(`Too many QPs share a number: the search for a peer was given up for ${plural(report.unsearched_qps, "QP")}.`);
@@ -32,8 +34,8 @@ function drawTiles() {
   $("tiles").append(
     tile("Diagnosis", ...verdict),
     tile("Queue pairs", asCount(qps), "in " + plural(processes, "process", "processes")),
-    tile("Sends delivered", asCount(sends.delivered), `of ${asCount(sends.posted)} posted`),
-    tile("Receives completed", asCount(recvs.completed), `of ${asCount(recvs.posted)} posted`),
+    tile("Sends delivered", asCountOf(sends, sends.delivered), `of ${asCountOf(sends, sends.posted)} posted`),
+    tile("Receives completed", asCountOf(recvs, recvs.completed), `of ${asCountOf(recvs, recvs.posted)} posted`),
     tile("Carried by sends", asBytes(sends.delivered_bytes), rate == null ? "" : asBytes(rate) + "/s on average"),
     tile("Median latency", asTime(latency.p50),
       latency.p50 == null ? "none measured" : `p99 ${asTime(latency.p99)}`));

@@ -7,7 +7,7 @@ function tableRow(row, columns, open) {
   return html("tr", open ? { class: "link", onclick: () => open(row) } : {},
     columns.map(([title, get, format]) => {
       const value = get(row), failed = /^(Errors|Failed)$/.test(title) && value;
-      return format ? html("td", { class: failed ? "error" : null }, format(value)) :
+      return format ? html("td", { class: failed ? "error" : null }, format(value, row)) :
         html("td", { class: "left", title: value }, String(value ?? "\u2013"));
     }));
 }
@@ -49,8 +49,10 @@ function addTable(id, title, rows, columns, { open, omitted, where = "report --j
 const spread = key => ["p50", "p99", "max"].map(p => [p, row => row[key][p], asTime]);
 const flushed = r => r.sends.flushed == null ? null : r.sends.flushed + r.recvs.flushed;
 const TRAFFIC_COLUMNS = [
-  ["Sends", r => r.sends.delivered, asCount], ["Bytes", r => r.sends.delivered_bytes, asBytes],
-  ["Receives", r => r.recvs.completed, asCount], ["Bytes", r => r.recvs.bytes, asBytes],
+  ["Sends", r => r.sends.sampled ? r.sends.posted : r.sends.delivered, (count, r) => asCountOf(r.sends, count)],
+  ["Bytes", r => r.sends.delivered_bytes, asBytes],
+  ["Receives", r => r.recvs.completed, (count, r) => asCountOf(r.recvs, count)],
+  ["Bytes", r => r.recvs.bytes, asBytes],
   ["Errors", r => flushed(r) == null ? null : r.sends.errors + r.recvs.errors - flushed(r), asCount],
   ["Flushed", flushed, asCount], ...spread("latency_ns")];
 const portLabel = c => `${c.name || c.device || c.guid} port ${c.port}`;

@@ -122,6 +122,7 @@ static void the_producer_is_found_in_any_lap(void **state)
 
 		assert_true(mlx5_find_producer(getpid(), &cq, &position));
 		assert_int_equal(position % 16, written % 16);
+		entries[written % 8][1].sop_drop_qpn = htobe32(QP_NUM);
 		entries[written % 8][1].op_own = MLX5_CQE_REQ << 4 | written / 8 % 2;
 	}
 }

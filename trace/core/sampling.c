@@ -1,0 +1,449 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * A program that writes the adapter's queues itself makes no call that could be wrapped. But all
+ * that it tells the adapter, and all that it is told, lies in its memory for a while. So the
+ * monitor looks there: first at the CQs (sampling_cq.c), then at the doorbell records, and then at
+ * the new requests (sampling_sends.c). It only reads, in a way that cannot fault
+ * (abi/mlx5/rings.h).
+ *
+ * The monitor may share a CPU with the thread that posts, as it does in a rank that is bound to a
+ * core. So its time is rationed twice. Looks are spaced by what the last one cost. Reading every
+ * entry is paid from a credit that builds up slowly, and without credit only a few are read.
+ */
+#include <errno.h>
+#include <sys/param.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "trace/core/lifecycle.h"
+#include "trace/core/monitor.h"
+#include "trace/core/sampling_private.h"
+#include "util/clock.h"
+
+#define SHORTEST_GAP (2 * NS_PER_MS)
+#define LONGEST_GAP (500 * NS_PER_MS)
+/* What it costs to wake the monitor, which it cannot measure. */
+#define WAKE_NS (15 * NS_PER_US)
+/* Looks take one part in so many of the time, and so does the credit. */
+#define LOOK_SHARE 150
+#define CREDIT_SHARE 300
+#define MOST_CREDIT ((int64_t)(10 * NS_PER_MS))
+/* A wait is written again when it reaches this, and whenever it has doubled. */
+#define LONG_WAIT_NS NS_PER_S
+
+static int64_t credit = MOST_CREDIT;
+static uint64_t credited_at;
+static uint32_t qp_count;
+
+static bool is_wanted(const struct direct *direct)
+{
+	return direct->object && !direct->object->dying && context_is_live(direct->context) &&
+	       direct->object->device->provider->wants & WANT_SAMPLES;
+}
+
+static bool read_doorbells(const struct look *look, const struct direct *direct,
+			   uint8_t record[2][MLX5_DOORBELL_SIZE])
+{
+	return direct->doorbell &&
+	       mlx5_peek(look->pid, direct->doorbell, record, 2 * MLX5_DOORBELL_SIZE);
+}
+
+/* The counts that were read stay, but there may have been more. */
+static void lose_qp(struct direct *qp)
+{
+	struct ev_qp_sample *sample = &qp->qp.sampling.sample;
+
+	qp->qp.sampling.lost = true;
+	doubt_count(qp, &sample->sends_accuracy,
+		    sample->sends ? EV_ACCURACY_ESTIMATE : EV_ACCURACY_UNKNOWN);
+	doubt_count(qp, &sample->recvs_accuracy, EV_ACCURACY_UNKNOWN);
+	sample->outstanding = EV_UNKNOWN;
+	sample->signaled = 0;
+}
+
+/* A QP that is `fresh` has only just been connected, and its counters began at 0. */
+static void begin_qp(const struct look *look, struct direct *qp, bool fresh)
+{
+	const struct ev_qp *info = &direct_qp(qp)->state.qp;
+	struct qp_sampling *sampling = &qp->qp.sampling;
+	struct ev_qp_sample *sample = &sampling->sample;
+	const struct direct *send_cq = sampled_cq(qp, EV_QUEUE_SEND);
+	const struct direct *recv_cq = sampled_cq(qp, EV_QUEUE_RECV);
+	uint8_t accuracy = sample->qp ? EV_ACCURACY_ESTIMATE : EV_ACCURACY_EXACT;
+	uint8_t record[2][MLX5_DOORBELL_SIZE] = {};
+	bool readable = read_doorbells(look, qp, record);
+
+	sampling->active = true;
+	sampling->lost = false;
+	sampling->recvs_rung = fresh ? 0 : mlx5_decode_doorbell(record[0]);
+	sampling->recv_skips = recv_cq ? recv_cq->cq.sampling.skips : 0;
+	sampling->sends = (struct send_sampling){
+		.rung = fresh ? 0 : mlx5_decode_doorbell(record[1]),
+		.completions_known = fresh || !send_cq || !send_cq->cq.sampling.following,
+		.skips = send_cq ? send_cq->cq.sampling.skips : 0,
+		.moved_at = look->now,
+	};
+	sampling->sends.skips_when_rung = sampling->sends.skips;
+	qp->qp.ring.qp_num = info->qp_num;
+	qp->qp.ring.qp_type = info->qp_type;
+	sample->qp = info->qp;
+	sample->qp_num = info->qp_num;
+	sample->outstanding = EV_UNKNOWN;
+	sample->signaled = 0;
+	sample->sends_accuracy = sample->arrivals_accuracy = accuracy;
+	sample->recvs_accuracy =
+		info->srq || !info->cap.max_recv_wr ? EV_ACCURACY_UNKNOWN : accuracy;
+	if (sampling->sends.rung)
+		direct_qp(qp)->progress.common.epoch = 0;
+	/* A DC target has no rings of its own. */
+	if (!readable && (qp->qp.ring.blocks || info->cap.max_recv_wr))
+		lose_qp(qp);
+	note_news(qp);
+}
+
+static bool is_connected(const struct direct *qp)
+{
+	return direct_qp(qp)->state.attr.qp_state >= IBV_QPS_RTR;
+}
+
+static void begin_cqs(const struct look *look, const struct direct *qp, bool history)
+{
+	struct direct *cqs[] = { sampled_cq(qp, EV_QUEUE_SEND), sampled_cq(qp, EV_QUEUE_RECV) };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cqs); i++)
+		if (cqs[i] && !cqs[i]->cq.sampling.following)
+			sampling_begin_cq(look, cqs[i], history);
+}
+
+static struct look begin_look(bool last)
+{
+	return (struct look){ getpid(), clock_now_ns(), last, last };
+}
+
+void sampling_follow(struct tracked_qp *tracked)
+{
+	struct direct *qp = direct_of(&tracked->object);
+	struct look look;
+
+	if (qp && tracked->state.attr.qp_state == IBV_QPS_RESET)
+		qp->qp.sampling = (struct qp_sampling){};
+	if (!qp || qp->qp.sampling.active || !is_wanted(qp) || !is_connected(qp))
+		return;
+	look = begin_look(false);
+	begin_cqs(&look, qp, false);
+	begin_qp(&look, qp, tracked->state.attr.qp_state == IBV_QPS_RTR);
+	qp->qp.sampling.sends.completions_known |= !qp->qp.sampling.sends.rung;
+	if (!qp_count++)
+		monitor_wake();
+}
+
+/* A CQ's history is read once all of its QPs are ready for it. */
+static void begin_late(const struct look *look)
+{
+	bool begun = false;
+
+	qp_count = 0;
+	direct_for_each(qp, DIRECT_QP)
+	{
+		if (!is_wanted(qp) || !is_connected(qp))
+			continue;
+		qp_count += !qp->qp.sampling.sample.by_verbs;
+		begun |= !qp->qp.sampling.active;
+		if (!qp->qp.sampling.active)
+			begin_qp(look, qp, false);
+	}
+	if (!begun)
+		return;
+	direct_for_each(qp, DIRECT_QP) if (is_wanted(qp) && qp->qp.sampling.active)
+		begin_cqs(look, qp, true);
+	direct_for_each(qp, DIRECT_QP)
+	{
+		const struct direct *cq = is_wanted(qp) ? sampled_cq(qp, EV_QUEUE_SEND) : NULL;
+
+		if (cq && qp->qp.sampling.sends.moved_at == look->now)
+			qp->qp.sampling.sends.skips_when_rung = cq->cq.sampling.skips;
+	}
+}
+
+static uint64_t sends_counted(const struct queue_counts *counts)
+{
+	uint64_t sends = 0;
+
+	for (unsigned int kind = 0; kind < SEND_KINDS; kind++)
+		sends += counts->sends[kind];
+	return sends;
+}
+
+/* A program may take a QP's rings only to look at them, and go on using verbs for some or all. */
+static void leave_to_verbs(struct direct *qp)
+{
+	const struct queue_counts *counts = &direct_qp(qp)->counts;
+	struct ev_qp_sample *sample = &qp->qp.sampling.sample;
+	bool by_verbs = sample->by_verbs;
+
+	if (sends_counted(counts) != qp->counted.sends) {
+		sample->sends_accuracy = EV_ACCURACY_UNKNOWN;
+		sample->outstanding = EV_UNKNOWN;
+		sample->sends = sample->signaled = 0;
+	}
+	if (counts->recvs != qp->counted.recvs)
+		sample->recvs_accuracy = EV_ACCURACY_UNKNOWN;
+	if (qp_is_polled_by_verbs(qp))
+		sample->arrivals_accuracy = EV_ACCURACY_UNKNOWN;
+	sample->by_verbs = !sample->sends && (sends_counted(counts) || qp_is_polled_by_verbs(qp));
+	if (sample->by_verbs != by_verbs)
+		note_news(qp);
+}
+
+static bool sends_are_sampled(const struct direct *qp)
+{
+	return qp->qp.sampling.active && !qp->qp.sampling.lost && qp->qp.ring.blocks &&
+	       qp->qp.sampling.sample.sends_accuracy != EV_ACCURACY_UNKNOWN &&
+	       direct_qp(qp)->state.attr.qp_state >= IBV_QPS_RTS;
+}
+
+static void take_qp_doorbells(const struct look *look, struct direct *qp, const uint8_t *record)
+{
+	struct qp_sampling *sampling = &qp->qp.sampling;
+	uint16_t recvs = mlx5_decode_doorbell(record) - sampling->recvs_rung;
+
+	leave_to_verbs(qp);
+	if (sends_are_sampled(qp))
+		sampling_note_rung(look, qp, mlx5_decode_doorbell(record + MLX5_SEND_DOORBELL));
+	if (sampling->lost) {
+		lose_qp(qp);
+	} else if (sampling->sample.recvs_accuracy != EV_ACCURACY_UNKNOWN) {
+		sampling->recvs_rung += recvs;
+		sampling->sample.recvs += recvs;
+		qp->counted.recvs += recvs;
+		direct_qp(qp)->counts.recvs += recvs;
+	}
+}
+
+static void take_srq_doorbell(struct direct *srq, const uint8_t *record)
+{
+	struct srq_progress *progress = &((struct tracked_resource *)srq->object)->srq_progress;
+	uint16_t rung = mlx5_decode_doorbell(record), recvs = rung - srq->srq.rung;
+
+	if (progress->counts.recvs != srq->counted.recvs)
+		return;
+	/* Nothing would show this counter going all the way round. */
+	progress->common.epoch = 0;
+	if (srq->srq.active) {
+		srq->counted.recvs += recvs;
+		progress->counts.recvs += recvs;
+	}
+	srq->srq.active = true;
+	srq->srq.rung = rung;
+}
+
+/* Doorbell records are read many at a time, since a process may have thousands. */
+struct doorbell_batch {
+	unsigned int count;
+	struct direct *owners[MLX5_PEEK_MAX];
+	uint64_t addresses[MLX5_PEEK_MAX];
+};
+
+static void read_batch(const struct look *look, struct doorbell_batch *batch)
+{
+	uint8_t records[MLX5_PEEK_MAX][2 * MLX5_DOORBELL_SIZE];
+
+	for (unsigned int i = 0; i < batch->count; i++) {
+		unsigned int end =
+			i + mlx5_peek_each(look->pid, batch->addresses + i, batch->count - i,
+					   records + i, sizeof(*records));
+
+		for (; i < end; i++)
+			if (batch->owners[i]->kind == DIRECT_QP)
+				take_qp_doorbells(look, batch->owners[i], records[i]);
+			else
+				take_srq_doorbell(batch->owners[i], records[i]);
+		if (i < batch->count && batch->owners[i]->kind == DIRECT_QP)
+			lose_qp(batch->owners[i]);
+		else if (i < batch->count)
+			batch->owners[i]->doorbell = 0;
+	}
+	batch->count = 0;
+}
+
+static void add_to_batch(const struct look *look, struct doorbell_batch *batch,
+			 struct direct *owner)
+{
+	if (!is_wanted(owner) || !owner->doorbell ||
+	    (owner->kind == DIRECT_QP && (!owner->qp.sampling.active || owner->qp.sampling.lost)))
+		return;
+	batch->owners[batch->count] = owner;
+	batch->addresses[batch->count++] = owner->doorbell;
+	if (batch->count == MLX5_PEEK_MAX)
+		read_batch(look, batch);
+}
+
+/* What the state of its CQs means for a QP's sample. */
+static void settle(const struct look *look, struct direct *qp)
+{
+	struct qp_sampling *sampling = &qp->qp.sampling;
+	struct ev_qp_sample *sample = &sampling->sample;
+	const struct direct *recv_cq = sampled_cq(qp, EV_QUEUE_RECV);
+	uint64_t waiting = look->now - sampling->sends.moved_at;
+
+	if (!cq_is_followed(recv_cq) || recv_cq->cq.sampling.skips != sampling->recv_skips) {
+		if (sample->arrivals_accuracy != EV_ACCURACY_UNKNOWN && recv_cq)
+			doubt_count(qp, &sample->recvs_accuracy, EV_ACCURACY_ESTIMATE);
+		doubt_count(qp, &sample->arrivals_accuracy, EV_ACCURACY_UNKNOWN);
+	}
+	sample->errors_seen = qp_completions_are_known(qp) && !qp_is_polled_by_verbs(qp);
+	if (!qp_completions_are_known(qp) && sample->outstanding != EV_UNKNOWN) {
+		sample->outstanding = EV_UNKNOWN;
+		sample->signaled = 0;
+		note_news(qp);
+	}
+	if (!sample->signaled)
+		sample->waiting_ns = 0;
+	else if (look->last || waiting >= MAX(LONG_WAIT_NS, 2 * sample->waiting_ns)) {
+		sample->waiting_ns = waiting;
+		note_news(qp);
+	}
+}
+
+static int64_t cpu_time(void)
+{
+	struct timespec time = {};
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+	return time.tv_sec * (int64_t)NS_PER_S + time.tv_nsec;
+}
+
+/* Pays for the time since `*since`. */
+static void pay(int64_t *since)
+{
+	int64_t now = cpu_time();
+
+	credit -= now - *since;
+	*since = now;
+}
+
+/* Returns the CPU time that it has taken and not paid for. */
+static int64_t look_at_all(struct look *look)
+{
+	struct doorbell_batch batch;
+	int64_t start = cpu_time(), credit_before = credit, since = start;
+
+	begin_late(look);
+	direct_for_each(cq, DIRECT_CQ)
+	{
+		uint32_t position = cq->cq.sampling.position;
+
+		look->thorough = look->last || credit > 0;
+		if (is_wanted(cq) && cq_is_followed(cq))
+			sampling_read_cq(look, cq);
+		if (look->thorough && cq->cq.sampling.position != position)
+			pay(&since);
+	}
+	batch.count = 0;
+	direct_for_each(qp, DIRECT_QP) add_to_batch(look, &batch, qp);
+	direct_for_each(srq, DIRECT_SRQ) add_to_batch(look, &batch, srq);
+	read_batch(look, &batch);
+	direct_for_each(qp, DIRECT_QP)
+	{
+		if (!is_wanted(qp) || !qp->qp.sampling.active)
+			continue;
+		if ((look->last || credit > 0) && sends_are_sampled(qp) &&
+		    sampling_sends_are_due(look, qp)) {
+			since = cpu_time();
+			sampling_read_sends(look, qp);
+			pay(&since);
+		}
+		settle(look, qp);
+	}
+	return cpu_time() - start - (credit_before - credit);
+}
+
+uint64_t sampling_look(void)
+{
+	struct look look;
+	uint64_t gap;
+
+	if (!direct_lists[DIRECT_QP])
+		return qp_count = 0;
+	look = begin_look(false);
+	credit = MIN(credit + (int64_t)((look.now - credited_at) / CREDIT_SHARE), MOST_CREDIT);
+	credited_at = look.now;
+	gap = (look_at_all(&look) + WAKE_NS) * LOOK_SHARE;
+	return qp_count ? MIN(MAX(gap, SHORTEST_GAP), LONGEST_GAP) : 0;
+}
+
+void sampling_look_thoroughly(void)
+{
+	int64_t saved = credit;
+	struct look look;
+
+	if (!direct_lists[DIRECT_QP])
+		return;
+	look = begin_look(true);
+	look_at_all(&look);
+	credit = saved;
+}
+
+void sampling_interrupt(void)
+{
+	qp_count = 0;
+	direct_for_each(qp, DIRECT_QP) qp->qp.sampling.active = false;
+	direct_for_each(cq, DIRECT_CQ) cq->cq.sampling.following = false;
+	direct_for_each(srq, DIRECT_SRQ) srq->srq.active = false;
+}
+
+void sampling_write(const struct tracked_object *object)
+{
+	const struct direct *qp = object->kind == OBJECT_QP ? direct_of(object) : NULL;
+	struct ev_qp_sample sample;
+
+	if (!qp || !qp->qp.sampling.active)
+		return;
+	sample = qp->qp.sampling.sample;
+	if (qp->qp.sampling.sends.unread_blocks && sample.sends_accuracy == EV_ACCURACY_EXACT)
+		sample.sends_accuracy = EV_ACCURACY_ESTIMATE;
+	device_sink(object->device)->emit(EV_QP_SAMPLE, object->device->name, &sample, 0, NULL);
+}
+
+static void last_look_at(struct direct *qp)
+{
+	struct direct *cqs[] = { sampled_cq(qp, EV_QUEUE_SEND), sampled_cq(qp, EV_QUEUE_RECV) };
+	struct look look = begin_look(true);
+	struct doorbell_batch batch;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cqs); i++)
+		if (cq_is_followed(cqs[i]) && !cqs[i]->object->dying)
+			sampling_read_cq(&look, cqs[i]);
+	batch.count = 0;
+	add_to_batch(&look, &batch, qp);
+	read_batch(&look, &batch);
+	if (sends_are_sampled(qp))
+		sampling_read_sends(&look, qp);
+	settle(&look, qp);
+	sampling_write(qp->object);
+}
+
+void sampling_last_look(const struct tracked_object *object)
+{
+	int saved = errno;
+	struct direct *qp;
+
+	if (!object || !(device_wants(object->device) & WANT_SAMPLES) ||
+	    (object->kind != OBJECT_CONTEXT && !direct_of(object)) || !lifecycle_join_tracer())
+		return;
+	core_lock();
+	qp = object->kind == OBJECT_QP ? direct_of(object) : NULL;
+	if (qp && is_wanted(qp) && qp->qp.sampling.active)
+		last_look_at(qp);
+	for (qp = object->kind == OBJECT_CONTEXT ? direct_lists[DIRECT_QP] : NULL; qp;
+	     qp = qp->next)
+		if (&qp->context->object == object && is_wanted(qp) && qp->qp.sampling.active)
+			last_look_at(qp);
+	core_unlock();
+	errno = saved;
+}
+
+uint32_t sampling_qp_count(void)
+{
+	return qp_count;
+}
