@@ -19,8 +19,10 @@ two_sided() {
 	case $1 in
 	ucx-tag)
 		export UCX_TLS=rc_verbs,ud_verbs UCX_NET_DEVICES=shm0:1
+		# Debian 13's takes itself for a rank of MPI unless its input is a terminal.
+		exec </dev/ptmx
 		set -- ucx_perftest -t tag_lat -n 100 -w 10 -p "$port"
-		"$@" >server 2>&1 &
+		"$@" </dev/ptmx >server 2>&1 &
 		;;
 	fi-*)
 		local -A providers=([fi-msg]=verbs [fi-rxm]='verbs;ofi_rxm' [fi-rxd]='verbs;ofi_rxd')

@@ -14,7 +14,8 @@ PERFTEST=(ucx_perftest -x rc_mlx5 -d mlx5_0:1 -w 1 -f)
 new_adapter() { rm -rf "$MOCK_ADAPTER" && mkdir "$MOCK_ADAPTER"; }
 
 # on_adapter COMMAND...: takes the shell's place, so that the caller knows the program's PID.
-on_adapter() { LD_PRELOAD="$MOCK_KERNEL ${LD_PRELOAD:-}" exec "$@"; }
+# Debian 13's ucx_perftest takes itself for a rank of MPI unless its input is a terminal.
+on_adapter() { LD_PRELOAD="$MOCK_KERNEL ${LD_PRELOAD:-}" exec "$@" </dev/ptmx; }
 
 # Prints the adapter's counts for the QPs that sent anything, as an array.
 counts() { cat "$MOCK_ADAPTER"/qp-*.json 2>/dev/null | jq -cs 'map(select(.requests > 0))'; }
@@ -22,13 +23,18 @@ counts() { cat "$MOCK_ADAPTER"/qp-*.json 2>/dev/null | jq -cs 'map(select(.reque
 # has_sent N: whether a QP has sent that many requests.
 has_sent() { [ "$(counts 2>/dev/null | jq "any(.requests >= $1)")" = true ]; }
 
+server_listens() {
+	kill -0 "$server" 2>/dev/null || fail "the server has ended: $(cat server)"
+	listening "$1"
+}
+
 # start_pair COMMAND...: starts $server and $client. Only the client has $FAULT.
 start_pair() {
 	local port
 	port=$(free_port)
 	on_adapter "$@" -p "$port" >server 2>&1 &
 	server=$!
-	wait_for listening "$port"
+	wait_for server_listens "$port"
 	MOCK_FAULT=${FAULT:-} on_adapter "$@" -p "$port" 127.0.0.1 >client 2>&1 &
 	client=$!
 }
@@ -48,4 +54,5 @@ run_pair() {
 }
 
 at_exit stop_pair
-export -f on_adapter counts has_sent start_pair stop_pair run_pair free_port listening wait_for fail
+export -f on_adapter counts has_sent server_listens start_pair stop_pair run_pair
+export -f free_port listening wait_for fail
