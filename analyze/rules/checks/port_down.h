@@ -5,8 +5,8 @@
 #include "analyze/rules/rule.h"
 
 /*
- * Makes the latest finding, which is about the failed call `first`, stand for the later ones on that
- * device of the host for which `same_cause` holds. diagnosis_recall() then knows each of them.
+ * Makes the latest finding, which is about the failed call `first`, stand for the later ones on
+ * that device of the host for which `same_cause` holds. diagnosis_recall() then knows each of them.
  * Returns whether any was another process's.
  */
 bool cover_calls(struct diagnosis *d, const struct incident *first,
