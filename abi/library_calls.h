@@ -7,6 +7,7 @@
  * - Before its first command, librdmacm calls ibv_get_device_list(), which calls nl_socket_alloc()
  *   each time, and then ibv_get_device_index(). These are the cues to look for it.
  * - librdmacm passes each command to the kernel in one call of write().
+ * - rdma_destroy_event_channel() calls close(), and the kernel then destroys the IDs that are left.
  * - rdma_destroy_id() and rdma_migrate_id() then wait in pthread_cond_wait() until the ID's events
  *   are acknowledged. library_cm_acknowledged() checks that a wait is that one.
  */

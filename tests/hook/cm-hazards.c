@@ -103,6 +103,23 @@ static void forks(void)
 	resolve_and_destroy(1 + status);
 }
 
+/* The IDs with the ports 5 and 6 are left to their channel's end, but 6 has moved to another. */
+static void abandons(void)
+{
+	struct rdma_event_channel *other = CM(create_event_channel)();
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *id;
+
+	resolve(5, &event);
+	CM(ack_cm_event)(event);
+	id = resolve(6, &event);
+	CM(ack_cm_event)(event);
+	printf("%d", CM(migrate_id)(id, other));
+	errno = EDOM;
+	CM(destroy_event_channel)(channel);
+	printf(" %d\n", errno);
+}
+
 static void *destroy(void *id)
 {
 	return CM(destroy_id)(id) ? id : NULL;
@@ -148,6 +165,8 @@ int main(int argc, char **argv)
 		sleeps();
 	else if (!strcmp(scenario, "forks"))
 		forks();
+	else if (!strcmp(scenario, "abandons"))
+		abandons();
 	else if (!strcmp(scenario, "waits"))
 		waits();
 	else if (!strcmp(scenario, "refuses"))

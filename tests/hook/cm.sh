@@ -17,6 +17,9 @@ resolves sleeps 1
 expect_status 0 ibvtrace report --json control
 expect_json out .findings '[]'
 resolves forks 2
+resolves abandons 2
+expect_eq "IDs that end with their channel" "1 0" \
+	"$(count control ':cm_destroy_id: .*remote_port = 5,') $(count control ':cm_destroy_id: .*remote_port = 6,')"
 resolves few-descriptors 0
 
 cm_listens() { ss -Hxl | grep -q "@shm0-cm.*/$1 "; }

@@ -5,8 +5,8 @@
  * Its public functions would be a poor place. libibverbs loads us from inside the first of them, a
  * program may have taken their addresses with dlsym(), and rsockets and the synchronous calls use
  * them from within. But they all end in write(), so one GOT slot of librdmacm's shows every call
- * and every CM event (abi/ucma.h). A second shows the wait for acknowledgements
- * (abi/library_calls.h).
+ * and every CM event (abi/ucma.h). Two more show the wait for acknowledgements, and the closing of
+ * a channel (abi/library_calls.h).
  *
  * An ID exists before any device, and a failure to resolve an address never opens one. So librdmacm
  * counts as a provider, "rdmacm", with one nameless device and a trace library of its own, which is
@@ -55,7 +55,7 @@ static const struct {
 	[UCMA_GET_EVENT] = { "rdma_get_cm_event", EV_CM_EVENT },
 };
 
-static _Atomic(void *) real_write, real_cond_wait, real_socket_alloc;
+static _Atomic(void *) real_write, real_close, real_cond_wait, real_socket_alloc;
 static _Atomic(const void *) library;
 static _Atomic(const struct tracked_device *) device;
 
@@ -134,24 +134,30 @@ static void add_arguments(const struct ucma_command *command, union cm_event *ev
 	}
 }
 
-/* The event is written under the lock, so that the trace has an ID's states in their order. */
-static void finish(const struct ucma_command *command, union cm_event *event)
+/* Readies this thread to write an event. Returns NULL if it cannot. */
+static const struct sink *ready_sink(void)
 {
-	const struct tracked_device *cm = device;
-	const struct sink *sink = cm ? device_sink(cm) : NULL;
-	unsigned int wants = cm ? device_wants(cm) : 0;
+	const struct sink *sink = device ? device_sink(device) : NULL;
 
-	if (sink && !lifecycle_join_tracer())
-		sink = NULL;
-	if (sink && wants & WANT_PACKED)
+	if (!sink || !lifecycle_join_tracer())
+		return NULL;
+	if (device_wants(device) & WANT_PACKED)
 		rings_flush_thread();
-	if (sink && wants & WANT_CONTROL && !only_asks(command)) {
+	return sink;
+}
+
+/* The event is written under the lock, so that the trace has an ID's states in their order. */
+static void finish(int channel, const struct ucma_command *command, union cm_event *event)
+{
+	const struct sink *sink = ready_sink();
+
+	if (sink && device_wants(device) & WANT_CONTROL && !only_asks(command)) {
 		event->base.call.tid = gettid();
 		event->base.call.caller = callers_find(sink);
 	}
 	add_arguments(command, event);
 	core_lock();
-	if (cm_ids_end(command, event->base.call.ret, &event->base.id) && sink)
+	if (cm_ids_end(channel, command, event->base.call.ret, &event->base.id) && sink)
 		sink->emit(verbs[command->verb].type, "", event, 0, NULL);
 	if (command->verb == UCMA_DESTROY_ID || command->verb == UCMA_MIGRATE_ID)
 		note_waiter(command, event->base.id.cm_id);
@@ -194,7 +200,7 @@ static NOINLINE ssize_t follow(int fd, const void *buffer, size_t size,
 		ucma_read_answer(buffer, command);
 	else
 		event.base.call.ret = ret < 0 ? saved : ENODATA;
-	finish(command, &event);
+	finish(fd, command, &event);
 	errno = saved;
 	return ret;
 }
@@ -206,6 +212,19 @@ static ssize_t hooked_write(int fd, const void *buffer, size_t size)
 	if (ucma_read_command(buffer, size, &command))
 		return follow(fd, buffer, size, &command);
 	return ((__typeof__(&write))real_write)(fd, buffer, size);
+}
+
+/* Before the call, since another thread may then get a channel with the same descriptor. */
+static int hooked_close(int fd)
+{
+	int saved = errno;
+	const struct sink *sink = ready_sink();
+
+	core_lock();
+	cm_ids_close(fd, sink);
+	core_unlock();
+	errno = saved;
+	return ((__typeof__(&close))real_close)(fd);
 }
 
 static struct pending begin_wait(const pthread_cond_t *cond, const pthread_mutex_t *mutex)
@@ -258,6 +277,7 @@ EXPORT void ibvt_core_hook_cm(void)
 		found = library_redirect(LIBRARY_CM, "write", hooked_write, &real_write);
 	if (found) {
 		library = found;
+		library_redirect(LIBRARY_CM, "close", hooked_close, &real_close);
 		library_redirect(LIBRARY_CM, "pthread_cond_wait", hooked_cond_wait,
 				 &real_cond_wait);
 		debug_say("hooked write() in librdmacm");

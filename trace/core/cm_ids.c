@@ -12,6 +12,7 @@ struct tracked_id {
 	struct ev_cm_id state;
 	uint64_t uid;
 	uint32_t handle;
+	int channel; /* its descriptor */
 	unsigned int generation; /* in which it was last used; a child does not dump its parent's */
 	struct tracked_id *next, *previous;
 };
@@ -34,7 +35,7 @@ static void forget(struct tracked_id *id)
 	pool_free(id, sizeof(*id));
 }
 
-/* Closing a channel destroys its IDs with no command, so one of this handle may be left. */
+/* The program may have closed a channel behind librdmacm's back, and left one of this handle. */
 static struct tracked_id *add(uint32_t handle)
 {
 	static uint32_t serial;
@@ -185,7 +186,8 @@ static struct tracked_id *add_created(const struct ucma_command *command)
 	return id;
 }
 
-bool cm_ids_end(const struct ucma_command *command, bool failed, struct ev_cm_id *state)
+bool cm_ids_end(int channel, const struct ucma_command *command, bool failed,
+		struct ev_cm_id *state)
 {
 	bool is_event = command->verb == UCMA_GET_EVENT, news = true;
 	struct tracked_id *id;
@@ -203,6 +205,9 @@ bool cm_ids_end(const struct ucma_command *command, bool failed, struct ev_cm_id
 	if (!id)
 		return false;
 	id->generation = lifecycle_generation;
+	/* Each command goes to the ID's own channel, and rdma_migrate_id()'s to its new one. */
+	if (!failed)
+		id->channel = channel;
 	if (is_event) {
 		take_event(&id->state, command);
 	} else if (command->verb == UCMA_QUERY) {
@@ -220,6 +225,19 @@ bool cm_ids_end(const struct ucma_command *command, bool failed, struct ev_cm_id
 	}
 	*state = id->state;
 	return news;
+}
+
+void cm_ids_close(int channel, const struct sink *sink)
+{
+	for (struct tracked_id *id = all.next, *next; id != &all; id = next) {
+		next = id->next;
+		if (id->channel != channel)
+			continue;
+		if (sink && id->generation == lifecycle_generation)
+			sink->emit(EV_CM_DESTROY_ID, "", &(struct ev_cm_call){ id->state }, 0,
+				   NULL);
+		forget(id);
+	}
 }
 
 uint32_t cm_ids_dump(const struct sink *sink, const void *session)

@@ -15,6 +15,9 @@ void cm_ids_begin(const struct ucma_command *command, struct ev_cm_id *before);
  * After it. `id` holds what cm_ids_begin() gave, and gets the ID as it is now. Returns whether
  * there is anything to record.
  */
-bool cm_ids_end(const struct ucma_command *command, bool failed, struct ev_cm_id *id);
+bool cm_ids_end(int channel, const struct ucma_command *command, bool failed, struct ev_cm_id *id);
+
+/* Closing a channel destroys its IDs with no command. `sink`, which may be NULL, is told so. */
+void cm_ids_close(int channel, const struct sink *sink);
 
 uint32_t cm_ids_dump(const struct sink *sink, const void *session);
