@@ -72,12 +72,12 @@ expect_status() {
 # expect_json FILE JQ_FILTER EXPECTED
 expect_json() { expect_eq "$1: $2" "$3" "$(jq -cr "$2" "$1")"; }
 
-# wait_for COMMAND...: until it succeeds, for a minute at most.
+# wait_for COMMAND...: until it succeeds, by default for a minute at most.
 wait_for() {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + ${WAIT_LIMIT_S:-60}))
 	until "$@"; do
 		((SECONDS < deadline)) || fail "timed out waiting for: $*"
-		sleep 0.05
+		sleep "${WAIT_STEP_S:-0.05}"
 	done
 }
 

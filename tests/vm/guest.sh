@@ -4,7 +4,9 @@ source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
 [ -n "${RXE_IP:-}" ] || fail "this runs only in the VM; see tests/vm/run"
 
 # The emulated CPU may need more than the 3 s that a program gives the daemon by default.
-export LTTNG_UST_REGISTER_TIMEOUT=60000
+export LTTNG_UST_REGISTER_TIMEOUT=300000
+# It is slow to start a process, so a wait that looks often would starve what it waits for.
+export WAIT_LIMIT_S=300 WAIT_STEP_S=0.3
 
 cm_listening() { rdma resource show cm_id | grep -q 'state LISTEN'; }
 
