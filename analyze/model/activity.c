@@ -111,6 +111,12 @@ static void note_move(struct process_activity *activity, int64_t time)
 	activity->moved = MAX(activity->moved, time);
 }
 
+static void note_continued(struct process_activity *activity, int64_t time)
+{
+	if (activity->last_stop.noticed && !activity->last_stop.continued)
+		activity->last_stop.continued = time;
+}
+
 static void take_round(const struct hook_args *on)
 {
 	const struct ev_progress *round = &on->event->as.progress;
@@ -120,6 +126,7 @@ static void take_round(const struct hook_args *on)
 
 	if (!activity)
 		return;
+	note_continued(activity, time);
 	/* A round that is long overdue tells what the process did just before it was stopped. */
 	if (activity->last_round && time - activity->next_round > PAUSE_NS &&
 	    on->process->losses.any.end < activity->last_round)
@@ -179,25 +186,30 @@ static const struct host *host_of_event(const struct hook_args *on)
 }
 
 /* NULL unless the trace has the process. */
-static struct thread_summary *threads_of(const struct hook_args *on, uint32_t pid_ns, uint32_t pid)
+static struct process_activity *activity_of(const struct hook_args *on, uint32_t pid_ns,
+					    uint32_t pid)
 {
 	const struct host *host = host_of_event(on);
 	const struct process *process =
 		host ? map_get(&host->processes, MAP_KEY(pid_ns, pid)) : NULL;
-	struct process_activity *activity = process ? note_write(on, process, &no_activity) : NULL;
 
-	return activity ? &activity->threads : NULL;
+	return process ? note_write(on, process, &no_activity) : NULL;
 }
 
 static void take_process_state(const struct hook_args *on)
 {
 	const struct ev_process_state *e = &on->event->as.process_state;
-	struct thread_summary *threads = threads_of(on, e->process_ns, e->process);
+	struct process_activity *activity = activity_of(on, e->process_ns, e->process);
 
-	if (threads && e->threads)
-		*threads = (struct thread_summary){ .count = e->threads,
-						    .running = e->running,
-						    .stopped = e->stopped };
+	if (!activity || !e->threads)
+		return;
+	if (e->stopped && !activity->threads.stopped)
+		activity->last_stop = (struct process_stop){ activity->moved, on->event->time };
+	else if (!e->stopped)
+		note_continued(activity, on->event->time);
+	activity->threads = (struct thread_summary){ .count = e->threads,
+						     .running = e->running,
+						     .stopped = e->stopped };
 }
 
 /* The kernel's functions and system calls in which no completion channel can wake a thread. */
@@ -215,9 +227,13 @@ static bool is_off_files(const char *waits_in)
 static void take_thread_state(const struct hook_args *on)
 {
 	const struct ev_thread_state *e = &on->event->as.thread_state;
-	struct thread_summary *threads = threads_of(on, e->process_ns, e->process);
+	struct process_activity *activity = activity_of(on, e->process_ns, e->process);
+	struct thread_summary *threads = activity ? &activity->threads : NULL;
 
-	if (!threads || !e->waits_in[0])
+	if (!threads)
+		return;
+	threads->on_disk |= !strcmp(e->state, "blocked");
+	if (!e->waits_in[0])
 		return;
 	threads->off_files += is_off_files(e->waits_in);
 	for (int i = 0; i < WAIT_PLACES && strcmp(threads->places[i], e->waits_in) != 0; i++) {

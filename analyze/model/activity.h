@@ -11,6 +11,8 @@
 /* Traffic that ceases for less than this has not paused. */
 #define PAUSE_NS ((int64_t)NS_PER_S)
 #define WAIT_PLACES 3
+/* A library's timer polls less often than this in a second. */
+#define TIMER_RATE 200
 
 /* The two longest of some spans. */
 struct longest_spans {
@@ -45,12 +47,20 @@ struct process_activity {
 		bool waited;
 	} last_pause;
 
+	/* The latest time for which a signal or a debugger had stopped it. */
+	struct process_stop {
+		int64_t moved; /* its last traffic before that */
+		int64_t noticed;
+		int64_t continued; /* by then; 0 while it lasts */
+	} last_stop;
+
 	/* The recorder's latest look. */
 	struct thread_summary {
 		uint32_t count; /* 0 if there was none */
 		uint32_t running;
 		uint32_t off_files; /* known to wait for something other than a descriptor */
 		bool stopped;
+		bool on_disk; /* one is in a wait that no signal ends, as for a disk */
 		char places[WAIT_PLACES][EV_STRING_SIZE]; /* the first distinct `waits_in` */
 	} threads;
 
@@ -75,6 +85,13 @@ void activity_attach(struct model *model);
 /* Neither is ever NULL. */
 const struct process_activity *process_activity(const struct process *process);
 const struct qp_activity *qp_activity(const struct qp *qp);
+
+/* Whether it has polled in a loop since its traffic ceased, two rounds or more ago. */
+static inline bool activity_spins(const struct process_activity *activity)
+{
+	return activity->polling && activity->settled > activity->moved &&
+	       activity->last_round > activity->settled && activity->poll_rate > TIMER_RATE;
+}
 
 /* False if each of its threads is known to be running, stopped, or waiting for something else. */
 static inline bool may_wait_on_file(const struct process_activity *activity)

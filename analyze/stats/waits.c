@@ -12,6 +12,7 @@
  * transits.c estimates when a message arrived, delays.c finds where a chain of waits starts, and
  * spells.c counts the stretches of own time.
  */
+#include "analyze/model/activity.h"
 #include "analyze/stats/waits_private.h"
 
 /* A poll is late if the message lay for more than 1 / LATE_PART of the time before it came. */
@@ -202,6 +203,14 @@ static NOINLINE void end_by_send(struct waits *waits, struct qp_time *own,
 	}
 }
 
+/* A process that has long been polling in vain sends a datagram only because none was answered. */
+static NOINLINE bool is_resending(const struct qp *qp)
+{
+	const struct process_activity *activity = process_activity(qp->process);
+
+	return activity_spins(activity) && qp->last_receive < activity->last_round;
+}
+
 static ALWAYS_INLINE void add_send(struct waits *waits, const struct qp *qp,
 				   const struct model_request *request)
 {
@@ -211,6 +220,11 @@ static ALWAYS_INLINE void add_send(struct waits *waits, const struct qp *qp,
 	if (unlikely(!own))
 		return;
 	rank = own->rank;
+	if (unlikely(qp->datagram) && rank->last && is_resending(qp)) {
+		rank->waiting += request->posted - rank->last;
+		rank->last = request->posted;
+		return;
+	}
 	if (rank->written > rank->last ||
 	    unlikely(!qp->peer && request->opcode == IBV_WR_RDMA_WRITE_WITH_IMM))
 		end_by_send(waits, own, request);

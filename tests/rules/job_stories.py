@@ -127,7 +127,8 @@ class Hangs(Job):
             self.ranks[5].seen("thread_state", state="sleeping", waits_in="futex_wait")
         self.expect(r"error hang: rank 5 \(node0 pid 105\) stopped at 0.10 s, and all 7 other ranks "
                     "wait for it It has not polled or posted since. Ranks 4 and 6 wait for it "
-                    "directly; the rest wait through them. It has yet to poll 1 message from rank 4. "
+                    "directly; the rest wait through them. The wait has lasted 3 s. "
+                    "It has yet to poll 1 message from rank 4. "
                     "It is alive, and its threads were in futex_wait when the recording ended. "
                     "Look at rank 5 with a debugger, or run: ibvtrace inspect 105$")
         self.blames(105)
@@ -199,6 +200,33 @@ class Hangs(Job):
         self.wait(200 * MS)
         self.end(SIGTERM)
         self.expect("error hang: rank 1 ")
+
+    def test_the_job_runs_on_between_sigcont_and_sigterm(self) -> None:
+        for signalled in True, False:
+            self.setUp()
+            self.ring(4)
+            self.ranks[1].seen("process_state", threads=1, stopped=1)
+            self.stall(3, gone=[1])
+            if signalled:
+                self.add("node0", 1, "job_signal", provider="host", dev="", signal=SIGTERM)
+            self.ranks[1].round(True)
+            self.ranks[1].seen("process_state", threads=1, running=1)
+            for _ in range(10):
+                self.work()
+            self.end(SIGTERM)
+            self.expect("error hang: rank 1 .* stopped at 0.10 s, .* stopped by a signal")
+
+    def test_a_short_sleep_or_write_is_only_likely(self) -> None:
+        for state, place in ("sleeping", "hrtimer_nanosleep"), ("blocked", "folio_wait_bit"):
+            self.setUp()
+            self.ring(4)
+            self.ask(0, 1)
+            self.stall(3, absent=[1])
+            self.ranks[1].seen("process_state", threads=1)
+            self.ranks[1].seen("thread_state", state=state, waits_in=place)
+            self.expect("error hang likely: rank 1 .* may end by itself, and has been for only 3 s")
+            self.stall(60, absent=[1])
+            self.expect("error hang: rank 1 ")
 
     def test_being_stopped_outweighs_earlier_pauses(self) -> None:
         self.ring(4)
@@ -378,6 +406,16 @@ class NoAlarm(Job):
         self.expect()
         self.stall(12, absent=[0])
         self.expect("error hang: rank 0 ")
+
+    def test_a_rank_that_was_stopped_for_a_while(self) -> None:
+        self.ring(4)
+        self.ranks[1].seen("process_state", threads=1, stopped=1)
+        self.stall(3, gone=[1])
+        self.ranks[1].seen("process_state", threads=1, running=1)
+        for _ in range(40):
+            self.work()
+        self.end(SIGTERM)
+        self.expect()
 
     def test_an_orderly_end_that_waits_for_one(self) -> None:
         self.ring(4)

@@ -121,6 +121,20 @@ class Stragglers(Job):
         self.steps(20, ring(4), lambda rank, step: 100 if rank == 2 else 0)
         self.expect("warning straggler: rank 2 ")
 
+    def test_resending_is_waiting(self) -> None:
+        self.launch(3, ring(3))
+        self.steps(10, ring(3), lambda rank, step: 1)
+        self.now = began = max(self.times)
+        end = self.ends[0]
+        end.open_datagram(900, 1)
+        for number in range(12):
+            self.wait(300 * MS)
+            end("progress", dev="", empty_polls=1000 * (number + 1), counted_ns=self.now - began,
+                still_ns=self.now - began, next_ms=300)
+            end.send(number, qp_num=900, send_flags=0)
+        first = next(time for time in self.report()["job"]["ranks"] if time["rank"] == 0)
+        self.assertGreater(first["waiting_ns"], 3 * SECOND)
+
     def test_two_of_many(self) -> None:
         self.launch(8, ring(8))
         self.steps(20, ring(8), lambda rank, step: {3: 44, 6: 40}.get(rank, 20), rounds=7)

@@ -7,6 +7,8 @@
 /* How many of a deadlock's processes are shown with those that wait for them. */
 #define SHOWN_WAITS 4
 #define SHOWN_IN_CYCLE 8
+/* A sleep or a write to disk that has lasted less may well be a healthy one. */
+#define LONG_PAUSE_NS (60 * (int64_t)NS_PER_S)
 
 /* An error that stopped the traffic, or a send that `stuck` can say more about, has its finding. */
 static bool is_explained(const struct diagnosis *d, const struct job_case *c)
@@ -138,6 +140,14 @@ static void say_other_absentees(struct diagnosis *d, const struct job_case *c)
 			    absent.count == 1 ? "does" : "do");
 }
 
+/* Whether its first thread is in a wait that ends by itself. */
+static bool may_only_pause(const struct process *root)
+{
+	const struct thread_summary *threads = &process_activity(root)->threads;
+
+	return threads->on_disk || strstr(threads->places[0], "nanosleep");
+}
+
 static void doubt_root(struct diagnosis *d, const struct job_case *c)
 {
 	const struct wait_verdict *verdict = &c->verdict;
@@ -159,6 +169,9 @@ static void doubt_root(struct diagnosis *d, const struct job_case *c)
 	else if (verdict->waited < 3 * verdict->usual_pause)
 		finding_doubt(d, "an earlier pause of %s ended by itself",
 			      phrase_span(verdict->usual_pause).text);
+	else if (verdict->waited < LONG_PAUSE_NS && may_only_pause(case_process(c, verdict->root)))
+		finding_doubt(d, "it is in a wait that may end by itself, and has been for only %s",
+			      phrase_span(verdict->waited).text);
 	else if (verdict->weak || (verdict->counted && !verdict->demanded))
 		finding_doubt(d, "the others may only be idle");
 }
@@ -218,6 +231,7 @@ static void report_hang(struct diagnosis *d, const struct job_case *c)
 			       wait);
 		finding_say(d, "%s%s%s", inactivity_of(node, root), direct.text[0] ? " " : "",
 			    direct.text);
+		finding_say(d, "The wait has lasted %s.", phrase_span(verdict->waited).text);
 		say_untaken(d, c);
 		say_state(d, node, root);
 	}

@@ -9,9 +9,10 @@
 #define GOOD_CLOCK_NS (100 * (int64_t)NS_PER_MS)
 /* A job that works for longer after a signal was only warned by it. */
 #define SHUTDOWN_NS (5 * (int64_t)NS_PER_S)
+/* From a launcher's SIGCONT to the end of the ranks. mpirun waits a second before each signal. */
+#define LAST_RUN_NS (3 * (int64_t)NS_PER_S)
 
-/* A timer polls less often than this in a second, and this many times less often than a loop. */
-#define TIMER_RATE 200
+/* A timer polls this many times less often than a loop. */
 #define LOOP_RATIO 20
 
 struct case_builder {
@@ -80,6 +81,20 @@ static int64_t last_traffic(const struct process *process, bool watched)
 	return moved;
 }
 
+/* A launcher continues a stopped rank in order to end it. The job's end begins with that. */
+static void rewind_to_stop(struct wait_node *node, const struct process_stop *stop)
+{
+	if (!stop->continued || stop->continued - stop->noticed < PAUSE_NS / 2 || !node->ended ||
+	    node->ended < stop->noticed || node->ended - stop->continued > LAST_RUN_NS ||
+	    (!node->status && !node->told_to_end))
+		return;
+	node->stopped = node->told_to_end = true;
+	node->running = false;
+	node->ended = MIN(node->ended, stop->continued);
+	node->moved = node->polled = stop->moved;
+	node->paused = node->resumed = 0;
+}
+
 static struct wait_node node_of(const struct process *process, bool arming_counts)
 {
 	const struct process_activity *activity = process_activity(process);
@@ -120,6 +135,7 @@ static struct wait_node node_of(const struct process *process, bool arming_count
 		node.told_to_end = true;
 		node.ended = MIN(activity->told_to_end, node.horizon);
 	}
+	rewind_to_stop(&node, &activity->last_stop);
 	return node;
 }
 
