@@ -12,12 +12,14 @@ lttng-sessiond --daemonize --no-kernel
 # record_job NAME SETTING=VALUE...: into the trace NAME, with the options in $RECORD, and through
 # the command in $RECORDER. What the job prints goes to NAME.log.
 # Its time limit is far off, so one that does not end needs GRACE_MS.
+# Clearing buffers of the default size would cost more than the job; BUFFERS= asks for those.
 record_job() {
-	local status=0
+	local status=0 buffers=${BUFFERS---buffers 16M}
+	[[ ${RECORD:-} != *--ring* && ${RECORD:-} != *control ]] || buffers=
 	echo "${RECORD:-} ${*:2}" >"$1.settings"
 	# shellcheck disable=SC2086 # a list of words
-	env LIMIT=120 "${@:2}" ${RECORDER:-} ibvtrace record -q --shm ${RECORD:-} -o "$1" -- job shm0 0 \
-		>"$1.log" 2>&1 || status=$?
+	env LIMIT=120 "${@:2}" ${RECORDER:-} ibvtrace record -q --shm $buffers ${RECORD:-} -o "$1" \
+		-- job shm0 0 >"$1.log" 2>&1 || status=$?
 	grep -q 'ranks failed$' "$1.log" || fail "job ${*:2}: status $status: $(cat "$1.log")"
 }
 
