@@ -12,6 +12,13 @@
 #include "record/session.h"
 
 _Static_assert(IBV_QPS_ERR == 6 && EV_TALLY_DUMP == 2, "as in the filters");
+_Static_assert(EV_CM_EVENT_ADDR_ERROR == 1 && EV_CM_EVENT_ROUTE_ERROR == 3 &&
+		       EV_CM_EVENT_CONNECT_ERROR == 6 && EV_CM_EVENT_UNREACHABLE == 7 &&
+		       EV_CM_EVENT_REJECTED == 8,
+	       "as in FILTER_CM_FAILED");
+
+#define FILTER_CM_FAILED \
+	"event_type == 1 || event_type == 3 || (event_type >= 6 && event_type <= 8)"
 
 static const struct alert_source {
 	enum ev_type type;
@@ -23,6 +30,7 @@ static const struct alert_source {
 	[ALERT_ASYNC] = { EV_ASYNC_EVENT, "event_type" },
 	[ALERT_QP_FAILED] = { EV_QP_PATH, "qp" },
 	[ALERT_QP_CLOSED] = { EV_MODIFY_QP, "qp", "qp_state == 6" },
+	[ALERT_CM_FAILED] = { EV_CM_EVENT, "event_type", FILTER_CM_FAILED },
 	[ALERT_EXITED] = { EV_PROCESS_EXIT, "pid" },
 	[ALERT_DUMPED] = { EV_STATE_END, "objects" },
 	[ALERT_ENDED] = { EV_PROCESS_END, "process" },

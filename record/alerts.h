@@ -15,6 +15,7 @@ enum alert_kind {
 	/* For these two, `value` is the QP's serial number. */
 	ALERT_QP_FAILED, /* its first error, or a flush that was not asked for */
 	ALERT_QP_CLOSED, /* the program moved it to the error state */
+	ALERT_CM_FAILED, /* rdma_cm could not make a connection; `value` is the event's type */
 	ALERT_EXITED, /* the program called exit() */
 	ALERT_DUMPED, /* `value` is the number of objects */
 	ALERT_ENDED, /* the event writer wrote process_end */

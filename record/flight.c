@@ -34,6 +34,7 @@ void flight_init(struct flight_policy *flight, unsigned int max_snapshots)
 	flight->quotas[CAUSE_STALL].size = max_snapshots;
 	flight->quotas[CAUSE_ENDED].size = max_snapshots;
 	flight->quotas[CAUSE_FLUSH].size = 1;
+	flight->quotas[CAUSE_CONNECT].size = 1;
 }
 
 static uint64_t quota_used(const struct quota *quota, uint64_t now)
@@ -98,6 +99,16 @@ static void want_for_error(struct flight_policy *flight, const struct alert *ale
 	flight->aftermath_ends = now + AFTERMATH;
 }
 
+static void want_for_connect(struct flight_policy *flight, const struct alert *alert, uint64_t now)
+{
+	char reason[128];
+
+	snprintf(reason, sizeof(reason), "%s in process %d",
+		 ev_label(EV_FIELD_CM_EVENT, alert->value) ?: "an rdma_cm error", alert->pid);
+	if (!is_aftermath(flight, now))
+		flight_want(flight, CAUSE_CONNECT, reason, now);
+}
+
 static void note_intent(struct flight_policy *flight, pid_t pid, uint32_t qp)
 {
 	flight->intended[flight->intended_count++ % ARRAY_SIZE(flight->intended)] =
@@ -139,6 +150,9 @@ void flight_alert(struct flight_policy *flight, const struct alert *alert, uint6
 		break;
 	case ALERT_QP_CLOSED:
 		note_intent(flight, alert->pid, alert->value);
+		break;
+	case ALERT_CM_FAILED:
+		want_for_connect(flight, alert, now);
 		break;
 	case ALERT_EXITED:
 		note_intent(flight, alert->pid, 0);

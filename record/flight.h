@@ -23,6 +23,7 @@ enum flight_cause {
 	CAUSE_ENDED, /* the job was ended from outside */
 	CAUSE_REQUEST, /* never refused */
 	CAUSE_FLUSH, /* a QP failed with flushes only, and the program had not closed it */
+	CAUSE_CONNECT, /* rdma_cm could not connect, which many programs simply try again */
 	FLIGHT_CAUSES
 };
 

@@ -298,8 +298,8 @@ static void serve(struct worker *worker, uint64_t until)
 
 static void write_snapshot(struct worker *worker, const struct flight_step *step)
 {
-	static const char *const causes[FLIGHT_CAUSES] = { "error", "exit",    "stall",
-							   "ended", "request", "flush" };
+	static const char *const causes[FLIGHT_CAUSES] = { "error",   "exit",  "stall",	 "ended",
+							   "request", "flush", "connect" };
 	struct recording *recording = &worker->recording;
 	struct error error;
 	char name[64];

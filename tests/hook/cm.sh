@@ -38,6 +38,11 @@ expect_json out "[.qps[] | select(.local_address == \"127.0.0.1:$port\")][0].rem
 	[.qps[] | select(.remote_address == \"127.0.0.1:$port\")][0].local_address" true
 expect_json out '[.qps[].remote_address | strings] | length' 2
 
+# A flight recorder keeps a failure to connect, even if the command then ends well.
+CASE=cm-rejected ibvtrace record -q --shm --ring 8M -o refused -- reports shm0 0 >/dev/null
+expect_status 0 ibvtrace report --json refused/snapshot-001-connect-*
+expect_json out '.findings[0].rule' cm-rejected
+
 # The call blocks before the ring exists. It is no fault once it has returned.
 mkfifo input
 LD_PRELOAD="$LOADER $SHM" cm-hazards waits <input &

@@ -13,6 +13,8 @@
 
 #include <infiniband/verbs.h>
 
+#include "format/events/events.h"
+
 #define MS NS_PER_MS
 #define MINUTE (60 * NS_PER_S)
 
@@ -160,6 +162,18 @@ static void other_flushes_do_not_use_up_the_errors_quota(void **state)
 	assert_int_equal(snapshots[CAUSE_ERROR], 1);
 }
 
+static void connects_that_are_retried_make_one_snapshot(void **state)
+{
+	for (int i = 0; i < 20; i++) {
+		alert(ALERT_CM_FAILED, EV_CM_EVENT_REJECTED);
+		pass(MINUTE);
+	}
+	assert_int_equal(snapshots[CAUSE_CONNECT], 1);
+	alert(ALERT_COMPLETION, IBV_WC_LOC_PROT_ERR);
+	pass(30 * MS);
+	assert_int_equal(snapshots[CAUSE_ERROR], 1);
+}
+
 static void churn_dumps_at_a_bounded_rate(void **state)
 {
 	for (int i = 0; i < 1000; i++) {
@@ -179,6 +193,7 @@ int main(void)
 		cmocka_unit_test_setup(a_storm_is_limited_and_the_quota_refills, reset),
 		cmocka_unit_test_setup(teardown_is_no_failure_in_either_order, reset),
 		cmocka_unit_test_setup(other_flushes_do_not_use_up_the_errors_quota, reset),
+		cmocka_unit_test_setup(connects_that_are_retried_make_one_snapshot, reset),
 		cmocka_unit_test_setup(a_job_that_is_ended_from_outside_gives_one_snapshot, reset),
 		cmocka_unit_test_setup(with_no_status_a_missing_exit_is_a_crash, reset),
 		cmocka_unit_test_setup(churn_dumps_at_a_bounded_rate, reset),
