@@ -3,6 +3,8 @@
 # Plug-ins and the private core are nothing for other packages to depend on.
 %global __provides_exclude_from ^%{_libdir}/(libibverbs|ibverbs-trace|ibprof)/.*$
 %global __requires_exclude ^libibvtrace-core\\.so.*$
+# The fronts name their libraries by path, so their package lists what they need.
+%global __requires_exclude_from ^%{_libdir}/ibverbs-trace/autoload/.*$
 %global update_driver %{_datadir}/ibverbs-trace/update-driver
 
 Name:           ibverbs-trace
@@ -46,6 +48,23 @@ A trace library for each libibverbs provider, and the loader through which
 libibverbs finds them. They record each work request, completion and control
 call of an unmodified program. The data path runs as before until someone
 records.
+
+%package -n libibverbs-trace-autoload
+Summary:        Trace NCCL, UCX and libfabric with nothing preloaded
+Requires:       glibc >= 2.32
+Requires:       libibverbs%{?_isa} >= 37
+Requires:       libibverbs-trace%{?_isa} = %{version}-%{release}
+
+%description -n libibverbs-trace-autoload
+Programs that load libmlx5 or libefa themselves, as NCCL, UCX and libfabric
+do, are otherwise traced only if the tracer is preloaded. This package puts a
+small library of the same name ahead of each on the library path. That front
+loads the real library and the tracer. No file of rdma-core is changed.
+
+Beware of tools that copy or bind the host's libraries into a container by
+name, as Apptainer can. They take the front for the real library, and programs
+in the container then fail to start unless the real one is there too, at the
+same path as on the host.
 
 %package -n libibverbs-trace-tools
 Summary:        Record RDMA programs and explain their failures
@@ -107,7 +126,7 @@ for programs that are configured --with-ibprof.
 
 %build
 # The scriptlets see to the driver file.
-%cmake -DENABLE_LTTNG=1 -DDRIVER_DIR= -DBUILD_TESTING=%{with check} \
+%cmake -DENABLE_LTTNG=1 -DDRIVER_DIR= -DINSTALL_AUTOLOAD=1 -DBUILD_TESTING=%{with check} \
        -DCMAKE_INSTALL_DOCDIR=%{_docdir}/libibverbs-trace-tools
 %cmake_build
 
@@ -139,12 +158,22 @@ if [ -x %{update_driver} ]; then %{update_driver} || :; fi
 %triggerpostun -n libibverbs-trace -- libibverbs
 %{update_driver} || :
 
+# glibc's own trigger does not watch the fronts' folder.
+%post -n libibverbs-trace-autoload -p /sbin/ldconfig
+
+%postun -n libibverbs-trace-autoload -p /sbin/ldconfig
+
 %files -n libibverbs-trace
 %dir %{_sysconfdir}/libibverbs.d
 %ghost %{_sysconfdir}/libibverbs.d/trace.driver
 %dir %{_libdir}/libibverbs
 %{_libdir}/libibverbs/lib*trace-rdmav*.so
 %{_datadir}/ibverbs-trace/
+
+%files -n libibverbs-trace-autoload
+%config(noreplace) %{_sysconfdir}/ld.so.conf.d/*-ibverbs-trace.conf
+%{_libdir}/ibverbs-trace/autoload/
+%{_libdir}/libibverbs/libibvtrace-autoload-*.so
 
 %files -n libibverbs-trace-tools
 %doc %{_docdir}/libibverbs-trace-tools/
