@@ -24,6 +24,7 @@ static int examine(const struct program *program, pid_t pid)
 	check_environment();
 	check_library(&probe);
 	check_driver_file(&probe);
+	check_autoload(&probe);
 	check_devices(&probe);
 	check_lttng();
 	if (pid)

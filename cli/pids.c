@@ -47,7 +47,8 @@ int pids_check(const pid_t *pids, size_t count, struct error *error)
 		if (!process_has_mapped(pid, CORE_LIBRARY))
 			log_message(
 				"process %d has not loaded the tracer, and gives no events until it "
-				"does; see 'ibvtrace doctor --pid %d'",
+				"does; NCCL, UCX and libfabric load it only with the package "
+				"ibverbs-trace-autoload or LD_PRELOAD; see 'ibvtrace doctor --pid %d'",
 				pid, pid);
 	}
 	return 0;

@@ -57,7 +57,8 @@ void check_process(pid_t pid)
 			    process_has_mapped(pid, VERBS_LIBRARY) ? "though it has libibverbs" :
 								     "nor libibverbs");
 		say_fix("the tracer cannot be added to a running process; restart it "
-			"under 'ibvtrace record', or with the loader in LD_PRELOAD");
+			"under 'ibvtrace record', or with the loader in LD_PRELOAD; for mlx5 and EFA, "
+			"installing " AUTOLOAD_PACKAGE " first also does it");
 	} else if (state == COVERAGE_NO_DEVICE) {
 		check_without_lttng(pid);
 	} else {

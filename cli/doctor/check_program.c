@@ -36,6 +36,14 @@ static bool check_kind(const struct program *program)
 	if (!*program->unloadable.text)
 		return true;
 	say_problem("%s", program->unloadable.text);
+	for (size_t i = 0; i < FRONT_COUNT; i++) {
+		struct front front;
+
+		front_find(&front, front_providers[i], path);
+		if (front.state == FRONT_WITHOUT_LIBRARY &&
+		    strstr(program->unloadable.text, front.library))
+			return !say_front_fault(VERDICT_PROBLEM, front_providers[i], &front);
+	}
 	say_fix("set LD_LIBRARY_PATH as it is when the program runs");
 	return false;
 }
@@ -50,12 +58,89 @@ static bool reads_driver_files(const struct name_list *loaded, const struct verb
 	return false;
 }
 
+static bool all_have_fronts(const struct name_list *loaded)
+{
+	size_t length = 1;
+
+	for (size_t i = 0; i < FRONT_COUNT; i++)
+		if (name_list_has(loaded, front_providers[i]))
+			length += strlen(front_providers[i]) + 1;
+	return length == strlen(loaded->text);
+}
+
+/* dlopen() searches the run path of the file that calls it. */
+static void find_front(struct front *front, const struct program *program, size_t index)
+{
+	const char *provider = front_providers[index], *opener = program->openers[index];
+	bool linked = name_list_has(&program->linked_providers, provider);
+
+	front_find(front, provider, program->path);
+	if (!linked && *opener && front->state == FRONT_ACTIVE) {
+		struct front own;
+
+		front_find(&own, provider, opener);
+		/* A library may be unable to load without its program. */
+		if (own.state != FRONT_NOTHING_FOUND)
+			*front = own;
+	}
+}
+
+/*
+ * Reports on the fronts of the providers in `loaded`. Returns whether nothing is left to say, and
+ * sets `*fix` to what would help otherwise.
+ */
+static bool check_fronts(const struct program *program, const struct name_list *loaded,
+			 enum verdict verdict, const char **fix)
+{
+	struct front fronts[FRONT_COUNT] = {};
+	bool active = false, said = false;
+
+	*fix = FIX_PRELOAD;
+	for (size_t i = 0; i < FRONT_COUNT; i++) {
+		if (name_list_has(loaded, front_providers[i]))
+			find_front(&fronts[i], program, i);
+		/* Once in, the tracer hooks every provider that the program is linked to. */
+		active |= fronts[i].state == FRONT_ACTIVE &&
+			  name_list_has(&program->linked_providers, front_providers[i]);
+	}
+	for (size_t i = 0; i < FRONT_COUNT; i++) {
+		if (fronts[i].state == FRONT_ACTIVE) {
+			say_ok("the tracer comes with %s, through the front of " AUTOLOAD_PACKAGE,
+			       fronts[i].library);
+			said = true;
+		} else if (fronts[i].state == FRONT_NOT_INSTALLED) {
+			*fix = FIX_PRELOAD ", or install " AUTOLOAD_PACKAGE;
+		} else {
+			said |= say_front_fault(active ? VERDICT_NOTE : verdict, front_providers[i],
+						&fronts[i]);
+		}
+	}
+	return active || (said && all_have_fronts(loaded));
+}
+
+static void check_middleware(const struct program *program)
+{
+	struct front front;
+
+	front_find(&front, "mlx5", program->path);
+	if (front.state == FRONT_ACTIVE) {
+		say_ok("it uses %s, whose plug-ins get the tracer from " AUTOLOAD_PACKAGE
+		       " unless they bring their own provider",
+		       program->middleware);
+		return;
+	}
+	say_note("it uses %s, whose plug-ins may load a provider themselves", program->middleware);
+	if (!say_front_fault(VERDICT_NOTE, "mlx5", &front))
+		say_fix(FIX_PRELOAD ", or install " AUTOLOAD_PACKAGE);
+}
+
 static void check_own_providers(const struct program *program, const struct verbs_probe *probe)
 {
 	bool linked = *program->linked_providers.text;
 	const struct name_list *loaded =
 		linked ? &program->linked_providers : &program->opened_providers;
-	const char *how = linked ? "is linked to" : "may dlopen()";
+	const char *how = linked ? "is linked to" : "may dlopen()", *fix;
+	enum verdict verdict = reads_driver_files(loaded, probe) ? VERDICT_NOTE : VERDICT_PROBLEM;
 	int length = (int)strlen(loaded->text) - 2;
 
 	if (!*loaded->text)
@@ -66,10 +151,12 @@ static void check_own_providers(const struct program *program, const struct verb
 		       loaded->text + 1);
 		return;
 	}
-	checkup_say(reads_driver_files(loaded, probe) ? VERDICT_NOTE : VERDICT_PROBLEM,
+	if (check_fronts(program, loaded, verdict, &fix))
+		return;
+	checkup_say(verdict,
 		    "it %s a provider (%.*s), and so reads no driver file on that hardware", how,
 		    length, loaded->text + 1);
-	say_fix("run it under 'ibvtrace record', or put the loader in LD_PRELOAD");
+	say_fix("%s", fix);
 }
 
 void check_program(const struct program *program, const struct verbs_probe *probe)
@@ -84,11 +171,8 @@ void check_program(const struct program *program, const struct verbs_probe *prob
 	else if (!program->middleware)
 		say_note("%s does not use libibverbs, unless through a plug-in or a child",
 			 program->path);
-	if (program->middleware) {
-		say_note("it uses %s, whose plug-ins may load a provider themselves",
-			 program->middleware);
-		say_fix("run it under 'ibvtrace record', or put the loader in LD_PRELOAD");
-	}
+	if (program->middleware)
+		check_middleware(program);
 	check_own_providers(program, probe);
 	if (program->privileged) {
 		say_problem("it is set-ID or has file capabilities, and so ignores LD_PRELOAD");

@@ -25,6 +25,11 @@ void checkup_say(enum verdict verdict, const char *format, ...) PRINTF(2);
 /* What to do about the last line. */
 void say_fix(const char *format, ...) PRINTF(1);
 
+#define FIX_PRELOAD "run it under 'ibvtrace record', or put the loader in LD_PRELOAD"
+
+/* Says why a front that is there does not work, if so. One that breaks programs is a problem. */
+bool say_front_fault(enum verdict verdict, const char *provider, const struct front *front);
+
 /* Prints how many problems there were, and returns the exit status. */
 int checkup_end(void);
 
@@ -34,6 +39,7 @@ void check_lttng(void);
 
 void check_library(const struct verbs_probe *probe);
 void check_driver_file(const struct verbs_probe *probe);
+void check_autoload(const struct verbs_probe *probe);
 void check_devices(const struct verbs_probe *probe);
 
 void check_program(const struct program *program, const struct verbs_probe *probe);

@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "cli/doctor/program.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "cli/doctor/libraries.h"
 #include "util/paths.h"
-#include "util/subprocess.h"
 #include "util/text.h"
 
 /* The providers that have an API of their own, and so a library that programs load. */
@@ -48,20 +46,26 @@ static bool starts_with(const char *text, const char *start)
 }
 
 /* A library's name inside a file is a dependency, or else an argument for dlopen(). */
-static void note_mentions(struct program *program, const struct binary *binary)
+static void note_mentions(struct program *program, const struct binary *binary, const char *path)
 {
 	program->opens_libibverbs |= binary_mentions(binary, "libibverbs.so");
 	for (size_t i = 0; i < ARRAY_SIZE(providers); i++) {
 		char library[32];
 
 		snprintf(library, sizeof(library), "lib%s.so", providers[i]);
-		if (binary_mentions(binary, library))
-			name_list_add(&program->opened_providers, providers[i]);
+		if (!binary_mentions(binary, library))
+			continue;
+		name_list_add(&program->opened_providers, providers[i]);
+		for (size_t j = 0; j < FRONT_COUNT; j++)
+			if (!strcmp(front_providers[j], providers[i]) && !*program->openers[j] &&
+			    binary_kind(binary) == BINARY_DYNAMIC)
+				text_copy(program->openers[j], PATH_MAX, path);
 	}
 }
 
-static void note_library(struct program *program, const char *name, const char *path)
+static void note_library(void *argument, const char *name, const char *path)
 {
+	struct program *program = argument;
 	struct binary binary;
 	struct error ignored;
 	char provider[64];
@@ -82,62 +86,17 @@ static void note_library(struct program *program, const char *name, const char *
 	if (binary_mentions(&binary, "verbs_register_driver_") &&
 	    sscanf(name, "lib%63[^.-]", provider) == 1)
 		name_list_add(&program->linked_providers, provider);
-	else
-		note_mentions(program, &binary);
+	else if (!binary_is_front(&binary))
+		note_mentions(program, &binary, path);
 	binary_close(&binary);
 }
 
-/* Lines are "NAME => PATH (ADDRESS)" or "PATH (ADDRESS)"; any without a tab is a complaint. */
-static void note_line(struct program *program, char *line)
-{
-	char *arrow = strstr(line, " => "), *address = strrchr(line, '(');
-
-	line[strcspn(line, "\n")] = 0;
-	if (*line != '\t' || (arrow && !strcmp(arrow, " => not found"))) {
-		error_set(&program->unloadable, "%s", line + (*line == '\t'));
-	} else if (address && address > line + 1) {
-		address[-1] = 0;
-		if (arrow)
-			*arrow = 0;
-		note_library(program, basename(line + 1), arrow ? arrow + 4 : line + 1);
-	}
-}
-
-static int prepare_linker(void *unused, struct error *error)
-{
-	unsetenv("LD_PRELOAD");
-	unsetenv("LD_AUDIT");
-	unsetenv("LD_DEBUG");
-	alarm(30);
-	return 0;
-}
-
-/* Our own dynamic linker lists them, since the one that a file names may be anything. */
 static int list_libraries(struct program *program, struct error *error)
 {
-	const char *argv[] = { "ld.so", "--list", program->path, NULL };
-	char *line = NULL;
-	size_t size = 0;
-	Dl_info linker;
-	FILE *list;
-	int status;
+	const struct library_query query = { program->path, .found = note_library,
+					     .argument = program };
 
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	if (dladdr((void *)getauxval(AT_BASE), &linker))
-		argv[0] = linker.dli_fname;
-	list = subprocess_capture((struct subprocess_program){ argv, .in_child = prepare_linker },
-				  &status, error);
-	if (!list)
-		return error_wrap(error, "cannot list the libraries of %s", program->path);
-	while (getline(&line, &size, list) > 0)
-		note_line(program, line);
-	free(line);
-	fclose(list);
-	if (!status)
-		*program->unloadable.text = 0;
-	else if (!*program->unloadable.text)
-		error_set(&program->unloadable, "the dynamic linker cannot load it");
-	return 0;
+	return libraries_list(&query, &program->unloadable, error);
 }
 
 /* The kernel heeds a set-ID bit only if it changes who we are, and root has every capability. */
@@ -168,7 +127,7 @@ int program_inspect(struct program *program, const char *name, struct error *err
 		return -1;
 	program->kind = binary_kind(&binary);
 	program->privileged = is_privileged(program->path);
-	note_mentions(program, &binary);
+	note_mentions(program, &binary, program->path);
 	binary_close(&binary);
 	if (program->kind == BINARY_UNKNOWN)
 		return error_set(error, "%s is not a program, or is damaged", name);

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "cli/doctor/binary.h"
+#include "cli/doctor/front.h"
 
 /* Names between spaces, with a space at each end. */
 struct name_list {
@@ -24,6 +25,8 @@ struct program {
 	bool opens_libibverbs;
 	struct name_list linked_providers;
 	struct name_list opened_providers;
+	/* For each of front_providers: the first file that names it, or empty. */
+	char openers[FRONT_COUNT][PATH_MAX];
 	const char *middleware; /* one that it is linked to, whose plug-ins load verbs; or NULL */
 };
 

@@ -24,6 +24,10 @@ files_of_role() {
 		man_pages 1
 		man_pages 7
 		;;
+	autoload)
+		printf '%s\n' /etc/ld.so.conf.d/ARCH-ibverbs-trace.conf \
+			LIB/ibverbs-trace/autoload/lib{efa,mlx5}.so{,.1} LIB/libibverbs/libibvtrace-autoload-{efa,mlx5}.so
+		;;
 	shm) echo "LIB/libibverbs/libshm-rdmav$PABI.so" ;;
 	core) echo LIB/ibverbs-trace/libibvtrace-core.so ;;
 	profiler) echo LIB/libibprof.so.0 ;;
@@ -40,14 +44,17 @@ files_of_role() {
 
 # expect_contents ROLE: standard input lists a package's files. Documentation is checked apart.
 expect_contents() {
-	sed -E 's,^\./,/,; s,\.gz$,,; s,^/usr/lib(64|/[^/]*-linux-gnu)/,LIB/,' |
+	sed -E 's,^\./,/,; s,\.gz$,,; s,^/usr/lib(64|/[^/]*-linux-gnu)/,LIB/,; s,(conf\.d/).*(-ibverbs-),\1ARCH\2,' |
 		grep -vE '/$|^/usr/share/(doc|licenses|lintian)/|/\.build-id' | sort >actual
 	files_of_role "$1" | sort | diff - actual || fail "the $1 package has other files"
 }
 
-# expect_lttng ROLE FILE: only two packages may depend on LTTng, or on a package that does.
+# expect_lttng ROLE FILE: only three packages may depend on LTTng, or on a package that does.
+# None may bring in the fronts.
 expect_lttng() {
+	[ "$1" = autoload ] || ! grep autoload "$2" || fail "the $1 package brings in the fronts"
 	case $1 in
+	autoload) expect_match "$2" 'ibverbs-trace(\(.*\))? \(?= ' ;;
 	trace) expect_match "$2" 'lttng-ust' ;;
 	tools) expect_match "$2" 'lttng-tools' ;;
 	*) ! grep -E 'lttng|ibverbs-trace($|[ (]|-tools)' "$2" || fail "the $1 package needs LTTng" ;;

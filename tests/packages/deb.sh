@@ -7,7 +7,8 @@ need dpkg-buildpackage dh lintian
 
 expect_status 0 "$SOURCE/buildlib/package-deb" --no-check
 declare -A roles=([ibverbs-trace]=trace [ibverbs-trace-tools]=tools [ibverbs-provider-shm]=shm
-	[ibverbs-trace-core]=core [libibprof0]=profiler [libibvtrace-stage1]=stage [libibprof-dev]=devel)
+	[ibverbs-trace-core]=core [libibprof0]=profiler [libibvtrace-stage1]=stage [libibprof-dev]=devel
+	[ibverbs-trace-autoload]=autoload)
 expect_eq "packages" "${#roles[@]}" "$(grep -vc dbgsym out)"
 
 for name in "${!roles[@]}"; do
@@ -17,11 +18,13 @@ for name in "${!roles[@]}"; do
 	expect_lttng "$role" "$role.depends"
 	[ "$role" = tools ] || expect_eq "$name" same "$(dpkg-deb --field "$deb" Multi-Arch)"
 	[ "$role" = devel ] || [ -f "${deb/${name}_/$name-dbgsym_}" ] || fail "$name has no symbols"
-	! dpkg-deb --info "$deb" conffiles 2>/dev/null || fail "$name has a conffile"
+	[ "$role" = autoload ] || ! dpkg-deb --info "$deb" conffiles 2>/dev/null || fail "$name has a conffile"
 	dpkg-deb --extract "$deb" root
 done
 
 expect_match trace.depends 'liblttng-ust1(t64)? \(>= 2\.1[3-9]'
+expect_match autoload.depends 'ibverbs-providers '
+dpkg-deb --field "$BUILD"/packages/ibverbs-trace-autoload_*.deb Description | grep container
 expect_match shm.depends 'libibverbs1 '
 expect_match core.depends '^Depends: libc6 \([^)]*\)$'
 for role in trace profiler stage; do expect_match $role.depends 'ibverbs-trace-core \(= '; done

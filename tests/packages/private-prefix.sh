@@ -5,6 +5,7 @@ need lttng-sessiond
 
 expect_status 0 cmake --install "$BUILD" --prefix "$TMP/first"
 expect_match out 'No driver file for a private prefix'
+expect_eq "the fronts, which nobody asked for" "" "$(find first -name '*autoload*')"
 mv first moved
 
 use_ordinary_user

@@ -14,7 +14,7 @@ query() { rpm --query --package --dbpath "$TMP/db" "$@"; }
 check() {
 	local -A roles=([libibverbs-trace]=trace [libibverbs-trace-tools]=tools
 		[libibverbs-provider-shm]=shm [libibverbs-trace-core]=core [$2]=profiler [$3]=stage
-		[libibprof-devel]=devel)
+		[libibprof-devel]=devel [libibverbs-trace-autoload]=autoload)
 	local folder=$BUILD/packages/$1 name role file
 
 	mkdir "$1"
@@ -25,12 +25,15 @@ check() {
 		query --noghost --dump "$file" | awk '$5 !~ /^04/ { print $1 }' | expect_contents "$role"
 		query --requires "$file" >"$role.requires"
 		expect_lttng "$role" "$role.requires"
-		! query --provides "$file" | grep rdmav || fail "$name provides a plug-in"
+		! query --provides "$file" | grep -E 'rdmav|libmlx5|libefa' || fail "$name provides a plug-in"
 		[ "$role" = devel ] || ls "$folder/$name"-debuginfo-*.rpm
 		rpm2cpio "$file" | cpio --quiet --extract --make-directories --directory "$1"
 	done
 
 	for role in trace profiler stage; do expect_match $role.requires '^libibverbs-trace-core.* = '; done
+	! grep '^/usr/lib' autoload.requires || fail "the fronts' paths are taken for requirements"
+	query --scripts "$folder"/libibverbs-trace-autoload-[0-9]*.rpm >scripts
+	expect_eq "its calls of ldconfig" 2 "$(grep -c /sbin/ldconfig scripts)"
 	expect_match shm.requires '^libibverbs(1|\(| |$)'
 	! grep -vE '^(libc\.so|ld-linux|rpmlib|rtld)' core.requires || fail "the core needs more than libc"
 	expect_hardened "$1/usr/bin/ibvtrace"

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * A front has no code and no symbols. It gets the tracer into a program that loads libmlx5 or libefa
- * itself, for which libibverbs reads no driver file.
+ * A front has no code and no symbols. It gets the tracer into a program that loads libmlx5 or
+ * libefa itself, for which libibverbs reads no driver file.
  *
  * The front has the provider's SONAME, and lies in a folder that ldconfig searches before the
  * system's. So the dynamic linker finds it first, and follows its dynamic section:
