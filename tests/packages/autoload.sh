@@ -85,7 +85,7 @@ expect_eq "the providers traced in a linked program" "" "$(head -n 1 before.trac
 ! grep '^status' before.said || fail "a program fails even without the fronts: $(<before.said)"
 says 0 '^note +autoload +ibverbs-trace-autoload is not active' on mlx5 $ibvtrace doctor
 says 1 'fix: .*or install ibverbs-trace-autoload' on mlx5 $ibvtrace doctor mlx5-traffic
-expect_status 0 $ibvtrace record -o none --pid $$ --duration 0.1
+expect_status 125 $ibvtrace record -o none --pid $$ --duration 0.1
 expect_match err 'only with the package ibverbs-trace-autoload'
 
 echo "Installed"
