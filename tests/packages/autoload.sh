@@ -150,7 +150,7 @@ rm "/usr/local/lib/${libdir##*/}/libmlx5.so.1"
 # As its packages would: other files behind the same names, and then the trigger.
 for release in ${RELEASES:-65.0}; do
 	use_release "$release"
-	for name in lib{ibverbs,mlx5,efa}.so.1; do
+	for name in lib{ibverbs,mlx5,efa}.so.1 libnl{,-route}-3.so.200; do
 		rm "$(realpath "$libdir/$name")"
 		cp "$(realpath "$PREFIX/lib/$name")" "$libdir"
 	done
