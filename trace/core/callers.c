@@ -202,6 +202,9 @@ NOINLINE uint64_t callers_find(const struct sink *sink)
 	const struct known_site *site;
 	int saved = errno;
 
+	/* Then the call is the tracer's own, such as a query for a state dump. */
+	if (core_lock_is_mine())
+		return 0;
 	unwind(visit, &walk);
 	site = walk.count ? table_get(&site_table, walk.key) : NULL;
 	if (!site && walk.count && site_count < MAX_SITES && lifecycle_join_tracer()) {

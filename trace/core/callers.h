@@ -7,7 +7,7 @@
 
 /*
  * The `caller` of an event that this thread is about to give to `sink`; 0 if it cannot be found.
- * Call it only while a recording wants the event, and without the core's lock. It keeps errno.
+ * Call it only while a recording wants the event. Under the core's lock it is 0. It keeps errno.
  */
 uint64_t callers_find(const struct sink *sink);
 

@@ -209,7 +209,7 @@ static void write_event(const struct tracked_device *device, struct ev_mr_unmapp
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_BLOCK, &all, &old);
-	if (!in_allocator && !core_lock_is_mine())
+	if (!in_allocator)
 		event->caller = callers_find(sink);
 	if (in_allocator || core_lock_is_mine() ? sink->tracer->has_joined() :
 						  lifecycle_join_tracer())
