@@ -85,12 +85,13 @@ static void take_signal(struct worker *worker, const struct worker_request *requ
 {
 	struct recording *recording = &worker->recording;
 
+	if (!recording->watch.ever)
+		return;
 	helpers_write(&recording->helpers,
 		      &(struct event_writer_message){ EV_JOB_SIGNAL, request->signalled_ns,
 						      .event.job_signal.signal = request->signal });
-	if (recording->watch.ever)
-		flight_job_signal(&worker->flight, request->signal, some_traffic_is_still(worker),
-				  clock_now_ns());
+	flight_job_signal(&worker->flight, request->signal, some_traffic_is_still(worker),
+			  clock_now_ns());
 }
 
 static void take_request(struct worker *worker)
@@ -108,7 +109,8 @@ static void take_request(struct worker *worker)
 		return;
 	}
 	worker->command_status = MAX(request.command_status, 0);
-	if (request.command_status >= 0)
+	/* A recording in which nothing used verbs stays empty, so that `report` refuses it. */
+	if (request.command_status >= 0 && worker->recording.watch.ever)
 		helpers_write(
 			&worker->recording.helpers,
 			&(struct event_writer_message){
