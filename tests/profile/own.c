@@ -65,6 +65,7 @@ static void with_a_device(void)
 
 	rig_open(&rig, NULL);
 	pass_stages();
+	tell_lengths("outer", 0, 3);
 	rig_close(&rig);
 }
 

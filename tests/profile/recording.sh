@@ -14,9 +14,9 @@ count() { grep -cE "$1" "$2" || true; }
 
 expect_stages() {
 	expect_eq "stages in $1" 300 "$(count ':stage: ' "$1")"
-	grep 'name = "outer"' "$1" | grep -oP 'duration_ns = \K[0-9]+' | sort -n >lengths
-	median=$(sed -n 50p lengths)
-	((median >= 285000 && median <= 315000)) || fail "outer took $median ns in $1"
+	# Each pass lies within 5% of the bounds that the program itself measured.
+	grep 'name = "outer"' "$1" | grep -oP 'duration_ns = \K[0-9]+' | paste - <(tr '[,]' ' ' <out) >lengths
+	expect_eq "passes of outer in $1" 100 "$(awk '$1 >= 0.95 * $3 && $1 <= 1.05 * $4' lengths | wc -l)"
 }
 
 LD_PRELOAD=$MOCK record plain -- profile-own with-a-device
@@ -34,7 +34,7 @@ profile --inject post_send:3=ENOMEM,completion:9=RETRY_EXC_ERR,alloc_pd:2 -- \
 	ibvtrace record -q -o injected --detail full -- profile-survivor 10
 babeltrace2 injected >injected.txt
 expect_counts p.json calls ibv_post_send=11 ibv_post_recv=10 ibv_poll_cq=20 ibv_query_port=1
-grep -A 2 ':injected: ' injected.txt | paste -sd ' ' >marks
+grep -vE ':(call_site|code_file|[a-z_]*progress): ' injected.txt | grep -A 2 ':injected: ' | paste -sd ' ' >marks
 expect_eq marks 3 "$(count ':injected: ' injected.txt)"
 expect_match marks 'nth = 2, .*ret = 5, .*call = "ibv_alloc_pd" [^[]*\[[^[]*:alloc_pd: [^[]*ret = 5'
 expect_match marks 'nth = 3, wr_id = 0x6, .*ret = 12, .*call = "ibv_post_send" [^[]*\[[^[]*:post_failed: '
