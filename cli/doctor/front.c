@@ -55,7 +55,7 @@ static bool is_installed(const char *soname)
 	return found;
 }
 
-struct search {
+struct front_search {
 	char soname[32], starter[64];
 	bool has_front, has_starter;
 	struct front *result;
@@ -63,7 +63,7 @@ struct search {
 
 static void note_library(void *argument, const char *name, const char *path)
 {
-	struct search *search = argument;
+	struct front_search *search = argument;
 
 	search->has_starter |= !strcmp(name, search->starter);
 	if (strcmp(name, search->soname) != 0)
@@ -87,7 +87,7 @@ static bool lacks_library(struct front *front, const char *soname, const char *r
 static enum front_state ask_linker(struct front *front, const char *provider, const char *file,
 				   bool without_library_path)
 {
-	struct search search = { .result = front };
+	struct front_search search = { .result = front };
 	const struct library_query query = { file, search.soname, without_library_path,
 					     note_library, &search };
 	struct error refusal, ignored;
