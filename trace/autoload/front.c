@@ -13,7 +13,8 @@
  *
  * Nothing here depends on the release of rdma-core. It does depend on how glibc orders a filter and
  * its auxiliaries, which tests/packages/autoload.sh checks. Before 2.32, glibc could not dlopen() a
- * filter.
+ * filter. It still loses count of a dlmopen() namespace whose first library is one, and ends the
+ * program at exit with an assertion.
  *
  * A front is never unloaded, and so neither is its provider. The core keeps libibverbs loaded, and
  * libibverbs would be left with a pointer into a provider that had gone.
