@@ -43,6 +43,7 @@ judge_mpi() {
 	recorder=$!
 	case $4 in
 	ok) expected=$NO_ERROR ;;
+	straggler) expected='straggler 2\??' ;;
 	kill) expected='rank-died 2' ;;
 	stop) expected='hang 2\??' ;;
 	*) expected='hang 2\?' ;;
@@ -52,8 +53,8 @@ judge_mpi() {
 		expected='hang [2-]\?'
 	fi
 	if [[ $expected = hang* ]]; then
-		wait_for grep -qE 'hanging now|never joins' "$name.log"
-		sleep 3
+		# A job that never gets there must not spin on through the later cases.
+		(wait_for grep -qE 'hanging now|never joins' "$name.log") && sleep 3
 		kill $recorder
 	fi
 	wait $recorder || true
