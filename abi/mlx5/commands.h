@@ -35,6 +35,9 @@ struct mlx5_command {
 	uint32_t syndrome;
 };
 
+/* No function here reads further into a command. */
+#define MLX5_COMMAND_MOST 0x110U
+
 /* It needs only so many bytes of each. */
 #define MLX5_COMMAND_HEADER 16U
 struct mlx5_command mlx5_decode_command(struct mlx5_bytes in, struct mlx5_bytes out);

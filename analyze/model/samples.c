@@ -106,15 +106,22 @@ void samples_take(struct qp *qp, const struct event *event)
 struct sampled_queue model_qp_sampled(const struct model_qp *qp, enum ev_queue queue)
 {
 	const struct ev_qp_sample *e = &qp->sample;
-	bool errors = e->errors_seen || qp->sends.errors || qp->recvs.errors;
+	bool failed = qp->sends.errors || qp->recvs.errors;
+	/* A process that is killed while the queue moves has had no last look. */
+	bool stale = e->outstanding == EV_UNKNOWN && !failed && !qp_of(qp)->destroyed &&
+		     qp_of(qp)->process->unconfirmed.end >= qp->sampled_at;
+	struct sampled_queue known = { qp_of(qp)->srq ? e->arrivals_accuracy : e->recvs_accuracy,
+				       e->arrivals_accuracy, failed || (e->errors_seen && !stale) };
 
 	if (!qp->direct)
 		return (struct sampled_queue){};
-	if (queue == EV_QUEUE_SEND)
-		return (struct sampled_queue){ e->sends_accuracy,
-					       e->outstanding == EV_UNKNOWN ? EV_ACCURACY_UNKNOWN :
-									      e->sends_accuracy,
-					       errors };
-	return (struct sampled_queue){ qp_of(qp)->srq ? e->arrivals_accuracy : e->recvs_accuracy,
-				       e->arrivals_accuracy, errors };
+	if (queue == EV_QUEUE_SEND) {
+		known.posted = e->sends_accuracy;
+		known.completed = e->outstanding == EV_UNKNOWN ? EV_ACCURACY_UNKNOWN : known.posted;
+	}
+	if (stale && known.posted)
+		known.posted = EV_ACCURACY_ESTIMATE;
+	if (stale && known.completed)
+		known.completed = EV_ACCURACY_ESTIMATE;
+	return known;
 }

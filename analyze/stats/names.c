@@ -72,9 +72,11 @@ bool happening_of(const struct event *event, struct happening *happening)
 	case EV_REG_MR:
 	case EV_REREG_MR:
 	case EV_DEREG_MR:
-		/* All three begin with the region. An implicit on-demand or null one has no size.
+		/* All three begin with the region. An implicit on-demand or null one has no size,
+		 * and a key that DevX makes only names memory that is registered already.
 		 */
-		if (event->as.reg_mr.mr.length <= INT64_MAX)
+		if (event->as.reg_mr.mr.length <= INT64_MAX &&
+		    event->as.reg_mr.mr.kind != EV_MR_DEVX && event->as.reg_mr.mr.kind != EV_MR_UMR)
 			happening->length = event->as.reg_mr.mr.length;
 		return true;
 	case EV_POST_FAILED:

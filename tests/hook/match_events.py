@@ -25,8 +25,9 @@ PROFILER_EVENTS = {"stage", "injected"}
 # tests/rules/callers.sh and the scenarios of tests/cases/reports/memory.c test these.
 CODE_AND_MEMORY = {"call_site", "code_file", "mr_unmapped", "child_call", "child_lost_page",
                    "buffer_changed"}
+# tests/direct and tests/ucx test these.
+DIRECT = {"devx_refused", "qp_sample", "sampled_failure"}
 # They come by the clock. tests/record/progress.sh tests them.
-DIRECT = {"devx_refused", "qp_sample", "sampled_failure"}  # see tests/direct
 PROGRESS = {"progress", "cq_progress", "qp_progress", "srq_progress"}
 # For root; on InfiniBand, though not on EFA; and except in packed.sh.
 MAY_BE_ZERO = {"uid", "transport", "packed_records"}

@@ -7,8 +7,8 @@ add_library(ibvtrace-core SHARED arm.c builder.c call.c control_device.c control
 target_sources(ibvtrace-core PRIVATE cm.c cm_ids.c pending.c pending_verbs.c)
 target_sources(ibvtrace-core PRIVATE buffer_check.c callers.c children.c memory_checks.c mr_watch.c
   unmap_hooks.c)
-target_sources(ibvtrace-core PRIVATE devx.c direct.c init_obj.c sampling.c sampling_cq.c
-  sampling_sends.c)
+target_sources(ibvtrace-core PRIVATE devx.c devx_objects.c direct.c init_obj.c sampling.c
+  sampling_cq.c sampling_qp.c sampling_sends.c)
 target_link_libraries(ibvtrace-core PRIVATE abi abi_mlx5 events table Threads::Threads PUBLIC verbs_headers)
 # The wrappers rely on tail calls and inlining, whatever the build type.
 if(NOT SANITIZE)

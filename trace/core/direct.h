@@ -28,7 +28,7 @@ struct cq_sampling {
 	uint32_t position; /* of the next entry */
 	uint8_t previous[MLX5_COMPLETION_TAIL]; /* the entry before it, as it was read */
 	uint32_t skips; /* how often entries were passed over */
-	uint64_t looked_at, moved_at;
+	uint64_t looked_at;
 };
 
 struct send_sampling {
@@ -37,7 +37,6 @@ struct send_sampling {
 	uint32_t spare_blocks; /* passed over, and too few to count as one more request */
 	struct mlx5_control last_read;
 	bool sizes_vary;
-	uint64_t doubted_at; /* when the doorbell first made no sense */
 
 	/* From its completions. `recent` has their indexes, the latest first. */
 	uint16_t recent[RECENT_COMPLETIONS];
@@ -52,6 +51,7 @@ struct send_sampling {
 
 struct qp_sampling {
 	bool active, lost;
+	bool failing; /* this look has found a failure */
 	uint16_t recvs_rung;
 	uint32_t recv_skips;
 	struct send_sampling sends;
@@ -123,4 +123,9 @@ struct direct *direct_by_number(const struct tracked_context *context, enum dire
 static inline struct tracked_qp *direct_qp(const struct direct *direct)
 {
 	return (struct tracked_qp *)direct->object;
+}
+
+static inline struct tracked_resource *direct_resource(const struct direct *direct)
+{
+	return (struct tracked_resource *)direct->object;
 }

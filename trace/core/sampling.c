@@ -28,8 +28,6 @@
 #define LOOK_SHARE 150
 #define CREDIT_SHARE 300
 #define MOST_CREDIT ((int64_t)(10 * NS_PER_MS))
-/* A wait is written again when it reaches this, and whenever it has doubled. */
-#define LONG_WAIT_NS NS_PER_S
 
 static int64_t credit = MOST_CREDIT;
 static uint64_t credited_at;
@@ -39,66 +37,6 @@ static bool is_wanted(const struct direct *direct)
 {
 	return direct->object && !direct->object->dying && context_is_live(direct->context) &&
 	       direct->object->device->provider->wants & WANT_SAMPLES;
-}
-
-static bool read_doorbells(const struct look *look, const struct direct *direct,
-			   uint8_t record[2][MLX5_DOORBELL_SIZE])
-{
-	return direct->doorbell &&
-	       mlx5_peek(look->pid, direct->doorbell, record, 2 * MLX5_DOORBELL_SIZE);
-}
-
-/* The counts that were read stay, but there may have been more. */
-static void lose_qp(struct direct *qp)
-{
-	struct ev_qp_sample *sample = &qp->qp.sampling.sample;
-
-	qp->qp.sampling.lost = true;
-	doubt_count(qp, &sample->sends_accuracy,
-		    sample->sends ? EV_ACCURACY_ESTIMATE : EV_ACCURACY_UNKNOWN);
-	doubt_count(qp, &sample->recvs_accuracy, EV_ACCURACY_UNKNOWN);
-	sample->outstanding = EV_UNKNOWN;
-	sample->signaled = 0;
-}
-
-/* A QP that is `fresh` has only just been connected, and its counters began at 0. */
-static void begin_qp(const struct look *look, struct direct *qp, bool fresh)
-{
-	const struct ev_qp *info = &direct_qp(qp)->state.qp;
-	struct qp_sampling *sampling = &qp->qp.sampling;
-	struct ev_qp_sample *sample = &sampling->sample;
-	const struct direct *send_cq = sampled_cq(qp, EV_QUEUE_SEND);
-	const struct direct *recv_cq = sampled_cq(qp, EV_QUEUE_RECV);
-	uint8_t accuracy = sample->qp ? EV_ACCURACY_ESTIMATE : EV_ACCURACY_EXACT;
-	uint8_t record[2][MLX5_DOORBELL_SIZE] = {};
-	bool readable = read_doorbells(look, qp, record);
-
-	sampling->active = true;
-	sampling->lost = false;
-	sampling->recvs_rung = fresh ? 0 : mlx5_decode_doorbell(record[0]);
-	sampling->recv_skips = recv_cq ? recv_cq->cq.sampling.skips : 0;
-	sampling->sends = (struct send_sampling){
-		.rung = fresh ? 0 : mlx5_decode_doorbell(record[1]),
-		.completions_known = fresh || !send_cq || !send_cq->cq.sampling.following,
-		.skips = send_cq ? send_cq->cq.sampling.skips : 0,
-		.moved_at = look->now,
-	};
-	sampling->sends.skips_when_rung = sampling->sends.skips;
-	qp->qp.ring.qp_num = info->qp_num;
-	qp->qp.ring.qp_type = info->qp_type;
-	sample->qp = info->qp;
-	sample->qp_num = info->qp_num;
-	sample->outstanding = EV_UNKNOWN;
-	sample->signaled = 0;
-	sample->sends_accuracy = sample->arrivals_accuracy = accuracy;
-	sample->recvs_accuracy =
-		info->srq || !info->cap.max_recv_wr ? EV_ACCURACY_UNKNOWN : accuracy;
-	if (sampling->sends.rung)
-		direct_qp(qp)->progress.common.epoch = 0;
-	/* A DC target has no rings of its own. */
-	if (!readable && (qp->qp.ring.blocks || info->cap.max_recv_wr))
-		lose_qp(qp);
-	note_news(qp);
 }
 
 static bool is_connected(const struct direct *qp)
@@ -131,7 +69,7 @@ void sampling_follow(struct tracked_qp *tracked)
 		return;
 	look = begin_look(false);
 	begin_cqs(&look, qp, false);
-	begin_qp(&look, qp, tracked->state.attr.qp_state == IBV_QPS_RTR);
+	sampling_begin_qp(&look, qp, tracked->state.attr.qp_state == IBV_QPS_RTR);
 	qp->qp.sampling.sends.completions_known |= !qp->qp.sampling.sends.rung;
 	if (!qp_count++)
 		monitor_wake();
@@ -150,7 +88,7 @@ static void begin_late(const struct look *look)
 		qp_count += !qp->qp.sampling.sample.by_verbs;
 		begun |= !qp->qp.sampling.active;
 		if (!qp->qp.sampling.active)
-			begin_qp(look, qp, false);
+			sampling_begin_qp(look, qp, false);
 	}
 	if (!begun)
 		return;
@@ -162,61 +100,6 @@ static void begin_late(const struct look *look)
 
 		if (cq && qp->qp.sampling.sends.moved_at == look->now)
 			qp->qp.sampling.sends.skips_when_rung = cq->cq.sampling.skips;
-	}
-}
-
-static uint64_t sends_counted(const struct queue_counts *counts)
-{
-	uint64_t sends = 0;
-
-	for (unsigned int kind = 0; kind < SEND_KINDS; kind++)
-		sends += counts->sends[kind];
-	return sends;
-}
-
-/* A program may take a QP's rings only to look at them, and go on using verbs for some or all. */
-static void leave_to_verbs(struct direct *qp)
-{
-	const struct queue_counts *counts = &direct_qp(qp)->counts;
-	struct ev_qp_sample *sample = &qp->qp.sampling.sample;
-	bool by_verbs = sample->by_verbs;
-
-	if (sends_counted(counts) != qp->counted.sends) {
-		sample->sends_accuracy = EV_ACCURACY_UNKNOWN;
-		sample->outstanding = EV_UNKNOWN;
-		sample->sends = sample->signaled = 0;
-	}
-	if (counts->recvs != qp->counted.recvs)
-		sample->recvs_accuracy = EV_ACCURACY_UNKNOWN;
-	if (qp_is_polled_by_verbs(qp))
-		sample->arrivals_accuracy = EV_ACCURACY_UNKNOWN;
-	sample->by_verbs = !sample->sends && (sends_counted(counts) || qp_is_polled_by_verbs(qp));
-	if (sample->by_verbs != by_verbs)
-		note_news(qp);
-}
-
-static bool sends_are_sampled(const struct direct *qp)
-{
-	return qp->qp.sampling.active && !qp->qp.sampling.lost && qp->qp.ring.blocks &&
-	       qp->qp.sampling.sample.sends_accuracy != EV_ACCURACY_UNKNOWN &&
-	       direct_qp(qp)->state.attr.qp_state >= IBV_QPS_RTS;
-}
-
-static void take_qp_doorbells(const struct look *look, struct direct *qp, const uint8_t *record)
-{
-	struct qp_sampling *sampling = &qp->qp.sampling;
-	uint16_t recvs = mlx5_decode_doorbell(record) - sampling->recvs_rung;
-
-	leave_to_verbs(qp);
-	if (sends_are_sampled(qp))
-		sampling_note_rung(look, qp, mlx5_decode_doorbell(record + MLX5_SEND_DOORBELL));
-	if (sampling->lost) {
-		lose_qp(qp);
-	} else if (sampling->sample.recvs_accuracy != EV_ACCURACY_UNKNOWN) {
-		sampling->recvs_rung += recvs;
-		sampling->sample.recvs += recvs;
-		qp->counted.recvs += recvs;
-		direct_qp(qp)->counts.recvs += recvs;
 	}
 }
 
@@ -255,11 +138,11 @@ static void read_batch(const struct look *look, struct doorbell_batch *batch)
 
 		for (; i < end; i++)
 			if (batch->owners[i]->kind == DIRECT_QP)
-				take_qp_doorbells(look, batch->owners[i], records[i]);
+				sampling_take_doorbells(look, batch->owners[i], records[i]);
 			else
 				take_srq_doorbell(batch->owners[i], records[i]);
 		if (i < batch->count && batch->owners[i]->kind == DIRECT_QP)
-			lose_qp(batch->owners[i]);
+			sampling_lose_qp(batch->owners[i]);
 		else if (i < batch->count)
 			batch->owners[i]->doorbell = 0;
 	}
@@ -276,33 +159,6 @@ static void add_to_batch(const struct look *look, struct doorbell_batch *batch,
 	batch->addresses[batch->count++] = owner->doorbell;
 	if (batch->count == MLX5_PEEK_MAX)
 		read_batch(look, batch);
-}
-
-/* What the state of its CQs means for a QP's sample. */
-static void settle(const struct look *look, struct direct *qp)
-{
-	struct qp_sampling *sampling = &qp->qp.sampling;
-	struct ev_qp_sample *sample = &sampling->sample;
-	const struct direct *recv_cq = sampled_cq(qp, EV_QUEUE_RECV);
-	uint64_t waiting = look->now - sampling->sends.moved_at;
-
-	if (!cq_is_followed(recv_cq) || recv_cq->cq.sampling.skips != sampling->recv_skips) {
-		if (sample->arrivals_accuracy != EV_ACCURACY_UNKNOWN && recv_cq)
-			doubt_count(qp, &sample->recvs_accuracy, EV_ACCURACY_ESTIMATE);
-		doubt_count(qp, &sample->arrivals_accuracy, EV_ACCURACY_UNKNOWN);
-	}
-	sample->errors_seen = qp_completions_are_known(qp) && !qp_is_polled_by_verbs(qp);
-	if (!qp_completions_are_known(qp) && sample->outstanding != EV_UNKNOWN) {
-		sample->outstanding = EV_UNKNOWN;
-		sample->signaled = 0;
-		note_news(qp);
-	}
-	if (!sample->signaled)
-		sample->waiting_ns = 0;
-	else if (look->last || waiting >= MAX(LONG_WAIT_NS, 2 * sample->waiting_ns)) {
-		sample->waiting_ns = waiting;
-		note_news(qp);
-	}
 }
 
 static int64_t cpu_time(void)
@@ -347,13 +203,17 @@ static int64_t look_at_all(struct look *look)
 	{
 		if (!is_wanted(qp) || !qp->qp.sampling.active)
 			continue;
-		if ((look->last || credit > 0) && sends_are_sampled(qp) &&
-		    sampling_sends_are_due(look, qp)) {
+		if ((look->last || credit > 0 || qp->qp.sampling.failing) &&
+		    sampling_has_sends(qp) && sampling_sends_are_due(look, qp)) {
 			since = cpu_time();
 			sampling_read_sends(look, qp);
 			pay(&since);
 		}
-		settle(look, qp);
+		sampling_settle(look, qp);
+		/* Many programs abort at their first failure, long before the next round. */
+		if (qp->qp.sampling.failing)
+			sampling_write(qp->object);
+		qp->qp.sampling.failing = false;
 	}
 	return cpu_time() - start - (credit_before - credit);
 }
@@ -417,9 +277,9 @@ static void last_look_at(struct direct *qp)
 	batch.count = 0;
 	add_to_batch(&look, &batch, qp);
 	read_batch(&look, &batch);
-	if (sends_are_sampled(qp))
+	if (sampling_has_sends(qp))
 		sampling_read_sends(&look, qp);
-	settle(&look, qp);
+	sampling_settle(&look, qp);
 	sampling_write(qp->object);
 }
 

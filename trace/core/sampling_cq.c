@@ -91,6 +91,7 @@ static void take_entry(const struct look *look, struct direct *cq,
 	qp->counted.completions++;
 	if (entry->status) {
 		direct_qp(qp)->counts.errors++;
+		qp->qp.sampling.failing = true;
 		record_failure(look, cq, qp, entry);
 		return;
 	}
@@ -125,7 +126,6 @@ static bool read_entries(const struct look *look, struct direct *cq, uint32_t mo
 			take_entry(look, cq, &entry, history);
 			memcpy(sampling->previous, tails[i], sizeof(sampling->previous));
 			sampling->position++;
-			sampling->moved_at = look->now;
 		}
 	}
 	return false;
@@ -178,31 +178,48 @@ static void catch_up(const struct look *look, struct direct *cq, bool lapped)
 	if (!behind || sampling->lost)
 		return;
 	sampling->skips += lapped || count < behind;
-	sampling->moved_at = look->now;
 	move_to(look, cq, end - count);
 	if (!sampling->lost)
 		read_entries(look, cq, count, false);
 }
 
-void sampling_read_cq(const struct look *look, struct direct *cq)
+enum cq_news {
+	CQ_UNREADABLE,
+	CQ_STILL,
+	CQ_HAS_MORE,
+	CQ_LAPPED
+};
+
+static enum cq_news glance(const struct look *look, const struct direct *cq)
 {
 	const struct ev_cq *info = &((struct tracked_resource *)cq->object)->cq;
-	struct cq_sampling *sampling = &cq->cq.sampling;
+	const struct cq_sampling *sampling = &cq->cq.sampling;
 	uint8_t tails[2][MLX5_COMPLETION_TAIL];
 	struct mlx5_completion next;
 
-	/* One that has been resized lies elsewhere. */
-	sampling->lost |= (uint32_t)info->cqe + 1 < cq->cq.ring.entries ||
-			  (uint32_t)info->cqe > cq->cq.ring.entries;
-	sampling->lost = sampling->lost || !mlx5_read_tails(look->pid, &cq->cq.ring,
-							    sampling->position - 1, 2, tails);
-	if (sampling->lost)
-		return;
-	next = mlx5_decode_completion(tails[1]);
+	/* One that has been resized lies elsewhere. Verbs counts one entry less than there are. */
+	if (cq->cq.ring.entries - (uint32_t)info->cqe > 1 ||
+	    !mlx5_read_tails(look->pid, &cq->cq.ring, sampling->position - 1, 2, tails))
+		return CQ_UNREADABLE;
 	if (memcmp(tails[0], sampling->previous, sizeof(sampling->previous)) != 0)
-		catch_up(look, cq, true);
-	else if (mlx5_is_at(&cq->cq.ring, &next, sampling->position) &&
-		 !read_entries(look, cq, look->thorough ? MANY_ENTRIES : FEW_ENTRIES, false))
-		catch_up(look, cq, false);
-	sampling->looked_at = look->now;
+		return CQ_LAPPED;
+	next = mlx5_decode_completion(tails[1]);
+	return mlx5_is_at(&cq->cq.ring, &next, sampling->position) ? CQ_HAS_MORE : CQ_STILL;
+}
+
+bool sampling_cq_has_moved(const struct look *look, const struct direct *cq)
+{
+	return glance(look, cq) > CQ_STILL;
+}
+
+void sampling_read_cq(const struct look *look, struct direct *cq)
+{
+	enum cq_news news = glance(look, cq);
+
+	cq->cq.sampling.lost = news == CQ_UNREADABLE;
+	if (news == CQ_LAPPED ||
+	    (news == CQ_HAS_MORE &&
+	     !read_entries(look, cq, look->thorough ? MANY_ENTRIES : FEW_ENTRIES, false)))
+		catch_up(look, cq, news == CQ_LAPPED);
+	cq->cq.sampling.looked_at = look->now;
 }

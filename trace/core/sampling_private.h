@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Between sampling.c, sampling_cq.c and sampling_sends.c. */
+/* What the files of sampling ask of each other. */
 #pragma once
 
 #include "trace/core/sampling.h"
@@ -11,11 +11,24 @@ struct look {
 	bool last; /* and there may be no other look */
 };
 
+/* sampling_qp.c */
+
+/* A QP that is `fresh` has only just been connected, and its counters began at 0. */
+void sampling_begin_qp(const struct look *look, struct direct *qp, bool fresh);
+/* The counts that were read stay, but there may have been more. */
+void sampling_lose_qp(struct direct *qp);
+void sampling_take_doorbells(const struct look *look, struct direct *qp, const uint8_t *record);
+bool sampling_has_sends(const struct direct *qp);
+/* At the end of a look: what the state of its CQs means for a QP's sample. */
+void sampling_settle(const struct look *look, struct direct *qp);
+
 /* sampling_cq.c */
 
 /* Starts at the CQ's end. With `history`, what is there tells how far its QPs have got. */
 void sampling_begin_cq(const struct look *look, struct direct *cq, bool history);
 void sampling_read_cq(const struct look *look, struct direct *cq);
+/* Whether sampling_read_cq() would find anything. */
+bool sampling_cq_has_moved(const struct look *look, const struct direct *cq);
 
 /* sampling_sends.c */
 

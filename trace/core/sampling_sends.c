@@ -14,6 +14,7 @@
 #include "trace/core/sampling_private.h"
 
 #define COUNTER_RANGE 65536U
+#define MOST_BLOCKS 16U /* of one request */
 /* An estimate rests on so many requests at most. */
 #define SIZED_REQUESTS 4U
 /* What is outstanding is looked for once a queue has been still for this long. */
@@ -35,8 +36,9 @@ static void note_move(struct direct *qp, uint64_t now)
 void sampling_note_completed(struct direct *qp, uint16_t index, uint32_t skips, uint64_t now)
 {
 	struct send_sampling *sends = &qp->qp.sampling.sends;
+	bool began_at_zero = sends->rung == (uint16_t)sends->rung_blocks;
 
-	if (sends->recent_count || sends->completions_known)
+	if (sends->recent_count || began_at_zero)
 		sends->completed_blocks += (uint16_t)(index - sends->recent[0]);
 	for (int i = RECENT_COMPLETIONS - 1; i; i--)
 		sends->recent[i] = sends->recent[i - 1];
@@ -105,25 +107,15 @@ static uint16_t blocks_with_known_start(const struct direct *qp)
 }
 
 /*
- * A ring can be lapped only as its requests complete. If none does by the next look, the doorbell's
- * memory has been freed and used for something else.
+ * No more than a ring's worth can await completion. If more seems to, and the CQ has nothing new
+ * to account for that, the doorbell's memory has been freed and used for something else.
  */
-static bool makes_sense(const struct look *look, struct direct *qp, uint16_t blocks)
+static bool makes_sense(const struct look *look, const struct direct *qp, uint16_t rung)
 {
-	struct send_sampling *sends = &qp->qp.sampling.sends;
-	const struct direct *cq = sampled_cq(qp, EV_QUEUE_SEND);
-	uint16_t uncompleted = sends->rung + blocks - sends->recent[0];
+	uint16_t uncompleted = rung - qp->qp.sampling.sends.recent[0];
 
-	if (blocks <= qp->qp.ring.blocks || !cq_is_followed(cq) ||
-	    uncompleted <= 2 * qp->qp.ring.blocks ||
-	    cq->cq.sampling.moved_at >= (sends->doubted_at ? sends->doubted_at + 1 : look->now)) {
-		sends->doubted_at = 0;
-		return true;
-	}
-	qp->qp.sampling.lost = sends->doubted_at;
-	sends->doubted_at = look->now;
-	doubt_count(qp, &qp->qp.sampling.sample.sends_accuracy, EV_ACCURACY_ESTIMATE);
-	return false;
+	return !qp_completions_are_known(qp) || uncompleted <= 2 * qp->qp.ring.blocks ||
+	       sampling_cq_has_moved(look, sampled_cq(qp, EV_QUEUE_SEND));
 }
 
 /* The CQ is read before the doorbell, so no more can have completed than has been rung. */
@@ -136,9 +128,12 @@ void sampling_note_rung(const struct look *look, struct direct *qp, uint16_t run
 	uint64_t blocks = (uint16_t)(rung - sends->rung);
 
 	sends->skips_when_rung = skips;
-	if (!makes_sense(look, qp, blocks))
+	qp->qp.sampling.lost = blocks && !makes_sense(look, qp, rung);
+	if (qp->qp.sampling.lost)
 		return;
-	if (sends->completed_blocks > sends->rung_blocks + blocks)
+	/* What was outstanding when sampling began has completed, but is not among those rung. */
+	if (sends->completed_blocks >
+	    sends->rung_blocks + blocks + qp->qp.ring.blocks + MOST_BLOCKS)
 		blocks += roundup(sends->completed_blocks - sends->rung_blocks - blocks,
 				  COUNTER_RANGE);
 	if (!blocks) {

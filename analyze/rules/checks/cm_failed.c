@@ -52,7 +52,7 @@ static void tell_address(struct diagnosis *d, const struct cm_failure *failure)
 			    info->local_addr[0] ? cm_local(info).text : "which the kernel chose");
 		break;
 	default:
-		break;
+		finding_say(d, "The kernel could not resolve the address.");
 	}
 	finding_advise(d,
 		       "Check the address, and that the interface which 'ip route get %s' names is "

@@ -1,0 +1,6 @@
+add_executable(direct-driver driver.c queues.c)
+target_link_libraries(direct-driver PRIVATE rig mock-kernel mlx5 util)
+
+if(ENABLE_LTTNG)
+  script_test(sampling LABELS asan)
+endif()
