@@ -8,7 +8,7 @@
  *   blocks=N   Later requests take N blocks, and carry inline data if N > 1. With 0 they vary.
  *   signal=N   Every Nth is signalled.
  *   post=N     Posts and completes N requests.
- *   time=N     The same, and prints the nanoseconds for each.
+ *   time=N     The same, for bench/sampling: see compare().
  *   leave=N    Posts N that do not complete.
  *   fail=N     Posts N. The first has a wrong rkey and fails, and the others are flushed.
  *   verbs=N    Posts and polls N through verbs.
@@ -19,11 +19,11 @@
  */
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tests/direct/queues.h"
 #include "tests/mock/adapter.h"
-#include "util/clock.h"
 
 #define WRONG_RKEY 0xbad00
 
@@ -91,6 +91,59 @@ static void post_and_complete(long count)
 	}
 }
 
+static double seconds(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static double cpu_to_post(long count)
+{
+	double start = seconds(CLOCK_THREAD_CPUTIME_ID);
+
+	post_and_complete(count);
+	return seconds(CLOCK_THREAD_CPUTIME_ID) - start;
+}
+
+/* In memory that the tracer does not know of. */
+static double cpu_to_post_unseen(long count)
+{
+	static _Alignas(4096) struct {
+		uint8_t sends[SEND_BLOCKS * MLX5_SEND_WQE_BB], completions[CQ_ENTRIES * 128];
+		__be32 doorbell[2];
+	} unseen;
+	const struct queues real = queues;
+	const uint32_t real_completed = completed;
+	const uint16_t real_head = head;
+	double cpu;
+
+	queues.sends = unseen.sends;
+	queues.completions = unseen.completions;
+	queues.doorbell = unseen.doorbell + MLX5_SND_DBR;
+	cpu = cpu_to_post(count);
+	queues = real;
+	completed = real_completed;
+	head = real_head;
+	posted -= count;
+	return cpu;
+}
+
+/*
+ * Prints the nanoseconds for a request in unseen rings, and how many times that it takes in the
+ * real ones. Then, of the latter turn, the other threads' CPU time and the time that passed.
+ */
+static void compare(long count)
+{
+	double unseen = cpu_to_post_unseen(count), start = seconds(CLOCK_MONOTONIC);
+	double all = seconds(CLOCK_PROCESS_CPUTIME_ID), own = cpu_to_post(count);
+
+	all = seconds(CLOCK_PROCESS_CPUTIME_ID) - all;
+	printf("%f %f %f %f\n", unseen * 1e9 / (double)count, own / unseen, all - own,
+	       seconds(CLOCK_MONOTONIC) - start);
+}
+
 static void fail(long count)
 {
 	uint16_t indexes[SEND_BLOCKS];
@@ -130,13 +183,14 @@ static void use_verbs_in_child(void)
 static void run(const char *step, const char *value)
 {
 	const long number = strtol(value, NULL, 10);
-	const uint64_t start = clock_now_ns();
 
 	if (!strcmp(step, "blocks"))
 		blocks = number;
 	else if (!strcmp(step, "signal"))
 		signal_every = number;
-	else if (!strcmp(step, "post") || !strcmp(step, "time"))
+	else if (!strcmp(step, "time"))
+		compare(number);
+	else if (!strcmp(step, "post"))
 		post_and_complete(number);
 	else if (!strcmp(step, "leave"))
 		for (long i = 0; i < number; i++)
@@ -162,8 +216,6 @@ static void run(const char *step, const char *value)
 		queues_destroy_qp(&queues);
 	else
 		MUST(!"a known step");
-	if (!strcmp(step, "time"))
-		printf("%.4f\n", (double)(clock_now_ns() - start) / (double)number);
 }
 
 int main(int argc, char **argv)

@@ -5,6 +5,7 @@ import unittest
 from errno import EREMOTEIO
 from typing import Any
 
+from job_stories import Job
 from story import BUFFER, MS, SECOND, SIGNALED, End, Story
 
 UNKNOWN = 2**32 - 1
@@ -107,6 +108,42 @@ class Direct(Story):
     def test_wait_that_no_sample_vouches_for(self) -> None:
         self.stall(20 * MS)
         self.expect(SAMPLED)
+
+
+class SampledJob(Job):
+    """Its rounds show no polls, so the recorder's look at the threads must stand in for them."""
+
+    def stand_still(self, asleep: int | None = None, looked_at: bool = True) -> None:
+        for _ in range(8):
+            self.wait(500 * MS)
+            for rank in self.ranks:
+                rank.round(False, sampled=2)
+        for number, rank in enumerate(self.ranks if looked_at else ()):
+            rank.seen("process_state", threads=2, running=int(number != asleep))
+
+    def test_one_rank_sleeps(self) -> None:
+        self.ring(5)
+        self.ask(1, 2, taken=True)
+        self.stand_still(asleep=2)
+        self.expect("error hang: rank 2 .*Sampling shows no traffic since.*is taken to wait")
+        self.blames(102)
+
+    def test_all_compute(self) -> None:
+        self.ring(5)
+        self.stand_still()
+        self.expect()
+
+    def test_all_run_and_one_awaits_an_answer(self) -> None:
+        self.ring(5)
+        self.ask(1, 2, taken=True)
+        self.stand_still()
+        self.expect("warning hang likely: .*they may all be computing")
+
+    def test_threads_are_not_known(self) -> None:
+        self.ring(5)
+        self.ask(1, 2, taken=True)
+        self.stand_still(looked_at=False)
+        self.expect()
 
 
 if __name__ == "__main__":

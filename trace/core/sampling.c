@@ -25,8 +25,8 @@
 /* What it costs to wake the monitor, which it cannot measure. */
 #define WAKE_NS (15 * NS_PER_US)
 /* Looks take one part in so many of the time, and so does the credit. */
-#define LOOK_SHARE 150
-#define CREDIT_SHARE 300
+#define LOOK_SHARE 200
+#define CREDIT_SHARE 600
 #define MOST_CREDIT ((int64_t)(10 * NS_PER_MS))
 
 static int64_t credit = MOST_CREDIT;
