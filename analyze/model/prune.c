@@ -81,6 +81,7 @@ void model_prune(struct model *model, int64_t time)
 	prune_qps(model, time);
 	array_for_each(&model->processes, process) {
 		if (!(*process)->pub.ended || (*process)->pub.ended >= time) {
+			notes_clear(&(*process)->notes);
 			model->processes.items[kept++] = *process;
 			continue;
 		}
