@@ -142,6 +142,8 @@ static void judge_unreachable(struct diagnosis *d, const struct model *model,
 					   phrase_span(failure->time - failure->id->asked).text)
 					    .text :
 				    "");
+	else
+		finding_say(d, "The kernel gave up on the connection before it was established.");
 	if (info->listener)
 		finding_advise(d, "Check that the client still runs, and reads its CM events.");
 	else

@@ -85,6 +85,8 @@ static void report_death(struct diagnosis *d, const struct job_case *c, const st
 	    node->ended - node->polled >= PAUSE_NS)
 		finding_say(d, "Its last traffic came %s before that.",
 			    phrase_span(node->ended - node->moved).text);
+	finding_say(d, node->tore_down ? "It had destroyed its QPs first." :
+					 "It was not seen to destroy its QPs.");
 	if (verdict->companions)
 		finding_say(d, "At that moment, %s ended in the same way.",
 			    phrase_others(c, verdict->companions).text);
@@ -127,6 +129,7 @@ static void report_cut_off(struct diagnosis *d, const struct job_case *c)
 		return;
 	finding_of_job(d, SEVERITY_INFO, NULL, first->pub.ended,
 		       "the whole job was ended from outside, and some ranks outlived their peers");
+	finding_say(d, "The first to end was %s.", phrase_rank(first).text);
 	fold_errors(d, c);
 	say_other_ends(d, c);
 	finding_advise(d, "If that was its time limit, these errors mean nothing.");

@@ -130,8 +130,9 @@ static void every_post_ends_once_and_every_finding_is_whole(void **state)
 		for (size_t i = 0; i < findings.count; i++) {
 			const struct finding *finding = findings.items[i];
 
-			assert_true(finding->summary[0] && finding->advice[0] &&
-				    finding->evidence_count);
+			if (!finding->summary[0] || !finding->advice[0] || !finding->evidence_count)
+				fail_msg("seed %ld: a part of %s is empty: %s", round,
+					 finding->rule, finding->summary);
 			assert_true(!finding->cause.finding ||
 				    is_listed(&findings, finding->cause.finding));
 			assert_true(!i || finding->severity >= findings.items[i - 1]->severity);
