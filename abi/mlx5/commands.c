@@ -21,7 +21,7 @@
 	X(SQERR2RTS_QP, 0x506, MODIFY_QP)        \
 	X(2ERR_QP, 0x507, MODIFY_QP)             \
 	X(2RST_QP, 0x50a, MODIFY_QP)             \
-	X(QUERY_QP, 0x50b, OTHER)                \
+	X(QUERY_QP, 0x50b, QUERY_QP)             \
 	X(SQD_RTS_QP, 0x50c, MODIFY_QP)          \
 	X(INIT2INIT_QP, 0x50e, MODIFY_QP)        \
 	X(CREATE_DCT, 0x710, CREATE_DCT)         \
@@ -93,12 +93,14 @@ struct mlx5_command mlx5_decode_command(struct mlx5_bytes in, struct mlx5_bytes 
 #define ROW(name, opcode, kind) { MLX5_COMMAND_##kind, #name, opcode },
 	static const struct mlx5_command known[] = { OPCODES(ROW) };
 	struct mlx5_command command = { .name = "", .opcode = opcode_of(in) };
+	bool names_qp;
 
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
 		if (known[i].opcode == command.opcode)
 			command = known[i];
 	command.modifier = get(in, 0x30, 16);
-	command.number = get(command.kind == MLX5_COMMAND_MODIFY_QP ? in : out, 0x48, 24);
+	names_qp = command.kind == MLX5_COMMAND_MODIFY_QP || command.kind == MLX5_COMMAND_QUERY_QP;
+	command.number = get(names_qp ? in : out, 0x48, 24);
 	command.status = get(out, 0, 8);
 	command.syndrome = get(out, 0x20, 32);
 	return command;

@@ -24,6 +24,7 @@ enum mlx5_command_kind {
 	MLX5_COMMAND_CREATE_QP,
 	MLX5_COMMAND_CREATE_DCT,
 	MLX5_COMMAND_MODIFY_QP,
+	MLX5_COMMAND_QUERY_QP,
 };
 
 struct mlx5_command {

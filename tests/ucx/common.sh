@@ -4,6 +4,9 @@ need ucx_perftest jq ss
 
 # UCX's usual hook would patch the mock's mmap(). With its default timeout a dead peer takes 9 s.
 export UCX_MEM_MMAP_HOOK_MODE=none UCX_RC_TIMEOUT=10ms
+# It aborts on a failed request. With no backtrace to print first, the tracer has the least time.
+export UCX_HANDLE_ERRORS=none
+ulimit -c 0
 export MOCK_ADAPTER=$TMP/adapter MOCK_KERNEL=$BUILD/tests/lib/libmock-kernel.so
 # A program that is not instrumented needs the sanitizer's own library before the mock.
 [ -z "$SANITIZE" ] || MOCK_KERNEL="$(ldd "$MOCK_KERNEL" | awk '/lib[at]san/ { print $3 }') $MOCK_KERNEL"

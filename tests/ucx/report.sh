@@ -2,7 +2,8 @@
 # Stock UCX runs rc_mlx5 on the mock's adapter, with DevX and without. UCX writes the commands and
 # the requests, the adapter counts them, and the report must agree with both.
 #
-# SHOW=1 prints the reports. ONLY="healthy stall" chooses among the cases.
+# FULL=1 adds a run in one process. SHOW=1 prints the reports.
+# ONLY="healthy stall" chooses among the cases.
 source "$(dirname "$0")/../lib.sh"
 # shellcheck source=common.sh
 source "$TESTS/ucx/common.sh"
@@ -97,7 +98,7 @@ case_refused() {
 
 for devx in true false; do
 	if $devx; then export UCX_IB_MLX5_DEVX=y; else export UCX_IB_MLX5_DEVX=n; fi
-	for name in ${ONLY:-healthy loopback rkey dead stall refused}; do
+	for name in ${ONLY:-healthy rkey dead stall refused ${FULL:+loopback}}; do
 		echo "$name, UCX_IB_MLX5_DEVX=$UCX_IB_MLX5_DEVX"
 		"case_$name"
 	done

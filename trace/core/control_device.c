@@ -2,7 +2,9 @@
 /* Wrappers for a device as a whole: closing it, queries and asynchronous events. */
 #include "trace/core/control.h"
 
+#include "trace/core/lifecycle.h"
 #include "trace/core/record.h"
+#include "trace/core/sampling.h"
 
 static void wrap_free_context(struct ibv_context *verbs)
 {
@@ -85,6 +87,8 @@ static int wrap_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 {
 	CALL(qp->context, query_qp, CALL_PASSES);
 
+	if (!core_lock_is_mine())
+		sampling_last_look(registry_find(qp, OBJECT_QP));
 	return CALL_RUN(query_qp, qp, attr, mask, init);
 }
 
@@ -100,10 +104,10 @@ void control_wrap_device(struct verbs_ops *ops)
 	ops->free_context = wrap_free_context;
 	ops->async_event = wrap_async_event;
 	ops->cq_event = wrap_cq_event;
+	ops->query_qp = wrap_query_qp;
 	if (interceptor) {
 		ops->query_device_ex = wrap_query_device_ex;
 		ops->query_port = wrap_query_port;
-		ops->query_qp = wrap_query_qp;
 		ops->query_srq = wrap_query_srq;
 	}
 }

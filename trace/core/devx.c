@@ -123,14 +123,16 @@ static void end_destroy(const struct call *call, struct destruction *end)
 	}
 }
 
-static void begin_modify(const struct call *call, const struct devx_ioctl *devx)
+static void look_if_last_chance(const struct call *call, const struct devx_ioctl *devx)
 {
 	struct mlx5_command command;
 
-	if (!(device_wants(call->context->object.device) & WANT_SAMPLES))
+	if (!context_is_live(call->context) || core_lock_is_mine() ||
+	    !(device_wants(call->context->object.device) & WANT_SAMPLES))
 		return;
 	command = peek_command(devx->in, (struct mlx5_bytes){});
-	if (command.kind == MLX5_COMMAND_MODIFY_QP && mlx5_stops_qp(&command))
+	if (command.kind == MLX5_COMMAND_QUERY_QP ||
+	    (command.kind == MLX5_COMMAND_MODIFY_QP && mlx5_stops_qp(&command)))
 		sampling_last_look((struct tracked_object *)devx_qp_numbered(call, command.number));
 }
 
@@ -172,8 +174,8 @@ static NOINLINE int devx_ioctl(struct ibv_context *verbs, int fd, unsigned long 
 
 	if (destroys)
 		begin_destroy(&call, devx.handle, &end);
-	else if (devx.method == DEVX_MODIFY)
-		begin_modify(&call, &devx);
+	else if (devx.method == DEVX_MODIFY || query)
+		look_if_last_chance(&call, &devx);
 	ret = run(&call, fd, request, argument);
 	/* libmlx5 makes queries as it opens a device, and to answer those of the core's own. */
 	if (query && (!ret || !context_is_live(call.context) || core_lock_is_mine()))

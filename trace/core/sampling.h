@@ -26,6 +26,8 @@ void sampling_follow(struct tracked_qp *qp);
 /*
  * Without the lock, before the program stops, resets or destroys a QP, or closes a context: reads
  * and records what would be lost. Any object may be given, or NULL.
+ *
+ * A query of a QP counts too: UCX makes one to describe a failed request, and then aborts.
  */
 void sampling_last_look(const struct tracked_object *object);
 
