@@ -41,8 +41,9 @@ static const struct method *method_of(const struct ib_uverbs_ioctl_hdr *header)
 
 enum devx_method devx_method_of(unsigned long request, const void *argument)
 {
-	const struct method *method =
-		(uint32_t)request == (uint32_t)RDMA_VERBS_IOCTL ? method_of(argument) : NULL;
+	const struct method *method = (uint32_t)request == (uint32_t)RDMA_VERBS_IOCTL && argument ?
+					      method_of(argument) :
+					      NULL;
 
 	return method ? method->method : DEVX_NONE;
 }

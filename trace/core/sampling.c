@@ -75,6 +75,15 @@ void sampling_follow(struct tracked_qp *tracked)
 		monitor_wake();
 }
 
+/* A program may take a CQ's ring after its QP's. */
+static bool has_new_cq(const struct direct *qp)
+{
+	const struct direct *send = sampled_cq(qp, EV_QUEUE_SEND);
+	const struct direct *recv = sampled_cq(qp, EV_QUEUE_RECV);
+
+	return (send && !send->cq.sampling.following) || (recv && !recv->cq.sampling.following);
+}
+
 /* A CQ's history is read once all of its QPs are ready for it. */
 static void begin_late(const struct look *look)
 {
@@ -86,7 +95,7 @@ static void begin_late(const struct look *look)
 		if (!is_wanted(qp) || !is_connected(qp))
 			continue;
 		qp_count += !qp->qp.sampling.sample.by_verbs;
-		begun |= !qp->qp.sampling.active;
+		begun |= !qp->qp.sampling.active || has_new_cq(qp);
 		if (!qp->qp.sampling.active)
 			sampling_begin_qp(look, qp, false);
 	}
