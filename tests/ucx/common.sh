@@ -8,8 +8,6 @@ export UCX_MEM_MMAP_HOOK_MODE=none UCX_RC_TIMEOUT=10ms
 export UCX_HANDLE_ERRORS=none
 ulimit -c 0
 export MOCK_ADAPTER=$TMP/adapter MOCK_KERNEL=$BUILD/tests/lib/libmock-kernel.so
-# A program that is not instrumented needs the sanitizer's own library before the mock.
-[ -z "$SANITIZE" ] || MOCK_KERNEL="$(ldd "$MOCK_KERNEL" | awk '/lib[at]san/ { print $3 }') $MOCK_KERNEL"
 
 # shellcheck disable=SC2034 # for the tests
 PERFTEST=(ucx_perftest -x rc_mlx5 -d mlx5_0:1 -w 1 -f)
