@@ -9,8 +9,8 @@
 
 #include "cli/cli.h"
 #include "record/daemon.h"
-#include "record/process.h"
 #include "record/watch.h"
+#include "util/process.h"
 #include "util/units.h"
 
 int pids_parse(char *list, pid_t pids[MAX_PIDS], size_t *count, struct error *error)

@@ -2,8 +2,8 @@
 /* Which processes should be in the trace, and which of them are. Zeroed memory has none. */
 #pragma once
 
-#include "record/process.h"
 #include "record/watch.h"
+#include "util/process.h"
 
 #define VERBS_LIBRARY "/libibverbs.so"
 #define VERBS_DEVICE_FILE "/dev/infiniband/uverbs"

@@ -22,8 +22,8 @@
 
 #include <lttng/lttng.h>
 
-#include "record/process.h"
 #include "record/session.h"
+#include "util/process.h"
 #include "util/subprocess.h"
 #include "util/text.h"
 

@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "record/threads.h"
+#include "inspect/threads.h"
 #include "util/clock.h"
 #include "util/text.h"
 

@@ -11,7 +11,7 @@
 
 #include "record/daemon.h"
 #include "record/folder.h"
-#include "record/process.h"
+#include "util/process.h"
 #include "util/tree.h"
 
 #define START_WAIT_MS 8000

@@ -8,8 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "record/process.h"
 #include "util/clock.h"
+#include "util/process.h"
 
 #define POLL_MS 20
 

@@ -5,5 +5,6 @@ add_library(util STATIC clock.c debug.c error.c histogram.c log.c map.c outfile.
 target_sources(util PRIVATE
   memlock.c
   proc_stat.c
+  process.c
   subprocess.c)
 target_link_libraries(util PUBLIC ${CMAKE_DL_LIBS})

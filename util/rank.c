@@ -2,54 +2,75 @@
 #include "util/rank.h"
 
 #include <limits.h>
-#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "util/units.h"
 
-int rank_first_number(const char *const *names)
+static int number(char *const *environment, const char *name)
 {
+	size_t length = strlen(name);
 	struct error ignored;
 	uint64_t value;
 
-	for (; *names; names++) {
-		const char *text = getenv(*names);
-
-		if (text && !parse_number(text, 0, INT_MAX, &value, &ignored))
-			return (int)value;
-	}
+	for (char *const *entry = environment; entry && *entry; entry++)
+		if (!strncmp(*entry, name, length) && (*entry)[length] == '=')
+			return parse_number(*entry + length + 1, 0, INT_MAX, &value, &ignored) ?
+				       -1 :
+				       (int)value;
 	return -1;
 }
 
-static int number(const char *name)
+static int first_number(char *const *environment, const char *const *names)
 {
-	return rank_first_number((const char *[]){ name, NULL });
+	int value = -1;
+
+	for (; *names && value < 0; names++)
+		value = number(environment, *names);
+	return value;
+}
+
+int rank_first_number(const char *const *names)
+{
+	return first_number(environ, names);
 }
 
 int rank_slurm_step(void)
 {
-	return number("SLURM_STEP_ID");
+	return number(environ, "SLURM_STEP_ID");
+}
+
+int rank_in(char *const *environment)
+{
+	int rank = first_number(environment,
+				(const char *[]){ "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+						  "MV2_COMM_WORLD_RANK", NULL });
+
+	/* Without WORLD_SIZE, a name as common as RANK may mean anything. */
+	if (rank < 0 && number(environment, "WORLD_SIZE") > 0)
+		rank = number(environment, "RANK");
+	/* A batch script has SLURM_PROCID too, and is no rank. */
+	if (rank < 0 && number(environment, "SLURM_STEP_ID") >= 0)
+		rank = number(environment, "SLURM_PROCID");
+	return rank;
+}
+
+unsigned int rank_world_size_in(char *const *environment)
+{
+	int rank = rank_in(environment);
+	int size = first_number(environment, (const char *[]){ "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
+							       "MV2_COMM_WORLD_SIZE", "WORLD_SIZE",
+							       "SLURM_STEP_NUM_TASKS", NULL });
+
+	return rank >= 0 && size > rank ? size : 0;
 }
 
 int rank_from_environment(void)
 {
-	int rank = rank_first_number((const char *[]){ "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-						       "PMI_RANK", "MV2_COMM_WORLD_RANK", NULL });
-
-	/* Without WORLD_SIZE, a name as common as RANK may mean anything. */
-	if (rank < 0 && number("WORLD_SIZE") > 0)
-		rank = number("RANK");
-	/* A batch script has SLURM_PROCID too, and is no rank. */
-	if (rank < 0 && rank_slurm_step() >= 0)
-		rank = number("SLURM_PROCID");
-	return rank;
+	return rank_in(environ);
 }
 
 unsigned int rank_world_size(void)
 {
-	int rank = rank_from_environment();
-	int size = rank_first_number((const char *[]){ "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",
-						       "MV2_COMM_WORLD_SIZE", "WORLD_SIZE",
-						       "SLURM_STEP_NUM_TASKS", NULL });
-
-	return rank >= 0 && size > rank ? size : 0;
+	return rank_world_size_in(environ);
 }

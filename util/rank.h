@@ -13,3 +13,7 @@ int rank_first_number(const char *const *names);
 
 /* The Slurm step, or -1 outside one, as in a batch script or an interactive shell. */
 int rank_slurm_step(void);
+
+/* rank_from_environment() and rank_world_size() for another environment, which ends with NULL. */
+int rank_in(char *const *environment);
+unsigned int rank_world_size_in(char *const *environment);

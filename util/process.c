@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "record/process.h"
+#include "util/process.h"
 
 #include <dirent.h>
 #include <limits.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-#include "record/threads.h"
+#include "inspect/threads.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -73,26 +73,70 @@ static bool is_tracers(const char *name)
 	return !strcmp(name, "ibvtrace") || (dash && !strcmp(dash, "-ust"));
 }
 
-static void add_thread(struct threads_look *look, const char *task, pid_t tid,
-		       const struct proc_stat *stat)
+static const char *state_text(char letter)
 {
-	bool running = stat->state == 'R', stopped = stat->state == 'T' || stat->state == 't';
-	struct ev_thread_state *thread;
+	if (letter == 'R')
+		return "running";
+	if (letter == 'T' || letter == 't')
+		return "stopped";
+	return letter == 'D' ? "blocked" : "sleeping";
+}
 
-	look->process.running += running;
-	look->process.stopped &= stopped;
-	if (look->process.threads++ >= THREADS_SHOWN)
-		return;
-	thread = &look->threads[look->process.threads - 1];
-	thread->tid = tid;
-	text_copy(thread->name, sizeof(thread->name), stat->name);
-	text_copy(thread->state, sizeof(thread->state),
-		  running	     ? "running" :
-		  stopped	     ? "stopped" :
-		  stat->state == 'D' ? "blocked" :
-				       "sleeping");
-	if (!running && !stopped)
-		read_wait(task, thread->waits_in);
+void threads_visit(pid_t pid, size_t with_waits, thread_visitor *visit, void *data)
+{
+	char task[64], path[96];
+	const struct dirent *entry;
+	size_t count = 0;
+	DIR *tasks;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	tasks = opendir(path);
+	while (tasks && (entry = readdir(tasks))) {
+		pid_t tid = atoi(entry->d_name);
+		struct ev_thread_state thread = { .tid = tid };
+		struct proc_stat stat;
+
+		snprintf(task, sizeof(task), "/proc/%d/task/%d", pid, tid);
+		snprintf(path, sizeof(path), "%s/stat", task);
+		if (!tid || !proc_stat_read(path, &stat) || strchr("ZX", stat.state) ||
+		    (tid != pid && is_tracers(stat.name)))
+			continue;
+		text_copy(thread.name, sizeof(thread.name), stat.name);
+		text_copy(thread.state, sizeof(thread.state), state_text(stat.state));
+		if (count++ < with_waits && !strchr("RTt", stat.state))
+			read_wait(task, thread.waits_in);
+		visit(data, &thread);
+	}
+	if (tasks)
+		closedir(tasks);
+}
+
+uint64_t thread_switches(pid_t pid, pid_t tid)
+{
+	static const char key[] = "ctxt_switches:";
+	char path[64], line[256];
+	uint64_t sum = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/status", pid, tid);
+	file = fopen(path, "re");
+	while (file && fgets(line, sizeof(line), file))
+		if (strstr(line, key))
+			sum += strtoull(strstr(line, key) + strlen(key), NULL, 10);
+	if (file)
+		fclose(file);
+	return sum;
+}
+
+static void add_thread(void *data, const struct ev_thread_state *thread)
+{
+	struct threads_look *look = data;
+
+	look->process.running += !strcmp(thread->state, "running");
+	look->process.stopped &= !strcmp(thread->state, "stopped");
+	if (look->process.threads < THREADS_SHOWN)
+		look->threads[look->process.threads] = *thread;
+	look->process.threads++;
 }
 
 static uint64_t add_to_digest(uint64_t digest, const char *text)
@@ -105,25 +149,8 @@ static uint64_t add_to_digest(uint64_t digest, const char *text)
 
 bool threads_look(pid_t pid, struct threads_look *look)
 {
-	char task[64], path[96];
-	const struct dirent *entry;
-	DIR *tasks;
-
 	*look = (struct threads_look){ .process.stopped = true };
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	tasks = opendir(path);
-	while (tasks && (entry = readdir(tasks))) {
-		pid_t tid = atoi(entry->d_name);
-		struct proc_stat stat;
-
-		snprintf(task, sizeof(task), "/proc/%d/task/%d", pid, tid);
-		snprintf(path, sizeof(path), "%s/stat", task);
-		if (tid && proc_stat_read(path, &stat) && stat.state != 'Z' && stat.state != 'X' &&
-		    (tid == pid || !is_tracers(stat.name)))
-			add_thread(look, task, tid, &stat);
-	}
-	if (tasks)
-		closedir(tasks);
+	threads_visit(pid, THREADS_SHOWN, add_thread, look);
 	look->digest = look->process.threads;
 	for (size_t i = 0; i < THREADS_SHOWN; i++)
 		look->digest = add_to_digest(add_to_digest(look->digest, look->threads[i].state),

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * What the threads of a recorded process are doing, from /proc. The recorder looks from outside,
+ * What the threads of a process are doing, from /proc. The recorder too looks from outside,
  * because the tracer's own thread stops with the process, and must not take its descriptors.
  */
 #pragma once
@@ -20,3 +20,12 @@ struct threads_look {
 
 /* Returns false if the process has ended. */
 bool threads_look(pid_t pid, struct threads_look *look);
+
+/* The thread's `process` and `process_ns` are 0. */
+typedef void thread_visitor(void *data, const struct ev_thread_state *thread);
+
+/* Visits the live threads, the tracer's apart. Only the first `with_waits` have a `waits_in`. */
+void threads_visit(pid_t pid, size_t with_waits, thread_visitor *visit, void *data);
+
+/* How often the thread has left its CPU, which it does once for each sleep. */
+uint64_t thread_switches(pid_t pid, pid_t tid);
