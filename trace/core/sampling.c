@@ -44,7 +44,7 @@ static bool is_connected(const struct direct *qp)
 	return direct_qp(qp)->state.attr.qp_state >= IBV_QPS_RTR;
 }
 
-static void begin_cqs(const struct look *look, const struct direct *qp, bool history)
+static void begin_cqs(const struct ring_look *look, const struct direct *qp, bool history)
 {
 	struct direct *cqs[] = { sampled_cq(qp, EV_QUEUE_SEND), sampled_cq(qp, EV_QUEUE_RECV) };
 
@@ -53,15 +53,15 @@ static void begin_cqs(const struct look *look, const struct direct *qp, bool his
 			sampling_begin_cq(look, cqs[i], history);
 }
 
-static struct look begin_look(bool last)
+static struct ring_look begin_look(bool last)
 {
-	return (struct look){ getpid(), clock_now_ns(), last, last };
+	return (struct ring_look){ getpid(), clock_now_ns(), last, last };
 }
 
 void sampling_follow(struct tracked_qp *tracked)
 {
 	struct direct *qp = direct_of(&tracked->object);
-	struct look look;
+	struct ring_look look;
 
 	if (qp && tracked->state.attr.qp_state == IBV_QPS_RESET)
 		qp->qp.sampling = (struct qp_sampling){};
@@ -85,7 +85,7 @@ static bool has_new_cq(const struct direct *qp)
 }
 
 /* A CQ's history is read once all of its QPs are ready for it. */
-static void begin_late(const struct look *look)
+static void begin_late(const struct ring_look *look)
 {
 	bool begun = false;
 
@@ -136,7 +136,7 @@ struct doorbell_batch {
 	uint64_t addresses[MLX5_PEEK_MAX];
 };
 
-static void read_batch(const struct look *look, struct doorbell_batch *batch)
+static void read_batch(const struct ring_look *look, struct doorbell_batch *batch)
 {
 	uint8_t records[MLX5_PEEK_MAX][2 * MLX5_DOORBELL_SIZE];
 
@@ -158,7 +158,7 @@ static void read_batch(const struct look *look, struct doorbell_batch *batch)
 	batch->count = 0;
 }
 
-static void add_to_batch(const struct look *look, struct doorbell_batch *batch,
+static void add_to_batch(const struct ring_look *look, struct doorbell_batch *batch,
 			 struct direct *owner)
 {
 	if (!is_wanted(owner) || !owner->doorbell ||
@@ -188,7 +188,7 @@ static void pay(int64_t *since)
 }
 
 /* Returns the CPU time that it has taken and not paid for. */
-static int64_t look_at_all(struct look *look)
+static int64_t look_at_all(struct ring_look *look)
 {
 	struct doorbell_batch batch;
 	int64_t start = cpu_time(), credit_before = credit, since = start;
@@ -229,7 +229,7 @@ static int64_t look_at_all(struct look *look)
 
 uint64_t sampling_look(void)
 {
-	struct look look;
+	struct ring_look look;
 	uint64_t gap;
 
 	if (!direct_lists[DIRECT_QP])
@@ -244,7 +244,7 @@ uint64_t sampling_look(void)
 void sampling_look_thoroughly(void)
 {
 	int64_t saved = credit;
-	struct look look;
+	struct ring_look look;
 
 	if (!direct_lists[DIRECT_QP])
 		return;
@@ -277,7 +277,7 @@ void sampling_write(const struct tracked_object *object)
 static void last_look_at(struct direct *qp)
 {
 	struct direct *cqs[] = { sampled_cq(qp, EV_QUEUE_SEND), sampled_cq(qp, EV_QUEUE_RECV) };
-	struct look look = begin_look(true);
+	struct ring_look look = begin_look(true);
 	struct doorbell_batch batch;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cqs); i++)

@@ -39,7 +39,7 @@ static void record_path(struct direct *qp, const struct sink *sink)
 		state->attr.qp_state = IBV_QPS_ERR;
 }
 
-static void record_failure(const struct look *look, const struct direct *cq, struct direct *qp,
+static void record_failure(const struct ring_look *look, const struct direct *cq, struct direct *qp,
 			   const struct mlx5_completion *entry)
 {
 	const struct tracked_device *device = qp->object->device;
@@ -72,7 +72,7 @@ static void record_failure(const struct look *look, const struct direct *cq, str
 		record_path(qp, sink);
 }
 
-static void take_entry(const struct look *look, struct direct *cq,
+static void take_entry(const struct ring_look *look, struct direct *cq,
 		       const struct mlx5_completion *entry, bool history)
 {
 	struct direct *qp = entry->kind == MLX5_COMPLETES_OTHER ? NULL : qp_of(cq, entry->qp_num);
@@ -101,7 +101,8 @@ static void take_entry(const struct look *look, struct direct *cq,
 }
 
 /* Takes entries until one is not there yet. Returns whether it stopped short of `most`. */
-static bool read_entries(const struct look *look, struct direct *cq, uint32_t most, bool history)
+static bool read_entries(const struct ring_look *look, struct direct *cq, uint32_t most,
+			 bool history)
 {
 	struct cq_sampling *sampling = &cq->cq.sampling;
 	uint8_t tails[MLX5_PEEK_MAX][MLX5_COMPLETION_TAIL];
@@ -132,7 +133,8 @@ static bool read_entries(const struct look *look, struct direct *cq, uint32_t mo
 }
 
 /* Reads the entry before `position`, and goes on from there. */
-static struct mlx5_completion move_to(const struct look *look, struct direct *cq, uint32_t position)
+static struct mlx5_completion move_to(const struct ring_look *look, struct direct *cq,
+				      uint32_t position)
 {
 	struct cq_sampling *sampling = &cq->cq.sampling;
 
@@ -142,7 +144,7 @@ static struct mlx5_completion move_to(const struct look *look, struct direct *cq
 	return mlx5_decode_completion(sampling->previous);
 }
 
-void sampling_begin_cq(const struct look *look, struct direct *cq, bool history)
+void sampling_begin_cq(const struct ring_look *look, struct direct *cq, bool history)
 {
 	struct cq_sampling *sampling = &cq->cq.sampling;
 	uint32_t end = 0, count = MIN(cq->cq.ring.entries, MANY_ENTRIES);
@@ -162,7 +164,7 @@ void sampling_begin_cq(const struct look *look, struct direct *cq, bool history)
 }
 
 /* A failure is followed by flushes, so a CQ that ends in an error is always read in full. */
-static void catch_up(const struct look *look, struct direct *cq, bool lapped)
+static void catch_up(const struct ring_look *look, struct direct *cq, bool lapped)
 {
 	struct cq_sampling *sampling = &cq->cq.sampling;
 	const uint32_t entries = cq->cq.ring.entries;
@@ -190,7 +192,7 @@ enum cq_news {
 	CQ_LAPPED
 };
 
-static enum cq_news glance(const struct look *look, const struct direct *cq)
+static enum cq_news glance(const struct ring_look *look, const struct direct *cq)
 {
 	const struct ev_cq *info = &((struct tracked_resource *)cq->object)->cq;
 	const struct cq_sampling *sampling = &cq->cq.sampling;
@@ -207,12 +209,12 @@ static enum cq_news glance(const struct look *look, const struct direct *cq)
 	return mlx5_is_at(&cq->cq.ring, &next, sampling->position) ? CQ_HAS_MORE : CQ_STILL;
 }
 
-bool sampling_cq_has_moved(const struct look *look, const struct direct *cq)
+bool sampling_cq_has_moved(const struct ring_look *look, const struct direct *cq)
 {
 	return glance(look, cq) > CQ_STILL;
 }
 
-void sampling_read_cq(const struct look *look, struct direct *cq)
+void sampling_read_cq(const struct ring_look *look, struct direct *cq)
 {
 	enum cq_news news = glance(look, cq);
 

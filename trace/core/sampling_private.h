@@ -4,7 +4,7 @@
 
 #include "trace/core/sampling.h"
 
-struct look {
+struct ring_look {
 	pid_t pid;
 	uint64_t now;
 	bool thorough; /* there is time to read each entry */
@@ -14,30 +14,31 @@ struct look {
 /* sampling_qp.c */
 
 /* A QP that is `fresh` has only just been connected, and its counters began at 0. */
-void sampling_begin_qp(const struct look *look, struct direct *qp, bool fresh);
+void sampling_begin_qp(const struct ring_look *look, struct direct *qp, bool fresh);
 /* The counts that were read stay, but there may have been more. */
 void sampling_lose_qp(struct direct *qp);
-void sampling_take_doorbells(const struct look *look, struct direct *qp, const uint8_t *record);
+void sampling_take_doorbells(const struct ring_look *look, struct direct *qp,
+			     const uint8_t *record);
 bool sampling_has_sends(const struct direct *qp);
 /* At the end of a look: what the state of its CQs means for a QP's sample. */
-void sampling_settle(const struct look *look, struct direct *qp);
+void sampling_settle(const struct ring_look *look, struct direct *qp);
 
 /* sampling_cq.c */
 
 /* Starts at the CQ's end. With `history`, what is there tells how far its QPs have got. */
-void sampling_begin_cq(const struct look *look, struct direct *cq, bool history);
-void sampling_read_cq(const struct look *look, struct direct *cq);
+void sampling_begin_cq(const struct ring_look *look, struct direct *cq, bool history);
+void sampling_read_cq(const struct ring_look *look, struct direct *cq);
 /* Whether sampling_read_cq() would find anything. */
-bool sampling_cq_has_moved(const struct look *look, const struct direct *cq);
+bool sampling_cq_has_moved(const struct ring_look *look, const struct direct *cq);
 
 /* sampling_sends.c */
 
 void sampling_note_completed(struct direct *qp, uint16_t index, uint32_t skips, uint64_t now);
-void sampling_note_rung(const struct look *look, struct direct *qp, uint16_t rung);
+void sampling_note_rung(const struct ring_look *look, struct direct *qp, uint16_t rung);
 /* Whether sampling_read_sends() has anything to do. */
-bool sampling_sends_are_due(const struct look *look, const struct direct *qp);
-void sampling_read_sends(const struct look *look, struct direct *qp);
-bool sampling_read_request(const struct look *look, const struct direct *qp, uint16_t index,
+bool sampling_sends_are_due(const struct ring_look *look, const struct direct *qp);
+void sampling_read_sends(const struct ring_look *look, struct direct *qp);
+bool sampling_read_request(const struct ring_look *look, const struct direct *qp, uint16_t index,
 			   struct ev_post_send *wr);
 
 /* NULL if the QP has no such CQ, or the program polls it through verbs. */

@@ -7,7 +7,7 @@
 /* A wait is written again when it reaches this, and whenever it has doubled. */
 #define LONG_WAIT_NS NS_PER_S
 
-static bool read_doorbells(const struct look *look, const struct direct *direct,
+static bool read_doorbells(const struct ring_look *look, const struct direct *direct,
 			   uint8_t record[2][MLX5_DOORBELL_SIZE])
 {
 	return direct->doorbell &&
@@ -26,7 +26,7 @@ void sampling_lose_qp(struct direct *qp)
 	sample->signaled = 0;
 }
 
-void sampling_begin_qp(const struct look *look, struct direct *qp, bool fresh)
+void sampling_begin_qp(const struct ring_look *look, struct direct *qp, bool fresh)
 {
 	const struct ev_qp *info = &direct_qp(qp)->state.qp;
 	struct qp_sampling *sampling = &qp->qp.sampling;
@@ -102,7 +102,7 @@ bool sampling_has_sends(const struct direct *qp)
 	       direct_qp(qp)->state.attr.qp_state >= IBV_QPS_RTS;
 }
 
-void sampling_take_doorbells(const struct look *look, struct direct *qp, const uint8_t *record)
+void sampling_take_doorbells(const struct ring_look *look, struct direct *qp, const uint8_t *record)
 {
 	struct qp_sampling *sampling = &qp->qp.sampling;
 	uint16_t recvs = mlx5_decode_doorbell(record) - sampling->recvs_rung;
@@ -120,7 +120,7 @@ void sampling_take_doorbells(const struct look *look, struct direct *qp, const u
 	}
 }
 
-void sampling_settle(const struct look *look, struct direct *qp)
+void sampling_settle(const struct ring_look *look, struct direct *qp)
 {
 	struct qp_sampling *sampling = &qp->qp.sampling;
 	struct ev_qp_sample *sample = &sampling->sample;

@@ -56,7 +56,7 @@ static void count(struct direct *qp, unsigned int kind, uint64_t requests)
 	qp->qp.sampling.sample.sends += requests;
 }
 
-static bool read_control(const struct look *look, struct direct *qp, uint16_t index)
+static bool read_control(const struct ring_look *look, struct direct *qp, uint16_t index)
 {
 	struct send_sampling *sends = &qp->qp.sampling.sends;
 	struct mlx5_control control;
@@ -69,7 +69,7 @@ static bool read_control(const struct look *look, struct direct *qp, uint16_t in
 }
 
 /* Passes over all unread blocks but the last `kept`, which begin with a request. */
-static void estimate(const struct look *look, struct direct *qp, uint16_t kept)
+static void estimate(const struct ring_look *look, struct direct *qp, uint16_t kept)
 {
 	struct send_sampling *sends = &qp->qp.sampling.sends;
 	uint64_t gone = sends->unread_blocks - kept + sends->spare_blocks, guess;
@@ -110,7 +110,7 @@ static uint16_t blocks_with_known_start(const struct direct *qp)
  * No more than a ring's worth can await completion. If more seems to, and the CQ has nothing new
  * to account for that, the doorbell's memory has been freed and used for something else.
  */
-static bool makes_sense(const struct look *look, const struct direct *qp, uint16_t rung)
+static bool makes_sense(const struct ring_look *look, const struct direct *qp, uint16_t rung)
 {
 	uint16_t uncompleted = rung - qp->qp.sampling.sends.recent[0];
 
@@ -119,7 +119,7 @@ static bool makes_sense(const struct look *look, const struct direct *qp, uint16
 }
 
 /* The CQ is read before the doorbell, so no more can have completed than has been rung. */
-void sampling_note_rung(const struct look *look, struct direct *qp, uint16_t rung)
+void sampling_note_rung(const struct ring_look *look, struct direct *qp, uint16_t rung)
 {
 	struct send_sampling *sends = &qp->qp.sampling.sends;
 	const struct direct *cq = sampled_cq(qp, EV_QUEUE_SEND);
@@ -153,7 +153,7 @@ void sampling_note_rung(const struct look *look, struct direct *qp, uint16_t run
 		estimate(look, qp, blocks_with_known_start(qp));
 }
 
-bool sampling_read_request(const struct look *look, const struct direct *qp, uint16_t index,
+bool sampling_read_request(const struct ring_look *look, const struct direct *qp, uint16_t index,
 			   struct ev_post_send *wr)
 {
 	struct mlx5_request request;
@@ -177,7 +177,7 @@ bool sampling_read_request(const struct look *look, const struct direct *qp, uin
 	return true;
 }
 
-static void read_new_requests(const struct look *look, struct direct *qp)
+static void read_new_requests(const struct ring_look *look, struct direct *qp)
 {
 	struct send_sampling *sends = &qp->qp.sampling.sends;
 	const struct mlx5_control *control = &sends->last_read;
@@ -198,7 +198,7 @@ static void read_new_requests(const struct look *look, struct direct *qp)
 }
 
 /* In a full ring, the last request that completed has been overwritten. */
-static bool find_first_outstanding(const struct look *look, struct direct *qp, uint16_t *index)
+static bool find_first_outstanding(const struct ring_look *look, struct direct *qp, uint16_t *index)
 {
 	const struct send_sampling *sends = &qp->qp.sampling.sends;
 	bool intact = (uint16_t)(sends->rung - sends->recent[0]) <= qp->qp.ring.blocks;
@@ -213,7 +213,7 @@ static bool find_first_outstanding(const struct look *look, struct direct *qp, u
 	return (uint16_t)(sends->rung - *index) <= qp->qp.ring.blocks;
 }
 
-static void examine(const struct look *look, struct direct *qp)
+static void examine(const struct ring_look *look, struct direct *qp)
 {
 	struct send_sampling *sends = &qp->qp.sampling.sends;
 	struct ev_qp_sample *sample = &qp->qp.sampling.sample;
@@ -237,17 +237,17 @@ static void examine(const struct look *look, struct direct *qp)
 	note_news(qp);
 }
 
-static bool is_to_examine(const struct look *look, const struct send_sampling *sends)
+static bool is_to_examine(const struct ring_look *look, const struct send_sampling *sends)
 {
 	return !sends->examined && (look->last || look->now - sends->moved_at >= STILL_NS);
 }
 
-bool sampling_sends_are_due(const struct look *look, const struct direct *qp)
+bool sampling_sends_are_due(const struct ring_look *look, const struct direct *qp)
 {
 	return qp->qp.sampling.sends.unread_blocks || is_to_examine(look, &qp->qp.sampling.sends);
 }
 
-void sampling_read_sends(const struct look *look, struct direct *qp)
+void sampling_read_sends(const struct ring_look *look, struct direct *qp)
 {
 	if (qp->qp.sampling.sends.unread_blocks) {
 		read_new_requests(look, qp);
