@@ -22,9 +22,12 @@ record() {
 	[ -z "${SHOW:-}" ] || ibvtrace report trace
 }
 
+# A server that sent nothing may be killed before its first sample, and the report rightly says so.
 expect_findings() {
 	local said
-	said=$(jq -r '[.findings[] | select(.severity != "info") | .rule] | join(" ")' report.json)
+	said=$(jq -r --argjson senders "$(jq 'map(.pid)' counts.json)" '[.findings[] |
+		select(.severity != "info" and (.rule != "unseen-data-path" or IN(.pid; $senders[]))) |
+		.rule] | join(" ")' report.json)
 	[ "$said" = "$1" ] || fail "expected '$1':"$'\n'"$(ibvtrace report trace)"
 }
 
