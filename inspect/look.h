@@ -38,7 +38,7 @@ struct look_device {
  * whose completion waits in the CQ is not. On mlx5, an unsignaled send is outstanding until a later
  * one completes. Of the outstanding ones, `signaled` will give a completion.
  *
- * `posted` and `finished` are running totals if `from_start`. Otherwise they are positions that
+ * `posted` and `finished` are totals modulo 2^32 if `from_start`. Otherwise they are positions that
  * wrap, and only a change in them means anything. A queue that `moved` while it was being read is
  * busy: its `outstanding` is unknown, and it lists no requests.
  */

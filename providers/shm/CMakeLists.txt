@@ -1,6 +1,6 @@
 add_library(shm SHARED cq.c cq_poll.c device.c engine.c event_queue.c interpose.c library.c link.c
   lock.c mr.c pd.c port.c post.c progress.c pull.c qp.c qp_state.c query.c recv_queue.c
-  requester.c responder.c thread.c transmit.c wr.c)
+  requester.c responder.c root.c thread.c transmit.c wr.c)
 target_sources(shm PRIVATE dlsym.c file_calls.c files.c folder_calls.c)
 # dlsym.c says why.
 set_source_files_properties(dlsym.c PROPERTIES COMPILE_OPTIONS

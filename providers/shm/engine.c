@@ -8,7 +8,6 @@
 #define FIRST_MULTICAST_LID 0xc000
 
 static pthread_mutex_t life_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct engine *current;
 
 /*
  * The child has no thread, no lock on the port and none of its mappings. Its copy of the engine
@@ -16,6 +15,8 @@ static struct engine *current;
  */
 static void disown_in_child(void)
 {
+	struct engine *current = shm_root.engine;
+
 	pthread_mutex_init(&life_lock, NULL);
 	if (!current)
 		return;
@@ -24,7 +25,7 @@ static void disown_in_child(void)
 	store_relaxed(&current->active_count, 0);
 	close(current->port.fd);
 	close(current->port.folder);
-	current = NULL;
+	shm_root.engine = NULL;
 }
 
 static void watch_forks(void)
@@ -112,9 +113,9 @@ struct engine *engine_get(void)
 
 	pthread_once(&once, watch_forks);
 	pthread_mutex_lock(&life_lock);
-	if (!current)
-		current = engine_start();
-	engine = current;
+	if (!shm_root.engine)
+		shm_root.engine = engine_start();
+	engine = shm_root.engine;
 	if (engine)
 		engine->users++;
 	pthread_mutex_unlock(&life_lock);
@@ -125,7 +126,7 @@ void engine_put(struct engine *engine)
 {
 	pthread_mutex_lock(&life_lock);
 	if (!--engine->users) {
-		current = NULL;
+		shm_root.engine = NULL;
 		engine_stop(engine);
 	}
 	pthread_mutex_unlock(&life_lock);

@@ -8,6 +8,7 @@
 
 #include <pthread.h>
 
+#include "format/shm_root.h"
 #include "providers/shm/link.h"
 #include "providers/shm/lock.h"
 
@@ -44,6 +45,9 @@ struct engine {
 	struct shm_link *links[NODES];
 	struct shm_qp *qps[QPS_PER_NODE];
 };
+
+/* Its `engine` is the process's current one. */
+extern struct shm_root shm_root;
 
 /* The LID that IBVTRACE_SHM_LID asks for, or the usual one; 0 if it is no unicast LID. */
 uint16_t engine_chosen_lid(void);

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the readers of the providers share. */
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include "abi/remote/memory.h"
+#include "inspect/look.h"
+#include "util/map.h"
+
+/* A queue with more outstanding sends than this does not have them read one by one. */
+#define MAX_SENDS_READ 1024
+
+enum target_kind {
+	TARGET_CONTEXT,
+	TARGET_PD,
+	TARGET_MR,
+	TARGET_CQ,
+	TARGET_SRQ,
+	TARGET_QP,
+	TARGET_KINDS
+};
+
+struct target {
+	struct remote remote;
+	uint64_t shm_root;
+	bool partial, out_of_memory;
+	struct map numbers; /* by kind and address */
+	uint32_t last_numbers[TARGET_KINDS];
+	struct map listed; /* the same keys, for what the current look has */
+	struct look *look;
+};
+
+/* An object's number, which is the same in every look. It is 0 for the address 0. */
+uint32_t target_number(struct target *target, enum target_kind kind, uint64_t address);
+
+/* True only the first time that a look asks about this object. */
+bool target_first_visit(struct target *target, enum target_kind kind, uint64_t address);
+
+/* Copies an item to the end of one of the look's arrays. */
+#define TARGET_ADD(target, array, item)                                      \
+	do {                                                                 \
+		__typeof__(item) *added = array_add(&(target)->look->array); \
+		if (added)                                                   \
+			*added = (item);                                     \
+		else                                                         \
+			(target)->out_of_memory = true;                      \
+	} while (0)
+
+/* describe.c: what the structs of verbs.h tell, with all else unknown. */
+struct look_qp describe_qp(struct target *target, uint64_t address, const struct ibv_qp *qp);
+struct look_cq describe_cq(struct target *target, uint64_t address, const struct ibv_cq *cq);
+struct look_srq describe_srq(struct target *target, uint64_t address, const struct ibv_srq *srq);
+struct look_mr describe_mr(struct target *target, uint64_t address, const struct ibv_mr *mr);
+void describe_buffers(struct ev_post_recv *recv, const struct ibv_sge *sges, uint32_t count);
+
+/* The queue changed while it was read. */
+void queue_moved(struct look_queue *queue);
+
+/* Counts an unpolled error, and lists it if it is among the most telling. */
+void cq_add_error(struct look_cq *cq, const struct look_error *error);
+/* What was read of the CQ's entries does not hold. */
+void cq_forget_entries(struct look_cq *cq);
+
+/* Each adds its provider's objects to the look. */
+void look_at_shm(struct target *target);

@@ -1,0 +1,7 @@
+add_executable(memory-look look.c)
+target_link_libraries(memory-look PRIVATE inspect_memory)
+
+add_executable(memory-subject subject.c)
+target_link_libraries(memory-subject PRIVATE rig)
+
+script_test(shm)
