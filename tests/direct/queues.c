@@ -88,6 +88,7 @@ void queues_make(struct queues *queues)
 		mmap(NULL, MEMORY_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	MUST(umem = mlx5dv_devx_umem_reg(queues->rig.context, memory, MEMORY_SIZE,
 					 IBV_ACCESS_LOCAL_WRITE));
+	queues->umem = umem;
 	queues->devx_memory = memory;
 	queues->doorbell = (__be32 *)(memory + 64) + MLX5_SND_DBR;
 	queues->sends = memory + QP_OFFSET + RECEIVE_RING_SIZE;
@@ -99,7 +100,7 @@ void queues_make(struct queues *queues)
 	set(command, 0xe3, 5, __builtin_ctz(CQ_ENTRIES));
 	set(command, 0x280, 64, CQ_OFFSET);
 	set(command, 0x2c0, 32, umem->umem_id);
-	create(queues, command, &cqn);
+	queues->devx_cq = create(queues, command, &cqn);
 
 	set(begin(command, 0x500), QPC + 0x28, 24, pd.pdn);
 	set(command, QPC + 0x49, 4, __builtin_ctz(RECEIVE_RING_SIZE / 16));

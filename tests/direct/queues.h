@@ -17,9 +17,10 @@ struct queues {
 	uint8_t *completions;
 	uint32_t completion_size;
 
-	/* Either the first or the other two. */
+	/* Either the first or the others. */
 	struct ibv_qp *qp;
-	struct mlx5dv_devx_obj *devx_qp;
+	struct mlx5dv_devx_obj *devx_qp, *devx_cq;
+	struct mlx5dv_devx_umem *umem;
 	void *devx_memory;
 };
 
