@@ -3,5 +3,5 @@ add_subdirectory(model)
 add_subdirectory(stats)
 add_subdirectory(rules)
 
-add_library(analyze STATIC analysis.c clocks.c drift.c)
+add_library(analyze STATIC analysis.c clocks.c clocks_bounds.c clocks_placing.c drift.c)
 target_link_libraries(analyze PUBLIC analyze_reader analyze_rules analyze_stats)
