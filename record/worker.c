@@ -11,17 +11,13 @@
 #include "record/worker.h"
 
 #include <poll.h>
-#include <stdio.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "record/flight.h"
 #include "record/members.h"
-#include "record/summary.h"
+#include "record/worker_private.h"
 #include "util/clock.h"
-#include "util/log.h"
-#include "util/units.h"
 
 /* How long a command's last processes get to end after it. */
 #define LAST_PROCESSES_WAIT NS_PER_S
@@ -35,30 +31,6 @@
 #define DUMP_WAIT (5 * NS_PER_S)
 /* By then the daemon has let go of a process that has ended, and has written its buffers. */
 #define UNTRACK_DELAY (2 * NS_PER_S)
-
-struct worker {
-	struct recording recording;
-	struct flight_policy flight;
-	struct recording_summary summary;
-	bool finishing; /* the starter has no more to say */
-	int command_status;
-
-	/* Processes that ended lately, whose alerts still count. */
-	pid_t ended[256];
-	size_t ended_count;
-	size_t ends_unseen; /* written by the event writer, with no alert yet */
-
-	ARRAY(struct watched) still_tracked; /* though they have ended */
-	uint64_t review_at, look_at;
-	bool may_be_stalled; /* a process has ended, perhaps while it wrote an event */
-
-	/* The metadata is written a second after a process has come, and then ever more rarely. */
-	uint64_t metadata_at, metadata_gap;
-	size_t metadata_processes;
-
-	bool failed;
-	struct error error;
-};
 
 /* The socket to the process that started us. */
 static int starter;
@@ -170,79 +142,6 @@ static void on_hello(void *argument, struct registration caller)
 		worker->failed = true;
 }
 
-/* A dump that was under way when we asked has its tally from before, and so proves nothing. */
-static void note_dump(struct process_watch *watch, const struct alert *alert)
-{
-	array_for_each(&watch->processes, process) {
-		bool *owes =
-			alert->kind == ALERT_DUMPED ? &process->owes_dump : &process->owes_tally;
-
-		if (process->own_pid == alert->pid && *owes &&
-		    (alert->kind == ALERT_RETALLIED || !process->owes_tally)) {
-			*owes = false;
-			return;
-		}
-	}
-}
-
-static void note_standstill(struct process_watch *watch, const struct alert *alert)
-{
-	array_for_each(&watch->processes, process)
-		if (process->own_pid == alert->pid)
-			standstill_alert(&process->still, alert, clock_now_ns());
-}
-
-/* The processes of a whole host are not one job, so any of them may stall alone. */
-static void want_snapshot_if_stalled(struct worker *worker, uint64_t length)
-{
-	struct recording *recording = &worker->recording;
-	pid_t waiter = standstill_take_stall(
-		&recording->watch, length, recording->options->scope != RECORD_ALL, clock_now_ns());
-	char reason[128];
-
-	if (!waiter)
-		return;
-	snprintf(reason, sizeof(reason), "traffic has stood still for %s while process %d waits",
-		 format_ns(length).text, waiter);
-	flight_want(&worker->flight, CAUSE_STALL, reason, clock_now_ns());
-}
-
-static bool is_recorded(const struct worker *worker, pid_t own_pid)
-{
-	for (size_t i = 0; i < MIN(worker->ended_count, ARRAY_SIZE(worker->ended)); i++)
-		if (worker->ended[i] == own_pid)
-			return true;
-	return worker->recording.options->scope == RECORD_ALL ||
-	       watch_has(&worker->recording.watch, own_pid);
-}
-
-static void take_alerts(struct worker *worker, bool hung_up)
-{
-	struct recording *recording = &worker->recording;
-	struct alert alert;
-
-	for (int i = 0; (hung_up || i < 1024) && alerts_next(recording->alerts, &alert); i++) {
-		if (alert.kind == ALERT_OPENED) {
-			members_discover(recording, alert.pid);
-		} else if (alert.kind == ALERT_ENDED) {
-			worker->ends_unseen -= alert.pid == recording->helpers.event_writer.pid &&
-					       worker->ends_unseen;
-		} else if (!recording->options->ring) {
-			note_dump(&recording->watch, &alert);
-		} else if (alert.kind == ALERT_STILL) {
-			note_standstill(&recording->watch, &alert);
-		} else if (alert.kind == ALERT_CHURN || is_recorded(worker, alert.pid)) {
-			flight_alert(&worker->flight, &alert, clock_now_ns());
-			if (alert.kind == ALERT_DUMPED)
-				summary_dump(&worker->summary, recording, alert.pid, alert.value);
-		}
-	}
-	if (hung_up) {
-		error_set(&worker->error, "the LTTng session daemon has gone");
-		worker->failed = true;
-	}
-}
-
 /* These checks read through /proc. Where that is slow, they are made less often. */
 static void review(struct worker *worker)
 {
@@ -292,52 +191,10 @@ static void serve(struct worker *worker, uint64_t until)
 	 * a failure is decided by the alerts that have arrived by then.
 	 */
 	if (recording->alerts)
-		take_alerts(worker, fds[2].revents & POLLHUP);
+		worker_take_alerts(worker, fds[2].revents & POLLHUP);
 	if (recording->options->stall_ns)
-		want_snapshot_if_stalled(worker, recording->options->stall_ns);
+		worker_want_snapshot_if_stalled(worker, recording->options->stall_ns);
 	worker->summary.disk_was_full |= fills_disk && folder_is_full(&recording->folder);
-}
-
-static void write_snapshot(struct worker *worker, const struct flight_step *step)
-{
-	static const char *const causes[FLIGHT_CAUSES] = { "error",   "exit",  "stall",	 "ended",
-							   "request", "flush", "connect" };
-	struct recording *recording = &worker->recording;
-	struct error error;
-	char name[64];
-
-	snprintf(name, sizeof(name), "snapshot-%03u-%s", ++worker->summary.snapshots,
-		 causes[step->cause]);
-	members_look(recording, true);
-	if (helpers_catch_up(&recording->helpers, &error))
-		log_message("%s", error.text);
-	if (session_snapshot(&recording->sessions.main, name, &error)) {
-		/* The next one may succeed, so the recording goes on. */
-		log_message("%s: %s", step->reason, error.text);
-		worker->summary.failed_snapshots++;
-		return;
-	}
-	worker->summary.disk_was_full |= folder_is_full(&recording->folder);
-	summary_snapshot(recording, name, step->reason);
-}
-
-/* Does what the flight recorder has due, and returns when it next has something. */
-static uint64_t do_due_snapshots(struct worker *worker, bool ending)
-{
-	struct recording *recording = &worker->recording;
-
-	while (recording->options->ring && !worker->failed) {
-		struct flight_step step = flight_next(
-			&worker->flight, recording->watch.processes.count, ending, clock_now_ns());
-
-		if (step.action == FLIGHT_WAIT)
-			return step.until;
-		if (step.action == FLIGHT_DUMP)
-			sessions_dump_state(&recording->sessions);
-		else
-			write_snapshot(worker, &step);
-	}
-	return FLIGHT_NEVER;
 }
 
 static void flush_metadata_when_due(struct worker *worker)
@@ -416,7 +273,7 @@ static void serve_while(struct worker *worker, bool (*condition)(const struct wo
 	uint64_t deadline = limit ? clock_now_ns() + limit : FLIGHT_NEVER;
 
 	while (!worker->failed && (!condition || condition(worker)) && clock_now_ns() < deadline) {
-		uint64_t due = do_due_snapshots(worker, false);
+		uint64_t due = worker_do_due_snapshots(worker, false);
 
 		if (condition == is_recording)
 			replace_stalled_buffers(worker);
@@ -433,14 +290,14 @@ static void finish_ring(struct worker *worker)
 	if (!worker->summary.failed_processes)
 		flight_process_ended(&worker->flight, 0, worker->command_status, clock_now_ns());
 	if (worker->recording.options->scope != RECORD_ALL)
-		want_snapshot_if_stalled(worker, STANDSTILL_SHORTEST);
+		worker_want_snapshot_if_stalled(worker, STANDSTILL_SHORTEST);
 	serve_while(worker, awaits_alerts, ALERT_WAIT);
 	serve_while(worker, NULL, ALERT_GRACE);
 	/* Errors may keep coming, so only the snapshot that is wanted by now is written. */
-	due = do_due_snapshots(worker, true);
+	due = worker_do_due_snapshots(worker, true);
 	while (worker->flight.snapshot_follows && !worker->failed) {
 		serve(worker, due);
-		due = do_due_snapshots(worker, false);
+		due = worker_do_due_snapshots(worker, false);
 	}
 	worker->summary.refused_snapshots = worker->flight.refused;
 }
