@@ -419,6 +419,14 @@ static bool root_is_sound(const struct shm_reader *shm)
 	       OFFSET(CQE_RETIRED) + sizeof(uint64_t) <= shm->root.cqe_size;
 }
 
+bool shm_is_open(struct target *target)
+{
+	struct shm_root root;
+
+	return target->shm_root && REMOTE_GET(&target->remote, target->shm_root, &root) &&
+	       root.engine;
+}
+
 void look_at_shm(struct target *target)
 {
 	struct shm_reader reader = { .target = target, .remote = &target->remote }, *shm = &reader;

@@ -3,6 +3,8 @@
 
 #include <errno.h>
 
+#include "abi/remote/heap.h"
+#include "abi/remote/providers.h"
 #include "abi/verbs_abi.h"
 #include "format/shm_root.h"
 #include "util/clock.h"
@@ -54,6 +56,7 @@ struct target *target_open(pid_t pid, struct error *error)
 		return NULL;
 	}
 	target->shm_root = remote_find_root(&target->remote, SHM_ROOT_LIBRARY, SHM_ROOT_MAGIC);
+	target_search(target);
 	return target;
 }
 
@@ -63,7 +66,58 @@ void target_close(struct target *target)
 		return;
 	remote_close(&target->remote);
 	map_clear(&target->numbers, free);
+	map_clear(&target->no_contexts, NULL);
+	free(target->contexts.items);
+	free(target->objects.items);
 	free(target);
+}
+
+bool target_read_object(struct target *target, const struct found_object *object, void *bytes,
+			size_t size)
+{
+	return remote_read(&target->remote, object->address, bytes, size) &&
+	       (!object->context || !memcmp(bytes, &object->context, sizeof(object->context))) &&
+	       (!object->block ||
+		heap_block_in_use(&target->remote, object->block, object->block_size));
+}
+
+/* Only the heap shows that these are alive: MRs, and all objects of an unknown provider. */
+static void add_plain_objects(struct target *target, const struct found_context *context)
+{
+	bool all = context->device.provider == LOOK_OTHER;
+	union {
+		struct ibv_mr mr;
+		struct ibv_cq cq;
+		struct ibv_qp qp;
+	} verbs;
+
+	array_for_each(&target->objects, object) {
+		if (object->context != context->address || !object->block)
+			continue;
+		if (object->kind == TARGET_MR &&
+		    target_read_object(target, object, &verbs, sizeof(verbs.mr)))
+			TARGET_ADD(target, mrs, describe_mr(target, object->address, &verbs.mr));
+		if (all && object->kind == TARGET_CQ &&
+		    target_read_object(target, object, &verbs, sizeof(verbs.cq)))
+			TARGET_ADD(target, cqs, describe_cq(target, object->address, &verbs.cq));
+		if (all && object->kind == TARGET_QP &&
+		    target_read_object(target, object, &verbs, sizeof(verbs.qp)))
+			TARGET_ADD(target, qps, describe_qp(target, object->address, &verbs.qp));
+	}
+}
+
+static void look_at_context(struct target *target, struct found_context context)
+{
+	struct remote_context now;
+
+	if (!remote_read_context(&target->remote, context.address, &now))
+		return;
+	TARGET_ADD(target, devices, context.device);
+	if (context.device.provider == LOOK_RXE)
+		look_at_rxe(target, context.address);
+	else if (context.device.provider == LOOK_MLX5)
+		look_at_mlx5(target, context.address);
+	add_plain_objects(target, &context);
 }
 
 int target_look(struct target *target, struct look *look, struct error *error)
@@ -77,6 +131,8 @@ int target_look(struct target *target, struct look *look, struct error *error)
 	target->look = look;
 	look->has_tracer = remote_has_library(remote, VERBS_ADOPT_LIBRARY);
 	look_at_shm(target);
+	for (size_t i = 0; i < target->contexts.count; i++)
+		look_at_context(target, target->contexts.items[i]);
 	look->partial |= target->partial || remote->swapped;
 	map_clear(&target->listed, NULL);
 	/* If it ended meanwhile, some of its objects only seem to have gone. */

@@ -18,13 +18,30 @@ enum target_kind {
 	TARGET_CQ,
 	TARGET_SRQ,
 	TARGET_QP,
+	TARGET_UCX_CQ,
+	TARGET_UCX_QP,
 	TARGET_KINDS
+};
+
+struct found_context {
+	uint64_t address;
+	struct look_device device;
+};
+
+/* Where the search saw an object. Each look must check that it is still there. */
+struct found_object {
+	enum target_kind kind;
+	uint64_t address, context;
+	uint64_t block, block_size; /* of the heap, that holds it; or 0 */
 };
 
 struct target {
 	struct remote remote;
 	uint64_t shm_root;
 	bool partial, out_of_memory;
+	ARRAY(struct found_context) contexts;
+	ARRAY(struct found_object) objects;
+	struct map no_contexts; /* addresses that were tried in vain */
 	struct map numbers; /* by kind and address */
 	uint32_t last_numbers[TARGET_KINDS];
 	struct map listed; /* the same keys, for what the current look has */
@@ -47,6 +64,15 @@ bool target_first_visit(struct target *target, enum target_kind kind, uint64_t a
 			(target)->out_of_memory = true;                      \
 	} while (0)
 
+/* search.c: fills in `contexts` and `objects`. */
+void target_search(struct target *target);
+/* Adds the context at that address if it is new. Returns NULL if there is none. */
+const struct found_context *target_context(struct target *target, uint64_t address);
+
+/* Reads a found object's first bytes. Returns false if it has been freed. */
+bool target_read_object(struct target *target, const struct found_object *object, void *bytes,
+			size_t size);
+
 /* describe.c: what the structs of verbs.h tell, with all else unknown. */
 struct look_qp describe_qp(struct target *target, uint64_t address, const struct ibv_qp *qp);
 struct look_cq describe_cq(struct target *target, uint64_t address, const struct ibv_cq *cq);
@@ -64,3 +90,7 @@ void cq_forget_entries(struct look_cq *cq);
 
 /* Each adds its provider's objects to the look. */
 void look_at_shm(struct target *target);
+void look_at_rxe(struct target *target, uint64_t context);
+void look_at_mlx5(struct target *target, uint64_t context);
+/* Whether the process has shm0 open. */
+bool shm_is_open(struct target *target);

@@ -5,3 +5,6 @@ add_executable(memory-subject subject.c)
 target_link_libraries(memory-subject PRIVATE rig)
 
 script_test(shm)
+if(ENABLE_LTTNG)
+  script_test(mlx5 TIMEOUT 600)
+endif()
