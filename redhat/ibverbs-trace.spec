@@ -18,6 +18,7 @@ BuildRequires:  gcc
 BuildRequires:  golang-github-cpuguy83-md2man
 BuildRequires:  pkgconfig(babeltrace2)
 BuildRequires:  pkgconfig(json-c)
+BuildRequires:  pkgconfig(libmnl)
 BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libibmad)
 BuildRequires:  pkgconfig(libibumad)

@@ -4,3 +4,4 @@ target_link_libraries(render_common PUBLIC analyze)
 
 add_subdirectory(report)
 add_subdirectory(export)
+add_subdirectory(inspection)

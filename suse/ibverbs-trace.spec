@@ -27,6 +27,7 @@ BuildRequires:  gcc
 BuildRequires:  go-md2man
 BuildRequires:  pkgconfig(babeltrace2)
 BuildRequires:  pkgconfig(json-c)
+BuildRequires:  pkgconfig(libmnl)
 BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libibmad)
 BuildRequires:  pkgconfig(libibumad)

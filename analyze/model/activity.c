@@ -212,8 +212,7 @@ static void take_process_state(const struct hook_args *on)
 						     .stopped = e->stopped };
 }
 
-/* The kernel's functions and system calls in which no completion channel can wake a thread. */
-static bool is_off_files(const char *waits_in)
+bool wait_is_off_files(const char *waits_in)
 {
 	static const char *const parts[] = { "nanosleep",    "pause",	"futex", "sigsuspend",
 					     "sigtimedwait", "do_wait", "wait4", "waitid" };
@@ -235,7 +234,7 @@ static void take_thread_state(const struct hook_args *on)
 	threads->on_disk |= !strcmp(e->state, "blocked");
 	if (!e->waits_in[0])
 		return;
-	threads->off_files += is_off_files(e->waits_in);
+	threads->off_files += wait_is_off_files(e->waits_in);
 	for (int i = 0; i < WAIT_PLACES && strcmp(threads->places[i], e->waits_in) != 0; i++) {
 		if (!threads->places[i][0]) {
 			text_copy(threads->places[i], sizeof(threads->places[i]), e->waits_in);

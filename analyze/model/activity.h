@@ -93,6 +93,9 @@ static inline bool activity_spins(const struct process_activity *activity)
 	       activity->last_round > activity->settled && activity->poll_rate > TIMER_RATE;
 }
 
+/* Whether no completion channel can wake a thread in that kernel function or system call. */
+bool wait_is_off_files(const char *waits_in);
+
 /* False if each of its threads is known to be running, stopped, or waiting for something else. */
 static inline bool may_wait_on_file(const struct process_activity *activity)
 {

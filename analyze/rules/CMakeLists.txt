@@ -16,3 +16,5 @@ target_sources(analyze_rules PRIVATE checks/hang.c checks/rank_died.c jobs/cases
 target_sources(analyze_rules PRIVATE checks/slow_path.c checks/straggler.c)
 target_link_libraries(analyze_rules PRIVATE analyze_stats)
 target_sources(analyze_rules PRIVATE checks/devx.c)
+target_sources(analyze_rules PRIVATE inspection/errors.c inspection/hang.c inspection/rules.c
+  inspection/sends.c)

@@ -29,7 +29,7 @@ void rules_attach(struct model *model)
 
 static const struct rule *run(struct diagnosis *d, size_t index)
 {
-	return d->rule = rules[index];
+	return d->rule = d->rules[index];
 }
 
 const struct stats *diagnosis_stats(const struct diagnosis *d)
@@ -130,7 +130,7 @@ static bool explain(struct diagnosis *d, const struct incident *incident)
 {
 	bool shared = incident_status(incident) == IBV_WC_RETRY_EXC_ERR && incident->qp;
 
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+	for (size_t i = 0; i < d->rule_count; i++)
 		if (run(d, i)->explain && !(shared && has_spoken(d, incident->qp)) &&
 		    d->rule->explain(d, incident))
 			return true;
@@ -141,7 +141,7 @@ static void presume(struct diagnosis *d, const struct incident *incident)
 {
 	if (follows_from_finding(d, incident))
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+	for (size_t i = 0; i < d->rule_count; i++)
 		if (run(d, i)->presume && d->rule->presume(d, incident))
 			return;
 }
@@ -187,7 +187,7 @@ static void run_rounds(struct diagnosis *d, bool *explained)
 
 	array_for_each(&model->incidents, incident)
 		explained[(*incident)->index] = explain(d, *incident);
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+	for (size_t i = 0; i < d->rule_count; i++)
 		if (run(d, i)->inspect)
 			array_for_each(&model->qps, qp)
 				if (!has_spoken(d, *qp))
@@ -196,7 +196,7 @@ static void run_rounds(struct diagnosis *d, bool *explained)
 		array_for_each(&model->incidents, incident)
 			if (!explained[(*incident)->index] && vagueness(*incident) == level)
 				presume(d, *incident);
-	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+	for (size_t i = 0; i < d->rule_count; i++)
 		if (run(d, i)->survey)
 			d->rule->survey(d, model);
 	array_for_each(&d->drafts, draft) {
@@ -215,7 +215,13 @@ static void run_rounds(struct diagnosis *d, bool *explained)
 int diagnose(const struct model *model, const struct stats *stats, struct findings *findings,
 	     struct error *error)
 {
-	struct diagnosis d = { .model = model, .stats = stats };
+	return diagnose_with(rules, ARRAY_SIZE(rules), model, stats, findings, error);
+}
+
+int diagnose_with(const struct rule *const *list, size_t count, const struct model *model,
+		  const struct stats *stats, struct findings *findings, struct error *error)
+{
+	struct diagnosis d = { .rules = list, .rule_count = count, .model = model, .stats = stats };
 	bool *explained = calloc(model->incidents.count + 1, sizeof(*explained));
 
 	d.by_qp = calloc(model->qp_count + 1, sizeof(*d.by_qp));

@@ -15,6 +15,8 @@ struct draft {
 };
 
 struct diagnosis {
+	const struct rule *const *rules;
+	size_t rule_count;
 	const struct model *model;
 	const struct stats *stats;
 	struct model_jobs jobs;
@@ -27,6 +29,10 @@ struct diagnosis {
 	struct map remembered; /* by rule and object */
 	bool failed;
 };
+
+/* diagnose() with other rules than those of list.h. */
+int diagnose_with(const struct rule *const *list, size_t count, const struct model *model,
+		  const struct stats *stats, struct findings *findings, struct error *error);
 
 void finding_free(struct finding *finding);
 

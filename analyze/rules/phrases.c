@@ -119,7 +119,7 @@ struct phrase phrase_region(const struct region *region)
 		      region->mr.mr, region->mr.length, region->mr.iova);
 }
 
-static struct phrase phrase_status(const struct ev_completion *e)
+struct phrase phrase_status(const struct ev_completion *e)
 {
 	static const char *const meanings[] = {
 		[IBV_WC_LOC_LEN_ERR] = "local length error",

@@ -21,6 +21,7 @@ struct phrase phrase_av(const struct ev_av *av); /* LID 4, or GID fe80::1 */
 struct phrase phrase_errno(int32_t ret); /* EINVAL (Invalid argument) */
 struct phrase phrase_request(const struct model_request *request); /* RDMA_WRITE wr_id 0x2a */
 struct phrase phrase_region(const struct region *region); /* MR 2 (4096 bytes at 0x7f00) */
+struct phrase phrase_status(const struct ev_completion *e); /* remote access error */
 
 /* RDMA_WRITE wr_id 0x2a: remote access error. `suspect` may be NULL. */
 struct phrase phrase_incident(const struct incident *incident, const struct suspect *suspect);

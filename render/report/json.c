@@ -10,7 +10,7 @@
 static void put_time(struct json_stream *json, const char *key, const struct report *report,
 		     int64_t time)
 {
-	json_put_if(json, key, time, report_time(report, time));
+	json_put_if(json, key, time, time ? report_time(report, time) : 0);
 }
 
 static void put_spread(struct json_stream *json, const char *key, const struct histogram *values,
@@ -79,10 +79,9 @@ static void put_registration(struct json_stream *json, const struct stats_regist
 	json_close(json);
 }
 
-/* The members that say whose something is. Any of the four may be NULL. */
-static void put_owner(struct json_stream *json, const struct model_host *host,
-		      const struct model_process *process, const struct model_device *device,
-		      const struct model_qp *qp)
+void json_put_owner(struct json_stream *json, const struct model_host *host,
+		    const struct model_process *process, const struct model_device *device,
+		    const struct model_qp *qp)
 {
 	json_put_string(json, "host", process ? process->host_name : host ? host->name : NULL);
 	json_put_if(json, "pid", process, process ? process->pid : 0);
@@ -95,10 +94,10 @@ static void put_owner(struct json_stream *json, const struct model_host *host,
 
 static void put_qp_owner(struct json_stream *json, const struct model_qp *qp)
 {
-	put_owner(json, qp->process->host, qp->process, qp->device, qp);
+	json_put_owner(json, qp->process->host, qp->process, qp->device, qp);
 }
 
-static void put_peer(struct json_stream *json, const struct model_qp *peer)
+void json_put_peer(struct json_stream *json, const struct model_qp *peer)
 {
 	if (!peer) {
 		json_put_null(json, "peer");
@@ -129,7 +128,7 @@ static void put_qp(struct json_stream *json, const struct report *report,
 	json_put_string(json, "type", model_qp_type_name(qp));
 	json_put_string(json, "local_address", qp->local_address[0] ? qp->local_address : NULL);
 	json_put_string(json, "remote_address", qp->remote_address[0] ? qp->remote_address : NULL);
-	put_peer(json, qp->peer);
+	json_put_peer(json, qp->peer);
 	json_put_if(json, "peer_qp_id", qp->peer, qp->peer ? qp->peer->index : 0);
 	put_traffic(json, report, &entry->traffic);
 	json_open_array(json, "opcodes");
@@ -206,15 +205,15 @@ static void put_cause(struct json_stream *json, const struct report *report,
 	json_close(json);
 }
 
-static void put_finding(struct json_stream *json, const struct report *report,
-			const struct finding *finding, size_t listed)
+void json_open_finding(struct json_stream *json, const struct finding *finding,
+		       const struct report *report)
 {
 	json_open_object(json, NULL);
 	json_put_string(json, "rule", finding->rule);
 	json_put_string(json, "severity", severity_name(finding->severity));
 	json_put_bool(json, "likely", finding->likely);
-	put_owner(json, finding->host, finding->process, finding->device, finding->qp);
-	put_time(json, "time_ns", report, finding->time);
+	json_put_owner(json, finding->host, finding->process, finding->device, finding->qp);
+	put_time(json, "time_ns", report, report ? finding->time : 0);
 	json_put_string(json, "summary", finding->summary);
 	json_open_array(json, "evidence");
 	for (size_t i = 0; i < finding->evidence_count; i++)
@@ -223,6 +222,12 @@ static void put_finding(struct json_stream *json, const struct report *report,
 	json_put_string(json, "advice", finding->advice);
 	json_put_uint(json, "similar", finding->similar);
 	put_culprit(json, finding);
+}
+
+static void put_finding(struct json_stream *json, const struct report *report,
+			const struct finding *finding, size_t listed)
+{
+	json_open_finding(json, finding, report);
 	put_cause(json, report, &finding->cause, listed);
 	json_close(json);
 }

@@ -28,3 +28,13 @@ void json_put_job(struct json_stream *json, const struct report *report,
 /* Its members that show change over time: `series`, `port_counters` and `link_changes`. */
 void json_put_over_time(struct json_stream *json, const struct report *report,
 			const struct json_contents *contents);
+
+/* The members that say whose something is. Any of the four may be NULL. */
+void json_put_owner(struct json_stream *json, const struct model_host *host,
+		    const struct model_process *process, const struct model_device *device,
+		    const struct model_qp *qp);
+void json_put_peer(struct json_stream *json, const struct model_qp *peer);
+
+/* Leaves it open for its `cause`. Without a `report`, it has no time. */
+void json_open_finding(struct json_stream *json, const struct finding *finding,
+		       const struct report *report);

@@ -124,13 +124,10 @@ static void write_indented(FILE *out, const char *line)
 	fputc('\n', out);
 }
 
-static void write_finding(const struct text_writer *writer, const struct finding *finding,
-			  bool whole)
+void text_write_finding(FILE *out, const struct finding *finding, bool whole, bool colour)
 {
 	static const char *const colours[] = { "\033[1;31m", "\033[1;33m", "\033[1;36m" };
 	struct place_text place = finding_place(finding);
-	bool colour = writer->options->colour;
-	FILE *out = writer->out;
 
 	fprintf(out, "%s%s  %s%s  ", colour ? colours[finding->severity] : "",
 		severity_name(finding->severity), finding->rule, colour ? "\033[0m" : "");
@@ -156,7 +153,8 @@ static void write_findings(const struct text_writer *writer)
 		fputs("\nNo findings.\n", writer->out);
 	for (size_t i = 0; i < shown; i++) {
 		fputs(i <= whole ? "\n" : "", writer->out);
-		write_finding(writer, report->findings.items[i], i < whole);
+		text_write_finding(writer->out, report->findings.items[i], i < whole,
+				   writer->options->colour);
 	}
 	text_write_rest(writer, count - shown, "finding", "findings");
 }
