@@ -348,15 +348,34 @@ static void add_mr(struct comparison *c, const struct ev_mr *state, uint32_t dev
 		*mr = (struct seen_mr){ *state, device, read != NULL, read && read->has_access };
 }
 
+/* A child of fork() has copies of its parent's objects, which the kernel knows as the parent's. */
+static bool is_inherited(const struct comparison *c, uint32_t context)
+{
+	const struct look_device *device = context_of(c->last->memory, context);
+	const struct kernel_look *kernel = c->last->kernel;
+
+	if (c->process->qps.count || !kernel_device_named(kernel, device->name))
+		return false;
+	array_for_each(&kernel->cqs, cq)
+		if (cq->pid == (pid_t)c->process->pid)
+			return false;
+	array_for_each(&kernel->mrs, mr)
+		if (mr->pid == (pid_t)c->process->pid)
+			return false;
+	return true;
+}
+
 /* The kernel's CQs and MRs cannot be matched to those in memory, so one source must do. */
 static void add_cqs_and_mrs(struct comparison *c)
 {
 	const struct look *memory = c->last->memory;
 
 	array_for_each(&memory->cqs, cq)
-		add_cq(c, cq);
+		if (!is_inherited(c, cq->state.context))
+			add_cq(c, cq);
 	array_for_each(&memory->mrs, mr)
-		add_mr(c, &mr->state, device_of(c, mr->context), mr);
+		if (!is_inherited(c, mr->context))
+			add_mr(c, &mr->state, device_of(c, mr->context), mr);
 	array_for_each(&c->last->kernel->cqs, object) {
 		struct seen_cq *cq = object->pid != (pid_t)c->process->pid || memory->cqs.count ?
 					     NULL :

@@ -12,6 +12,15 @@ int inspection_analyse(struct analysis *analysis, const struct inspection *inspe
 	return diagnose_inspection(analysis->model, &analysis->findings, error);
 }
 
+uint8_t qp_likely_state(const struct qp *qp)
+{
+	if (qp->state != IBV_QPS_UNKNOWN)
+		return qp->state;
+	if (qp_seen(qp)->error.status && qp_is_reliable(qp))
+		return IBV_QPS_ERR;
+	return MIN(qp_seen(qp)->set_state, IBV_QPS_UNKNOWN);
+}
+
 const char *limit_text(uint32_t limit)
 {
 	switch (limit) {

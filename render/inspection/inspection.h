@@ -9,6 +9,9 @@
 int inspection_analyse(struct analysis *analysis, const struct inspection *inspection,
 		       struct error *error);
 
+/* Where the true state is not known, the one that the program last set, or that an error shows. */
+uint8_t qp_likely_state(const struct qp *qp);
+
 /* What one bit of enum seen_limit means, as a clause. NULL for a bit with no meaning. */
 const char *limit_text(uint32_t limit);
 

@@ -92,13 +92,14 @@ static void put_qp(struct json_stream *json, const struct qp *qp)
 {
 	const struct seen_qp *seen = qp_seen(qp);
 	const struct model_qp *pub = &qp->pub;
+	uint8_t state = qp_likely_state(qp);
 
 	json_open_object(json, NULL);
 	json_put_owner(json, pub->process->host, pub->process, pub->device, pub);
 	json_put_name(json, "provider", pub->device->provider);
 	json_put_string(json, "type", model_qp_type_name(pub));
-	json_put_string(json, "state",
-			qp->state == IBV_QPS_UNKNOWN ? NULL : qp_state_text(qp->state));
+	json_put_string(json, "state", state == IBV_QPS_UNKNOWN ? NULL : qp_state_text(state));
+	json_put_bool(json, "state_is_sure", qp->state != IBV_QPS_UNKNOWN);
 	json_put_string(json, "last_set_state",
 			seen->set_state < IBV_QPS_UNKNOWN ? qp_state_text(seen->set_state) : NULL);
 	json_put_peer(json, pub->peer);

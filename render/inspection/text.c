@@ -208,12 +208,14 @@ static void add_qp(const struct inspection_text *t, struct columns *table, const
 {
 	const struct seen_qp *seen = qp_seen(qp);
 	const struct ev_qp_attr *attr = &qp->pub.attr;
+	uint8_t state = qp_likely_state(qp);
 
 	add_owner(t, table, qp->pub.process);
 	columns_add(table, "%s", qp->pub.device->name);
 	columns_add(table, "%u", qp->pub.qp_num);
 	columns_add(table, "%s", model_qp_type_name(&qp->pub) ?: "-");
-	columns_add(table, "%s", qp->state == IBV_QPS_UNKNOWN ? "-" : qp_state_text(qp->state));
+	columns_add(table, "%s%s", state == IBV_QPS_UNKNOWN ? "-" : qp_state_text(state),
+		    state == qp->state ? "" : "?");
 	add_count(table, seen->sends);
 	add_count(table, seen->recvs);
 	add_count(table, seen->sq_psn);

@@ -8,7 +8,7 @@ add_test(NAME vm/boot COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run" --guest)
 set_tests_properties(vm/boot PROPERTIES FIXTURES_SETUP vm RUN_SERIAL ON TIMEOUT 1800 LABELS vm
   ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR}")
 
-foreach(name cm faults install jobs memory newer-rdma-core packages ports profile reports rules shm-as-rxe
+foreach(name cm faults inspect install jobs memory newer-rdma-core packages ports profile reports rules shm-as-rxe
     shm-cm stock-programs)
   add_test(NAME vm/${name} COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run" --host ${name})
   set_tests_properties(vm/${name} PROPERTIES FIXTURES_REQUIRED vm SKIP_RETURN_CODE 77 TIMEOUT 300

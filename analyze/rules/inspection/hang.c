@@ -47,16 +47,20 @@ static void fill_nodes(struct job_case *c)
 {
 	uint32_t members = c->job->members.count, loops = 0, ticks = 0;
 	int64_t end = INT64_MAX;
+	bool all_awake = true;
 
 	for (uint32_t i = 0; i < members; i++) {
 		end = MIN(end, FIRST_LOOK + (int64_t)seen_at(c, i)->span_ns);
+		all_awake &= seen_activity(seen_at(c, i)) > ACTIVITY_ASLEEP;
 		loops += seen_activity(seen_at(c, i)) == ACTIVITY_LOOPS;
 		ticks += seen_activity(seen_at(c, i)) == ACTIVITY_TICKS;
 	}
 	for (uint32_t i = 0; i < members; i++) {
 		const struct seen_process *seen = seen_at(c, i);
 		enum seen_activity activity = seen_activity(seen);
-		bool polls = activity >= ACTIVITY_TICKS && !polls_nothing(seen);
+		/* It may spin on memory that a peer writes, so one that sleeps is the better
+		 * suspect. */
+		bool polls = activity >= ACTIVITY_TICKS && !(all_awake && polls_nothing(seen));
 
 		c->graph.nodes[i] = (struct wait_node){
 			.moved = seen->moved ? end : FIRST_LOOK,
