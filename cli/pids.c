@@ -48,8 +48,9 @@ int pids_check(const pid_t *pids, size_t count, struct error *error)
 			log_message(
 				"process %d has not loaded the tracer, and gives no events until it "
 				"does; NCCL, UCX and libfabric load it only with the package "
-				"ibverbs-trace-autoload or LD_PRELOAD; see 'ibvtrace doctor --pid %d'",
-				pid, pid);
+				"ibverbs-trace-autoload or LD_PRELOAD; see 'ibvtrace doctor --pid %d', "
+				"or look at it as it is with 'ibvtrace inspect %d'",
+				pid, pid, pid);
 	}
 	return 0;
 }

@@ -59,6 +59,8 @@ void check_process(pid_t pid)
 		say_fix("the tracer cannot be added to a running process; restart it "
 			"under 'ibvtrace record', or with the loader in LD_PRELOAD; for mlx5 and EFA, "
 			"installing " AUTOLOAD_PACKAGE " first also does it");
+		say_fix("if it hangs now, 'ibvtrace inspect %d' looks inside without a tracer",
+			pid);
 	} else if (state == COVERAGE_NO_DEVICE) {
 		check_without_lttng(pid);
 	} else {
