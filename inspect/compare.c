@@ -24,14 +24,14 @@ enum object_kind {
 	KIND_SEEN_QP, /* the same: its index plus one */
 };
 
-struct comparison {
+struct look_comparison {
 	struct seen_process *process;
 	const struct look_sources *first, *last;
 	struct map objects;
 	bool failed;
 };
 
-static struct map_key key_of(const struct comparison *c, enum object_kind kind,
+static struct map_key key_of(const struct look_comparison *c, enum object_kind kind,
 			     const struct look_sources *look, uint64_t number)
 {
 	return MAP_KEY(2 * kind + (look == c->last), number);
@@ -42,25 +42,25 @@ static uint64_t on_device(uint32_t device, uint32_t qp_num)
 	return (uint64_t)device << 32 | qp_num;
 }
 
-static void keep(struct comparison *c, enum object_kind kind, const struct look_sources *look,
+static void keep(struct look_comparison *c, enum object_kind kind, const struct look_sources *look,
 		 uint64_t number, void *object)
 {
 	c->failed |= !map_put(&c->objects, key_of(c, kind, look, number), object);
 }
 
-static void *find(const struct comparison *c, enum object_kind kind,
+static void *find(const struct look_comparison *c, enum object_kind kind,
 		  const struct look_sources *look, uint64_t number)
 {
 	return map_get(&c->objects, key_of(c, kind, look, number));
 }
 
-static void *checked(struct comparison *c, void *memory)
+static void *checked(struct look_comparison *c, void *memory)
 {
 	c->failed |= !memory;
 	return memory;
 }
 
-static uint32_t device_named(struct comparison *c, const char *name)
+static uint32_t device_named(struct look_comparison *c, const char *name)
 {
 	struct seen_device *device;
 
@@ -83,7 +83,7 @@ static const struct look_device *context_of(const struct look *look, uint32_t co
 	return &unknown;
 }
 
-static uint32_t device_of(struct comparison *c, uint32_t context)
+static uint32_t device_of(struct look_comparison *c, uint32_t context)
 {
 	return device_named(c, context_of(c->last->memory, context)->name);
 }
@@ -97,13 +97,13 @@ static const struct kernel_device *kernel_device_named(const struct kernel_look 
 	return NULL;
 }
 
-static uint32_t kernel_device_of(struct comparison *c, const struct look_sources *look,
+static uint32_t kernel_device_of(struct look_comparison *c, const struct look_sources *look,
 				 const struct kernel_object *object)
 {
 	return device_named(c, look->kernel->devices.items[object->device].name);
 }
 
-static void add_devices(struct comparison *c)
+static void add_devices(struct look_comparison *c)
 {
 	static const char *const providers[] = {
 		[LOOK_OTHER] = "", [LOOK_SHM] = "shm", [LOOK_RXE] = "rxe", [LOOK_MLX5] = "mlx5"
@@ -119,7 +119,7 @@ static void add_devices(struct comparison *c)
 }
 
 /* A QP whose thread has ended has no owner. It is the process's if its memory says so too. */
-static void index_look(struct comparison *c, const struct look_sources *look)
+static void index_look(struct look_comparison *c, const struct look_sources *look)
 {
 	array_for_each(&look->memory->qps, qp)
 		keep(c, KIND_QP, look, qp->state.qp.qp, qp);
@@ -156,8 +156,9 @@ static bool is_still(const struct look_queue *before, const struct look_queue *n
 	       !before->outstanding == !now->outstanding;
 }
 
-static const struct look_queue *
-receives_of(const struct comparison *c, const struct look_sources *look, const struct look_qp *qp)
+static const struct look_queue *receives_of(const struct look_comparison *c,
+					    const struct look_sources *look,
+					    const struct look_qp *qp)
 {
 	const struct look_srq *srq = find(c, KIND_SRQ, look, qp->state.qp.srq);
 
@@ -185,7 +186,7 @@ static void take_oldest(struct seen_qp *qp, const struct look_qp *now)
 	}
 }
 
-static void take_queues(struct comparison *c, struct seen_qp *qp, const struct look_qp *now)
+static void take_queues(struct look_comparison *c, struct seen_qp *qp, const struct look_qp *now)
 {
 	const struct look_qp *before = find(c, KIND_QP, c->first, now->state.qp.qp);
 	const struct look_queue *rq = receives_of(c, c->last, now);
@@ -204,7 +205,7 @@ static void take_queues(struct comparison *c, struct seen_qp *qp, const struct l
 	qp->state_still = before->state.attr.qp_state == now->state.attr.qp_state;
 }
 
-static struct seen_qp *add_qp(struct comparison *c, uint32_t device, uint32_t qp_num)
+static struct seen_qp *add_qp(struct look_comparison *c, uint32_t device, uint32_t qp_num)
 {
 	struct seen_qp *qp = checked(c, array_add(&c->process->qps));
 	size_t *place =
@@ -222,14 +223,14 @@ static struct seen_qp *add_qp(struct comparison *c, uint32_t device, uint32_t qp
 	return qp;
 }
 
-static struct seen_qp *seen_qp_at(const struct comparison *c, uint32_t device, uint32_t qp_num)
+static struct seen_qp *seen_qp_at(const struct look_comparison *c, uint32_t device, uint32_t qp_num)
 {
 	const size_t *place = find(c, KIND_SEEN_QP, c->last, on_device(device, qp_num));
 
 	return place ? &c->process->qps.items[*place - 1] : NULL;
 }
 
-static void add_memory_qp(struct comparison *c, const struct look_qp *now)
+static void add_memory_qp(struct look_comparison *c, const struct look_qp *now)
 {
 	const struct ev_qp_attr *attr = &now->state.attr;
 	const struct look_device *context = context_of(c->last->memory, now->state.qp.context);
@@ -256,7 +257,8 @@ static void add_memory_qp(struct comparison *c, const struct look_qp *now)
 	take_queues(c, qp, now);
 }
 
-static void take_kernel_qp(struct comparison *c, const struct kernel_object *now, uint32_t device)
+static void take_kernel_qp(struct look_comparison *c, const struct kernel_object *now,
+			   uint32_t device)
 {
 	const struct kernel_object *before =
 		find(c, KIND_KERNEL_QP, c->first, on_device(device, now->qp_num));
@@ -284,7 +286,7 @@ static void take_kernel_qp(struct comparison *c, const struct kernel_object *now
 		qp->sends_still = false;
 }
 
-static void add_qps(struct comparison *c)
+static void add_qps(struct look_comparison *c)
 {
 	array_for_each(&c->last->memory->qps, qp)
 		add_memory_qp(c, qp);
@@ -294,8 +296,8 @@ static void add_qps(struct comparison *c)
 				take_kernel_qp(c, qp, i);
 }
 
-static void take_errors(struct comparison *c, const struct look_cq *now, const struct seen_cq *cq,
-			bool waited)
+static void take_errors(struct look_comparison *c, const struct look_cq *now,
+			const struct seen_cq *cq, bool waited)
 {
 	for (const struct look_error *error = now->errors; error < now->errors + now->listed;
 	     error++) {
@@ -317,7 +319,7 @@ static bool is_some(uint64_t count)
 	return count && count != LOOK_UNKNOWN;
 }
 
-static void add_cq(struct comparison *c, const struct look_cq *now)
+static void add_cq(struct look_comparison *c, const struct look_cq *now)
 {
 	const struct look_cq *before = find(c, KIND_CQ, c->first, now->state.cq) ?: now;
 	uint32_t device = device_of(c, now->state.context);
@@ -339,7 +341,7 @@ static void add_cq(struct comparison *c, const struct look_cq *now)
 	take_errors(c, now, cq, cq->neglected && is_some(before->unpolled_errors));
 }
 
-static void add_mr(struct comparison *c, const struct ev_mr *state, uint32_t device,
+static void add_mr(struct look_comparison *c, const struct ev_mr *state, uint32_t device,
 		   const struct look_mr *read)
 {
 	struct seen_mr *mr = checked(c, array_add(&c->process->mrs));
@@ -349,7 +351,7 @@ static void add_mr(struct comparison *c, const struct ev_mr *state, uint32_t dev
 }
 
 /* A child of fork() has copies of its parent's objects, which the kernel knows as the parent's. */
-static bool is_inherited(const struct comparison *c, uint32_t context)
+static bool is_inherited(const struct look_comparison *c, uint32_t context)
 {
 	const struct look_device *device = context_of(c->last->memory, context);
 	const struct kernel_look *kernel = c->last->kernel;
@@ -366,7 +368,7 @@ static bool is_inherited(const struct comparison *c, uint32_t context)
 }
 
 /* The kernel's CQs and MRs cannot be matched to those in memory, so one source must do. */
-static void add_cqs_and_mrs(struct comparison *c)
+static void add_cqs_and_mrs(struct look_comparison *c)
 {
 	const struct look *memory = c->last->memory;
 
@@ -403,7 +405,7 @@ static size_t qps_owned(const struct look_sources *look, pid_t pid)
 }
 
 /* Beside connections, datagrams only manage those, and libraries resend them while a job hangs. */
-static void sum_up(struct comparison *c)
+static void sum_up(struct look_comparison *c)
 {
 	struct seen_process *process = c->process;
 	bool connected = false;
@@ -424,7 +426,7 @@ static void sum_up(struct comparison *c)
 bool compare_looks(struct seen_process *process, const struct look_sources *first,
 		   const struct look_sources *last)
 {
-	struct comparison c = { process, first, last };
+	struct look_comparison c = { process, first, last };
 
 	add_devices(&c);
 	index_look(&c, first);

@@ -79,11 +79,15 @@ void coverage_tell(const struct coverage *coverage)
 
 	array_for_each(&coverage->processes, process) {
 		const struct process_info *info = &process->info;
-		char advice[64] = "";
+		char advice[128] = "";
 
 		if (process->state == COVERAGE_RECORDED || ++count > MOST_TOLD)
 			continue;
-		if (process_start_ticks(info->pid))
+		if (process_start_ticks(info->pid) && process->state == COVERAGE_NO_TRACER)
+			snprintf(advice, sizeof(advice),
+				 "; see 'ibvtrace doctor --pid %d', or try 'ibvtrace inspect %d'",
+				 info->pid, info->pid);
+		else if (process_start_ticks(info->pid))
 			snprintf(advice, sizeof(advice), "; see 'ibvtrace doctor --pid %d'",
 				 info->pid);
 		log_message("process %d (%s) %s%s", info->pid, *info->name ? info->name : "ended",

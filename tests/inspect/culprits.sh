@@ -29,6 +29,10 @@ for settings in "JOB=hang" "JOB=stopped" "JOB=hang PATTERN=tree WAIT=sleep"; do
 	expect_json job.json '.findings | map(select(.rule == "hang") | [.severity, .culprit.rank])' '[["warning",2]]'
 done
 
+start_job env JOB=hang RANKS=2 CULPRIT=1 ibvtrace run --shm -- job shm0 0
+WAIT_LIMIT_S=20 wait_for blames 1 "${RANK_PIDS[@]}"
+kill -KILL "$LAUNCHER" "${RANK_PIDS[@]}"
+
 # The job and the ping-pong check what they receive, and the job ends well only if all of it came.
 rounds=${ROUNDS:-4}
 port=$(free_port)

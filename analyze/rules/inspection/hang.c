@@ -88,7 +88,9 @@ static bool add_link(struct diagnosis *d, struct job_case *c, uint32_t own, cons
 		return false;
 	link->ends[0] = own;
 	link->ends[1] = diagnosis_jobs(d)->places[peer->process->pub.index].member;
-	link->flows[0].invites = seen_qp_is_stuck(qp_seen(qp));
+	/* In a job of two ranks, one that waits can only wait for the other. */
+	link->flows[0].invites =
+		seen_qp_is_stuck(qp_seen(qp)) || (c->job->ranked && c->graph.node_count == 2);
 	return true;
 }
 
