@@ -51,8 +51,8 @@ struct look_queue {
 
 struct look_qp {
 	/*
-	 * `attr.attr_mask` says which attributes were read. Only shm0 has any, and `local`: for the
-	 * other providers, ask the kernel. `attr.sq_psn` and `attr.rq_psn` are the next PSNs.
+	 * `attr.attr_mask` says which attributes were read. shm0 has all, with the next PSNs, and
+	 * `local`. On other devices only the tracer knows any, and never the state or the PSNs.
 	 */
 	struct ev_state_qp state;
 	uint32_t handle; /* the kernel's, for QUERY_QP on the device's `cmd_fd`; or EV_UNKNOWN */

@@ -12,7 +12,7 @@ static const struct look_queue unknown_queue = {
 
 struct look_qp describe_qp(struct target *target, uint64_t address, const struct ibv_qp *qp)
 {
-	return (struct look_qp){
+	struct look_qp described = {
 		.state.qp = {
 			/* A new QP may have the address of one that an earlier look saw. */
 			.qp = NUMBER(QP, address ^ (uint64_t)qp->qp_num << 40),
@@ -31,6 +31,9 @@ struct look_qp describe_qp(struct target *target, uint64_t address, const struct
 		.sq = unknown_queue,
 		.rq = unknown_queue,
 	};
+
+	registry_describe_qp(target, address, &described);
+	return described;
 }
 
 struct look_cq describe_cq(struct target *target, uint64_t address, const struct ibv_cq *cq)

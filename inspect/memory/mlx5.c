@@ -89,6 +89,42 @@ static void gather_resource(void *argument, const struct libmlx5_resource *resou
 	qp->qp.state.qp.cap.max_recv_wr = qp->queues.rq.max_post;
 }
 
+static void gather_devx_cq(struct mlx5_reader *reader, const struct found_object *object)
+{
+	struct ibv_cq stand_in = { .context = (void *)(uintptr_t)reader->context };
+	struct mlx5_completion_ring ring;
+	struct cq_reading *cq;
+
+	if (!registry_read_devx_cq(reader->target, object->address, &ring))
+		return;
+	stand_in.cqe = (int)ring.entries;
+	cq = new_cq(reader, object->address, &stand_in);
+	if (!cq)
+		return;
+	cq->queue = (struct libmlx5_cq){ .ring = ring, .taken = true };
+	cq->cq.state.origin = EV_ORIGIN_DEVX;
+}
+
+static void gather_devx_qp(struct mlx5_reader *reader, const struct found_object *object)
+{
+	struct qp_reading *qp;
+	struct ibv_qp stand_in;
+
+	if (!target_read_object(reader->target, object, &stand_in, sizeof(stand_in)))
+		return;
+	/* SRQs of DevX are not listed. */
+	stand_in.srq = NULL;
+	qp = new_qp(reader, object->address, &stand_in);
+	if (!qp)
+		return;
+	qp->found = object;
+	qp->qp.direct = true;
+	qp->send_cq = verbs_cq(reader, (uintptr_t)stand_in.send_cq);
+	qp->recv_cq = verbs_cq(reader, (uintptr_t)stand_in.recv_cq);
+	qp->known = registry_read_devx_qp(reader->target, object->address, &qp->queues) &&
+		    mlx5_read_doorbells(reader->remote, qp);
+}
+
 static bool read_ucx_words(struct mlx5_reader *reader, const struct found_object *object,
 			   uint64_t words[UCX_WORDS])
 {
@@ -177,18 +213,29 @@ static void gather_ucx_qps(struct mlx5_reader *reader)
 static void gather(struct mlx5_reader *reader)
 {
 	struct target *target = reader->target;
+	bool has_devx = false;
 	struct ibv_cq verbs;
 
 	libmlx5_for_each_resource(reader->remote, reader->context, gather_resource, reader);
-	/* Only the heap shows that a CQ with no QP is alive. */
-	array_for_each(&target->objects, object)
-		if (object->kind == TARGET_CQ && object->context == reader->context &&
-		    object->block && target_read_object(target, object, &verbs, sizeof(verbs)))
+	array_for_each(&target->objects, object) {
+		if (object->context != reader->context)
+			continue;
+		/* Only the heap or the tracer shows that a CQ with no QP is alive. */
+		if (object->kind == TARGET_CQ && (object->block || object->registered) &&
+		    target_read_object(target, object, &verbs, sizeof(verbs)))
 			verbs_cq(reader, object->address);
+		/* The tracer lists a context's CQs before its QPs. */
+		if (object->kind == TARGET_DEVX_CQ)
+			gather_devx_cq(reader, object);
+		if (object->kind == TARGET_DEVX_QP)
+			gather_devx_qp(reader, object);
+		has_devx |= object->kind == TARGET_DEVX_QP;
+	}
 	array_for_each(&target->objects, object)
 		if (object->kind == TARGET_UCX_CQ)
 			ucx_cq(reader, object, false);
-	gather_ucx_qps(reader);
+	if (!has_devx)
+		gather_ucx_qps(reader);
 	array_for_each(&reader->qps, qp)
 		target->out_of_memory |=
 			!map_put(&reader->qps_by_number, MAP_KEY(0, qp->qp.state.qp.qp_num), qp);

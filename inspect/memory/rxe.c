@@ -145,9 +145,9 @@ static void read_sends(struct remote *remote, uint64_t address, struct look_qp *
 		if (qp->sq.listed < LOOK_OLDEST)
 			qp->sends[qp->sq.listed++] = send;
 	}
-	/* Only the kernel knows whether the QP signals the others too. */
-	if (signaled == ring.count)
-		qp->sq.signaled = signaled;
+	/* The ring does not show whether the QP signals the others too. */
+	if (signaled == ring.count || qp->state.qp.sq_sig_all)
+		qp->sq.signaled = ring.count;
 	if (has_moved(&ring))
 		queue_moved(&qp->sq);
 }
@@ -210,7 +210,8 @@ static void add_qp(struct target *target, const struct found_object *object)
 	struct look_qp qp;
 	uint64_t rings[2];
 
-	if (!target_read_object(target, object, &verbs, sizeof(verbs)) ||
+	if (!target_first_visit(target, TARGET_QP, object->address) ||
+	    !target_read_object(target, object, &verbs, sizeof(verbs)) ||
 	    !rxe_find_rings(&target->remote, object->address, rings, verbs.srq ? 1 : 2))
 		return;
 	qp = describe_qp(target, object->address, &verbs);

@@ -316,6 +316,9 @@ void target_search(struct target *target)
 	    (shm_is_open(target) || !remote_has_library(search.remote, VERBS_LIBRARY)))
 		return;
 	search.has_ucx = remote_has_library(search.remote, UCX_LIBRARY);
+	/* The tracer knows all but how far UCX has polled. */
+	if (registry_has_contexts(target) && !search.has_ucx)
+		return;
 	target->out_of_memory |= !heaps_find(search.remote, &heaps);
 	walk_heaps(&search, &heaps);
 	scan_the_rest(&search, &heaps);

@@ -56,6 +56,7 @@ struct target *target_open(pid_t pid, struct error *error)
 		return NULL;
 	}
 	target->shm_root = remote_find_root(&target->remote, SHM_ROOT_LIBRARY, SHM_ROOT_MAGIC);
+	registry_open(target);
 	target_search(target);
 	return target;
 }
@@ -67,6 +68,7 @@ void target_close(struct target *target)
 	remote_close(&target->remote);
 	map_clear(&target->numbers, free);
 	map_clear(&target->no_contexts, NULL);
+	map_clear(&target->qp_states, free);
 	free(target->contexts.items);
 	free(target->objects.items);
 	free(target);
@@ -81,7 +83,8 @@ bool target_read_object(struct target *target, const struct found_object *object
 		heap_block_in_use(&target->remote, object->block, object->block_size));
 }
 
-/* Only the heap shows that these are alive: MRs, and all objects of an unknown provider. */
+/* Only the heap or the tracer shows that these are alive: MRs, and all objects of an unknown
+ * provider. */
 static void add_plain_objects(struct target *target, const struct found_context *context)
 {
 	bool all = context->device.provider == LOOK_OTHER;
@@ -92,15 +95,17 @@ static void add_plain_objects(struct target *target, const struct found_context 
 	} verbs;
 
 	array_for_each(&target->objects, object) {
-		if (object->context != context->address || !object->block)
+		if (object->context != context->address || !(object->block || object->registered) ||
+		    (!all && object->kind != TARGET_MR) ||
+		    !target_first_visit(target, object->kind, object->address))
 			continue;
 		if (object->kind == TARGET_MR &&
 		    target_read_object(target, object, &verbs, sizeof(verbs.mr)))
 			TARGET_ADD(target, mrs, describe_mr(target, object->address, &verbs.mr));
-		if (all && object->kind == TARGET_CQ &&
+		if (object->kind == TARGET_CQ &&
 		    target_read_object(target, object, &verbs, sizeof(verbs.cq)))
 			TARGET_ADD(target, cqs, describe_cq(target, object->address, &verbs.cq));
-		if (all && object->kind == TARGET_QP &&
+		if (object->kind == TARGET_QP &&
 		    target_read_object(target, object, &verbs, sizeof(verbs.qp)))
 			TARGET_ADD(target, qps, describe_qp(target, object->address, &verbs.qp));
 	}
@@ -110,8 +115,10 @@ static void look_at_context(struct target *target, struct found_context context)
 {
 	struct remote_context now;
 
-	if (!remote_read_context(&target->remote, context.address, &now))
+	if (!remote_read_context(&target->remote, context.address, &now) ||
+	    strcmp(now.device, context.device.name) != 0)
 		return;
+	context.device.cmd_fd = now.cmd_fd;
 	TARGET_ADD(target, devices, context.device);
 	if (context.device.provider == LOOK_RXE)
 		look_at_rxe(target, context.address);
@@ -131,6 +138,7 @@ int target_look(struct target *target, struct look *look, struct error *error)
 	target->look = look;
 	look->has_tracer = remote_has_library(remote, VERBS_ADOPT_LIBRARY);
 	look_at_shm(target);
+	registry_look(target);
 	for (size_t i = 0; i < target->contexts.count; i++)
 		look_at_context(target, target->contexts.items[i]);
 	look->partial |= target->partial || remote->swapped;

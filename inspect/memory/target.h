@@ -4,7 +4,8 @@
 
 #include <infiniband/verbs.h>
 
-#include "abi/remote/memory.h"
+#include "abi/remote/providers.h"
+#include "format/tracer_root.h"
 #include "inspect/look.h"
 #include "util/map.h"
 
@@ -20,6 +21,8 @@ enum target_kind {
 	TARGET_QP,
 	TARGET_UCX_CQ,
 	TARGET_UCX_QP,
+	TARGET_DEVX_CQ, /* the tracer's stand-ins */
+	TARGET_DEVX_QP,
 	TARGET_KINDS
 };
 
@@ -33,11 +36,14 @@ struct found_object {
 	enum target_kind kind;
 	uint64_t address, context;
 	uint64_t block, block_size; /* of the heap, that holds it; or 0 */
+	bool registered; /* the tracer listed it in this look */
 };
 
 struct target {
 	struct remote remote;
 	uint64_t shm_root;
+	struct tracer_root tracer; /* its `contexts` is NULL if there is none */
+	struct map qp_states; /* the tracer's, by address */
 	bool partial, out_of_memory;
 	ARRAY(struct found_context) contexts;
 	ARRAY(struct found_object) objects;
@@ -72,6 +78,17 @@ const struct found_context *target_context(struct target *target, uint64_t addre
 /* Reads a found object's first bytes. Returns false if it has been freed. */
 bool target_read_object(struct target *target, const struct found_object *object, void *bytes,
 			size_t size);
+
+/* registry.c: the first two tell whether the process has a tracer, and whether that has any work.
+ */
+bool registry_open(struct target *target);
+bool registry_has_contexts(struct target *target);
+/* Adds its MRs to the look, and renews its contexts and objects in the target. */
+void registry_look(struct target *target);
+void registry_describe_qp(const struct target *target, uint64_t address, struct look_qp *qp);
+bool registry_read_devx_cq(struct target *target, uint64_t address,
+			   struct mlx5_completion_ring *ring);
+bool registry_read_devx_qp(struct target *target, uint64_t address, struct libmlx5_qp *queues);
 
 /* describe.c: what the structs of verbs.h tell, with all else unknown. */
 struct look_qp describe_qp(struct target *target, uint64_t address, const struct ibv_qp *qp);

@@ -27,7 +27,7 @@ has_settled() {
 # expect_stuck COMMAND...: leaves the last look in ./look.
 expect_stuck() {
 	local waiting failed
-	start_subject "$@" "$SUBJECT" stuck
+	start_subject "$@" "$SUBJECT" "${MODE:-stuck}"
 	waiting=$(number_of waiting) failed=$(number_of failed)
 	(wait_for has_settled) || fail "$(cat look)"
 	has_settled
@@ -52,6 +52,23 @@ expect_healthy() {
 	expect_eq "looks that found the device" "$1" "$(grep -c '^device' looks)"
 	expect_eq "errors, and more than the one message that is ever under way" "" \
 		"$(grep -E '^error|(sends|recvs)=([2-9]|1[0-9])|unpolled=([3-9]|[12][0-9])' looks)"
+}
+
+has_looked() { [ "$(grep -c '^end' looks)" = "$1" ]; }
+
+# expect_passing COMMAND...: a second look lacks what was destroyed after the first.
+expect_passing() {
+	start_subject "$@" "$SUBJECT" passing
+	: >looks
+	{
+		wait_for has_looked 1
+		kill -USR1 "$subject"
+		wait_for grep -q gone said
+		echo
+	} | "$LOOK" "$subject" 0 >>looks
+	stop_subject
+	expect_eq "QPs, CQs and MRs in each look" "40 40 41 0 0 1" "$(awk '{ seen[$1]++ }
+		/^end/ { print seen["qp"] + 0, seen["cq"] + 0, seen["mr"] + 0; delete seen }' looks | xargs)"
 }
 
 # expect_many COMMAND...

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * look PID [LOOKS]: prints what inspect/look.h finds in a process, one object to a line. With
- * LOOKS, it searches the process anew that many times, and prints every look.
+ * LOOKS, it searches the process anew that many times, and prints every look. With 0 it searches
+ * once, and looks again for each line of its input.
  */
 #include "inspect/look.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+
+#include <infiniband/verbs.h>
 
 static void print_count(const char *name, uint64_t count)
 {
@@ -42,8 +45,10 @@ static void print_qp(const struct look_qp *qp)
 	print_recvs(&qp->rq, qp->recvs);
 	if (attr->attr_mask)
 		printf("attr qp=%u %s peer=%u rnr_retry=%u\n", qp->state.qp.qp_num,
-		       ev_label(EV_FIELD_QP_STATE, attr->qp_state), attr->dest_qp_num,
-		       attr->rnr_retry);
+		       attr->attr_mask & IBV_QP_STATE ?
+			       ev_label(EV_FIELD_QP_STATE, attr->qp_state) :
+			       "?",
+		       attr->dest_qp_num, attr->rnr_retry);
 	for (int i = 0; i < qp->sq.listed; i++)
 		print_send("send", &qp->sends[i]);
 }
@@ -83,23 +88,42 @@ static void print_look(const struct look *look)
 		printf("mr length=%" PRIu64 "\n", mr->state.length);
 }
 
+static int look_once(struct target *target, struct error *error)
+{
+	struct look look;
+
+	if (target_look(target, &look, error))
+		return -1;
+	print_look(&look);
+	puts("end");
+	fflush(stdout);
+	look_free(&look);
+	return 0;
+}
+
+static int search_and_look(pid_t pid, bool on_request, struct error *error)
+{
+	struct target *target = target_open(pid, error);
+	int ret = target ? look_once(target, error) : -1;
+
+	while (!ret && on_request && getchar() == '\n')
+		ret = look_once(target, error);
+	target_close(target);
+	return ret;
+}
+
 int main(int argc, char **argv)
 {
+	long looks = argc > 2 ? strtol(argv[2], NULL, 0) : 1;
+	struct error error;
+
 	if (argc < 2)
 		return 2;
-	for (long left = argc > 2 ? strtol(argv[2], NULL, 0) : 1; left > 0; left--) {
-		struct error error;
-		struct target *target = target_open(strtol(argv[1], NULL, 0), &error);
-		struct look look;
-
-		if (!target || target_look(target, &look, &error)) {
+	for (long i = 0; i < (looks ?: 1); i++) {
+		if (search_and_look((pid_t)strtol(argv[1], NULL, 0), !looks, &error)) {
 			fprintf(stderr, "%s\n", error.text);
-			target_close(target);
 			return 1;
 		}
-		print_look(&look);
-		look_free(&look);
-		target_close(target);
 	}
 	return 0;
 }

@@ -12,8 +12,40 @@ for libraries in "" "$PREFIX/lib"; do
 	expect_stuck on_new_adapter env "LD_LIBRARY_PATH=$libraries"
 	expect_match look '^failed .* wr_id=0xe1 IBV_WR_RDMA_WRITE length=200 .* rkey=0xbad00$'
 	expect_healthy 100 on_new_adapter env "LD_LIBRARY_PATH=$libraries"
+	expect_passing on_new_adapter env "LD_LIBRARY_PATH=$libraries"
 done
+MODE=thread expect_stuck on_new_adapter
 expect_many on_new_adapter
+
+# With a mapping for each block there is no heap to walk, as with another allocator.
+NO_HEAP=(env GLIBC_TUNABLES=glibc.malloc.mmap_threshold=0)
+MRS='' expect_stuck on_new_adapter "${NO_HEAP[@]}"
+
+# Even a search of all memory brings no page in, as the size of the page tables would show.
+start_subject on_new_adapter "${NO_HEAP[@]}" "$SUBJECT" passing
+before=$(grep VmPTE "/proc/$subject/status")
+"$LOOK" "$subject" >look
+expect_eq "QPs" 40 "$(grep -c '^qp' look)"
+expect_eq "page tables" "$before" "$(grep VmPTE "/proc/$subject/status")"
+kill -USR1 "$subject"
+stop_subject
+
+# The tracer needs no heap, and adds what the program has set and the queues of any user of DevX.
+with_tracer() { LD_PRELOAD=$LOADER on_new_adapter "${NO_HEAP[@]}" "$@"; }
+expect_stuck with_tracer
+expect_match look '^look tracer$'
+expect_match look "^attr qp=$(number_of waiting) \? peer=$(number_of waiting_peer) rnr_retry=7$"
+expect_passing with_tracer
+expect_healthy 100 with_tracer
+
+new_adapter
+MOCK_FAULT=stall:0 LD_PRELOAD=$LOADER direct-driver devx blocks=0 signal=1 post=5000 leave=6 \
+	touch=posted await=looked >/dev/null &
+wait_for test -e posted
+"$LOOK" $! >look
+touch looked
+wait $!
+expect_match look '^qp [0-9]+ direct sends=6 signaled=6 '
 
 # All that it may post is outstanding, and two looks agree.
 is_stalled() {
@@ -21,9 +53,10 @@ is_stalled() {
 		grep -qE "^qp [0-9]+ direct sends=32 signaled=32 " look
 }
 
-for devx in n y; do
+for setting in n y "y $LOADER"; do
+	read -r devx tracer <<<"$setting"
 	new_adapter
-	UCX_IB_MLX5_DEVX=$devx FAULT=stall:5000 start_pair "${PERFTEST[@]}" -t put_bw -D zcopy \
+	LD_PRELOAD=$tracer UCX_IB_MLX5_DEVX=$devx FAULT=stall:5000 start_pair "${PERFTEST[@]}" -t put_bw -D zcopy \
 		-O 32 -s 3000 -n 100000000
 	(wait_for is_stalled) || fail "DevX $devx: $(cat look client)"
 	is_stalled
@@ -32,7 +65,7 @@ for devx in n y; do
 	stop_pair
 
 	new_adapter
-	UCX_IB_MLX5_DEVX=$devx start_pair "${PERFTEST[@]}" -t put_bw -D zcopy -n 100000000
+	LD_PRELOAD=$tracer UCX_IB_MLX5_DEVX=$devx start_pair "${PERFTEST[@]}" -t put_bw -D zcopy -n 100000000
 	wait_for has_sent 100
 	"$LOOK" "$client" 30 >looks
 	expect_eq "errors of a healthy UCX" "" "$(grep '^error' looks)"

@@ -13,4 +13,5 @@ expect_status 1 "$LOOK" "$subject"
 expect_match err "^process $subject has ended$"
 
 expect_healthy 200 "${SHM[@]}"
+expect_passing "${SHM[@]}"
 expect_many "${SHM[@]}"

@@ -4,10 +4,14 @@
  *
  *   subject stuck [QPS [MIB]]  has the faults that common.sh expects, QPS idle QPs more, and MIB
  *                              of other resident memory, half of it in small blocks
+ *   subject thread             is stuck in the same way, in a second thread
+ *   subject passing            has objects that it destroys at SIGUSR1, and then prints "gone"
  *   subject busy               sends checked messages, and makes and destroys objects
  */
+#include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -17,12 +21,12 @@
 #define DEPTH 16
 
 static struct rig rig;
-static volatile sig_atomic_t stopping;
+static volatile sig_atomic_t stopping, prompted;
 static void *volatile ballast;
 
-static void stop(int signal)
+static void take_signal(int signal)
 {
-	stopping = true;
+	*(signal == SIGTERM ? &stopping : &prompted) = true;
 }
 
 static void announce(void)
@@ -86,7 +90,7 @@ static struct ibv_qp *used_pair(const char *name, struct ibv_srq *srq, struct ib
 }
 
 /* Freed in this order, most of them merge with a free neighbour and stay whole in memory. */
-static void leave_ghosts(void)
+static void leave_ghosts(void (*meanwhile)(void))
 {
 	struct ibv_cq *cqs[GHOSTS];
 	struct ibv_qp *qps[GHOSTS];
@@ -97,6 +101,8 @@ static void leave_ghosts(void)
 		qps[i] = rig_qp(&rig, IBV_QPT_RC, cqs[i], DEPTH, 0);
 		MUST(mrs[i] = ibv_reg_mr(rig.pd, rig.buffer, 666, 0));
 	}
+	if (meanwhile)
+		meanwhile();
 	for (int i = 0; i < GHOSTS; i++)
 		MUST(!ibv_destroy_qp(qps[i]) && !ibv_destroy_cq(cqs[i]) && !ibv_dereg_mr(mrs[i]));
 }
@@ -133,8 +139,31 @@ static void be_stuck(long idle_qps)
 
 	while (idle_qps--)
 		rig_qp(&rig, IBV_QPT_RC, from->send_cq, 1, 0);
-	leave_ghosts();
+	leave_ghosts(NULL);
 	announce();
+	while (!stopping)
+		usleep(20000);
+}
+
+static void *be_stuck_in_thread(void *argument)
+{
+	rig_open(&rig, NULL);
+	be_stuck(0);
+	return NULL;
+}
+
+static void await_signal(void)
+{
+	announce();
+	while (!prompted)
+		usleep(20000);
+}
+
+static void be_passing(void)
+{
+	leave_ghosts(await_signal);
+	puts("gone");
+	fflush(stdout);
 	while (!stopping)
 		usleep(20000);
 }
@@ -155,15 +184,26 @@ static void be_busy(void)
 
 int main(int argc, char **argv)
 {
+	pthread_t thread;
+
 	MUST(argc > 1);
-	signal(SIGTERM, stop);
+	/* A look must leave it untouched. */
+	ballast = mmap(NULL, 64 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	signal(SIGTERM, take_signal);
+	signal(SIGUSR1, take_signal);
 	/* Under Yama, a sibling may not otherwise read us. */
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	/* First, so that the verbs objects come after it in the heap. */
 	take_memory(argc > 3 ? strtoul(argv[3], NULL, 0) << 20 : 0);
+	if (!strcmp(argv[1], "thread")) {
+		MUST(!pthread_create(&thread, NULL, be_stuck_in_thread, NULL));
+		_exit(pthread_join(thread, NULL));
+	}
 	rig_open(&rig, NULL);
 	if (!strcmp(argv[1], "busy"))
 		be_busy();
+	else if (!strcmp(argv[1], "passing"))
+		be_passing();
 	else
 		be_stuck(argc > 2 ? strtol(argv[2], NULL, 0) : 0);
 	_exit(0);
