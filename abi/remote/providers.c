@@ -49,6 +49,9 @@ bool rxe_find_rings(struct remote *remote, uint64_t object, uint64_t *rings, uns
 		const struct remote_mapping *mapping = remote_mapping_at(remote, words[i]);
 		struct mminfo told;
 
+		/* Its context again: the next object has begun. */
+		if (words[i] == words[0])
+			break;
 		if (!mapping || !mapping->device || mapping->start != words[i])
 			continue;
 		memcpy(&told, (char *)&words[i] - sizeof(told), sizeof(told));

@@ -5,7 +5,9 @@
 # MIB sets the resident memory, and QPS the number of QPs.
 # shellcheck source=../../tests/lib.sh
 source "$(dirname "$0")/../../tests/lib.sh"
+# shellcheck source=../../tests/ucx/common.sh
 source "$TESTS/ucx/common.sh"
+# shellcheck source=../../tests/memory/common.sh
 source "$TESTS/memory/common.sh"
 QPS=${QPS:-10000} MIB=${MIB:-16384}
 

@@ -1,7 +1,9 @@
 #!/bin/bash
 # Reading the queues of libmlx5 and of UCX from outside, on the mock's adapter.
 source "$(dirname "$0")/../abi/common.sh"
+# shellcheck source=../ucx/common.sh
 source "$TESTS/ucx/common.sh"
+# shellcheck source=common.sh
 source "$TESTS/memory/common.sh"
 
 # on_new_adapter COMMAND...
@@ -39,13 +41,14 @@ expect_passing with_tracer
 expect_healthy 100 with_tracer
 
 new_adapter
-MOCK_FAULT=stall:0 LD_PRELOAD=$LOADER direct-driver devx blocks=0 signal=1 post=5000 leave=6 \
+# Of the requests that it leaves, every other is signalled.
+MOCK_FAULT=stall:0 LD_PRELOAD=$LOADER direct-driver devx blocks=0 post=5000 leave=6 \
 	touch=posted await=looked >/dev/null &
 wait_for test -e posted
 "$LOOK" $! >look
 touch looked
 wait $!
-expect_match look '^qp [0-9]+ direct sends=6 signaled=6 '
+expect_match look '^qp [0-9]+ direct sends=6 signaled=3 '
 
 # All that it may post is outstanding, and two looks agree.
 is_stalled() {

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Reading shm0's objects from outside.
 source "$(dirname "$0")/../lib.sh"
+# shellcheck source=common.sh
 source "$TESTS/memory/common.sh"
 SHM=(ibvtrace run --shm --)
 
