@@ -41,8 +41,9 @@ expect_passing with_tracer
 expect_healthy 100 with_tracer
 
 new_adapter
-# Of the requests that it leaves, every other is signalled.
-MOCK_FAULT=stall:0 LD_PRELOAD=$LOADER direct-driver devx blocks=0 post=5000 leave=6 \
+# The mock pins nothing, so the completions must fill the CQ to make it resident. Of the requests
+# that the driver then leaves, every other is signalled.
+MOCK_FAULT=stall:0 LD_PRELOAD=$LOADER direct-driver devx blocks=0 signal=1 post=5000 leave=6 \
 	touch=posted await=looked >/dev/null &
 wait_for test -e posted
 "$LOOK" $! >look
