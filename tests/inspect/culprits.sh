@@ -2,6 +2,7 @@
 # inspect names the rank that a job waits for, and accuses no one in a job that works.
 # ROUNDS=200 inspects the healthy programs that often.
 source "$(dirname "$0")/../lib.sh"
+# shellcheck source=common.sh
 source "$TESTS/inspect/common.sh"
 
 # ours PID...: --all where the test has a PID namespace, and so sees only what it started.

@@ -1,6 +1,7 @@
 #!/bin/bash
 # What inspect finds in one process with no tracer, on shm0 and on libmlx5.
 source "$(dirname "$0")/../lib.sh"
+# shellcheck source=common.sh
 source "$TESTS/inspect/common.sh"
 
 start_troubled ibvtrace run --shm -- troubled shm0
@@ -37,3 +38,9 @@ WAIT_STEP_S=0.01 wait_for grep -qs nanosleep /proc/$inspector/wchan
 kill -KILL "$TROUBLED"
 ! wait $inspector || fail "it went on: $(cat out)"
 expect_match err "process $TROUBLED exited while it was being inspected"
+
+# On the mock's adapter every rank has a thread that keeps waking, as a library's would.
+mkdir adapter
+start_job env MOCK_ADAPTER="$TMP/adapter" LD_PRELOAD="$BUILD/tests/lib/libmock-kernel.so" \
+	JOB=hang RANKS=3 CULPRIT=2 STEPS=2 COMPUTE_MS=1 REST_US=2000 job mlx5_0 0
+WAIT_LIMIT_S=30 wait_for blames 2 "${RANK_PIDS[@]}"

@@ -6,6 +6,7 @@
  */
 #include <sys/param.h>
 
+#include "analyze/model/activity.h"
 #include "analyze/rules/inspection/rules.h"
 #include "analyze/rules/jobs/wording.h"
 
@@ -43,33 +44,73 @@ static bool is_blind(const struct job_case *c)
 	return false;
 }
 
+/* Whether its first thread slept throughout, and not where a completion would wake it. */
+static bool first_thread_sleeps(const struct seen_process *process)
+{
+	const struct seen_thread *first = process->threads.items;
+
+	if (!process->threads.count || first->switches || !strcmp(first->now.state, "running"))
+		return false;
+	return seen_activity(process) != ACTIVITY_AWAITS_EVENT ||
+	       wait_is_off_files(first->now.waits_in);
+}
+
+/* How many of a job's processes do what. */
+struct job_habits {
+	uint32_t loops, ticks, asleep, first_asleep;
+};
+
+/*
+ * A library's threads keep waking in a rank that has stopped taking part. But ranks run the same
+ * program, so one stands out if its first thread sleeps while most others' do not.
+ */
+static bool stands_out(const struct job_case *c, const struct job_habits *habits,
+		       const struct seen_process *process)
+{
+	return c->job->ranked && !process->polled && first_thread_sleeps(process) &&
+	       2 * habits->first_asleep <= c->job->members.count;
+}
+
+/* One that polls nothing may spin on memory that a peer writes, so a sleeper is more suspect. */
+static bool is_absent(const struct job_case *c, const struct job_habits *habits,
+		      const struct seen_process *process)
+{
+	if (stands_out(c, habits, process))
+		return true;
+	if (seen_activity(process) == ACTIVITY_AWAITS_EVENT)
+		return neglected_completions(process);
+	return !habits->asleep && polls_nothing(process);
+}
+
 static void fill_nodes(struct job_case *c)
 {
-	uint32_t members = c->job->members.count, loops = 0, ticks = 0;
+	uint32_t members = c->job->members.count;
+	struct job_habits habits = {};
 	int64_t end = INT64_MAX;
-	bool all_awake = true;
 
 	for (uint32_t i = 0; i < members; i++) {
+		enum seen_activity activity = seen_activity(seen_at(c, i));
+
 		end = MIN(end, FIRST_LOOK + (int64_t)seen_at(c, i)->span_ns);
-		all_awake &= seen_activity(seen_at(c, i)) > ACTIVITY_ASLEEP;
-		loops += seen_activity(seen_at(c, i)) == ACTIVITY_LOOPS;
-		ticks += seen_activity(seen_at(c, i)) == ACTIVITY_TICKS;
+		habits.asleep += activity <= ACTIVITY_ASLEEP;
+		habits.loops += activity == ACTIVITY_LOOPS;
+		habits.ticks += activity == ACTIVITY_TICKS;
+		habits.first_asleep += first_thread_sleeps(seen_at(c, i));
 	}
 	for (uint32_t i = 0; i < members; i++) {
 		const struct seen_process *seen = seen_at(c, i);
 		enum seen_activity activity = seen_activity(seen);
-		/* It may spin on memory that a peer writes, so one that sleeps is the better
-		 * suspect. */
-		bool polls = activity >= ACTIVITY_TICKS && !(all_awake && polls_nothing(seen));
+		bool waits = !is_absent(c, &habits, seen);
 
 		c->graph.nodes[i] = (struct wait_node){
 			.moved = seen->moved ? end : FIRST_LOOK,
-			.polled = polls ? end : 0,
+			.polled = waits && activity >= ACTIVITY_TICKS ? end : 0,
 			.watched = end,
 			.horizon = end,
 			.last_sign = end,
-			.sleeps = activity == ACTIVITY_AWAITS_EVENT && !neglected_completions(seen),
-			.ticks = polls && activity == ACTIVITY_TICKS && loops >= ticks,
+			.sleeps = waits && activity == ACTIVITY_AWAITS_EVENT,
+			.ticks =
+				waits && activity == ACTIVITY_TICKS && habits.loops >= habits.ticks,
 			.stopped = activity == ACTIVITY_STOPPED,
 		};
 	}
@@ -154,10 +195,17 @@ static void report_root(struct diagnosis *d, const struct job_case *c, const str
 
 	finding_of_job(d, weak ? SEVERITY_WARNING : SEVERITY_ERROR, root, ORDER_HANG,
 		       "%s %s, and %s wait%s for it", phrase_rank(root).text,
-		       stopped ? "is stopped" : "does not poll",
+		       stopped ? "is stopped" : "does not seem to poll",
 		       phrase_others(c, verdict->waiting).text, verdict->waiting == 1 ? "s" : "");
 	say_standstill(d, c);
-	finding_say(d, "It is %s.", phrase_activity(seen).text);
+	if (seen_activity(seen) > ACTIVITY_ASLEEP && first_thread_sleeps(seen))
+		finding_say(
+			d,
+			"Its first thread is asleep%s%s, though others of its threads may not be.",
+			seen->threads.items[0].now.waits_in[0] ? " in " : "",
+			seen->threads.items[0].now.waits_in);
+	else
+		finding_say(d, "It is %s.", phrase_activity(seen).text);
 	if (neglected_completions(seen))
 		finding_say(d, "It has yet to poll %s.",
 			    phrase_count(neglected_completions(seen), "completion").text);

@@ -69,7 +69,7 @@ enum seen_activity seen_activity(const struct seen_process *process)
 
 struct phrase phrase_activity(const struct seen_process *process)
 {
-	const char *place = process->threads.count ? process->threads.items[0].now.waits_in : "";
+	const char *place = process->threads.items ? process->threads.items[0].now.waits_in : "";
 
 	switch (seen_activity(process)) {
 	case ACTIVITY_STOPPED:

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Inspects programs with no tracer on rxe, as root and as a user who may ask only netlink.
 source "$(dirname "$0")/../guest.sh"
+# shellcheck source=../../inspect/common.sh
 source "$TESTS/inspect/common.sh"
 
 export IBVTRACE=0
