@@ -143,13 +143,17 @@ static bool is_cq(struct object_search *search, const uint64_t *words)
 	       (!cq.channel || belongs_to(search, cq.channel, cq.context));
 }
 
+/* Its keys are usually the same, and its memory is mapped unless it is a GPU's. An AH has neither.
+ */
 static bool may_be_mr(const struct object_search *search, const uint64_t *words, size_t size)
 {
 	struct ibv_mr mr;
 
 	memcpy(&mr, words, sizeof(mr));
 	return size >= sizeof(mr) + sizeof(uint64_t) && size <= MAX_MR_BLOCK && mr.length &&
-	       !(mr.length >> 47) && mr.lkey && (mr.rkey == mr.lkey || !mr.rkey) &&
+	       !(mr.length >> 47) && mr.lkey &&
+	       (mr.rkey == mr.lkey || !mr.rkey ||
+		remote_mapping_at(search->remote, (uintptr_t)mr.addr)) &&
 	       points_to_data(search, mr.context) && points_to_data(search, mr.pd);
 }
 

@@ -16,6 +16,8 @@ for libraries in "" "$PREFIX/lib"; do
 	expect_healthy 100 on_new_adapter env "LD_LIBRARY_PATH=$libraries"
 	expect_passing on_new_adapter env "LD_LIBRARY_PATH=$libraries"
 done
+# Without its adapter, the mock gives an MR two different keys.
+MOCK_ADAPTER='' expect_passing on_adapter
 MODE=thread expect_stuck on_new_adapter
 expect_many on_new_adapter
 
