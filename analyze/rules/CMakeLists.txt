@@ -13,7 +13,8 @@ target_sources(analyze_rules PRIVATE efa.c key_slips.c stalls.c checks/atomics.c
   checks/no_receive.c checks/port_down.c checks/timeout.c checks/wakeups.c)
 target_sources(analyze_rules PRIVATE checks/hang.c checks/rank_died.c jobs/cases.c jobs/deadlock.c
   jobs/graph.c jobs/links.c jobs/stall.c jobs/wording.c)
-target_sources(analyze_rules PRIVATE checks/slow_path.c checks/straggler.c)
+target_sources(analyze_rules PRIVATE checks/slow_path.c checks/straggler.c
+  checks/straggler_roles.c checks/straggler_sampled.c)
 target_link_libraries(analyze_rules PRIVATE analyze_stats)
 target_sources(analyze_rules PRIVATE checks/devx.c)
 target_sources(analyze_rules PRIVATE inspection/errors.c inspection/hang.c inspection/rules.c

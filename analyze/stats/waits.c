@@ -282,8 +282,12 @@ static ALWAYS_INLINE void add_receive(struct waits *waits, struct qp_time *own,
 		arrival.time = arrival.sent + sender->transit;
 		arrival.guessed = !sender->transit;
 	}
-	if (likely(arrival.pair))
-		end_by_arrival(waits, own->rank, retired->time, arrival);
+	if (unlikely(!arrival.pair))
+		return;
+	arrival.pair->receives++;
+	own->rank->receives++;
+	own->rank->received_bytes += retired->bytes;
+	end_by_arrival(waits, own->rank, retired->time, arrival);
 }
 
 static ALWAYS_INLINE void add_send_completion(struct waits *waits, struct qp_time *own,

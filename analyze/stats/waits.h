@@ -53,6 +53,8 @@ struct rank_time {
 	uint64_t sends;
 	uint64_t datagrams; /* among those */
 	uint64_t bytes;
+	uint64_t receives;
+	uint64_t received_bytes;
 
 	/* Only the files that include waits_private.h use these. */
 	int64_t spell; /* so far */
@@ -74,6 +76,7 @@ struct wait_pair {
 	struct rank_time *peer;
 	uint64_t sends; /* to the peer */
 	uint64_t datagrams; /* among those */
+	uint64_t receives; /* from the peer */
 	int64_t direct; /* waiting for the peer's messages */
 	int64_t caused; /* waiting, for anyone, that leads back to the peer */
 	uint64_t long_waits; /* how many of those lasted LONG_WAIT_NS or more */

@@ -6,10 +6,12 @@ from errno import EREMOTEIO
 from typing import Any
 
 from job_stories import Job
+from slow_stories import Pairs, everyone, ring
 from story import BUFFER, MS, SECOND, SIGNALED, End, Story
 
 UNKNOWN = 2**32 - 1
 SAMPLED = "info unseen-data-path: .*only sampled"
+DOUBLING = [[(rank, rank ^ bit) for rank in range(4)] for bit in (1, 2)]
 
 
 def sample(end: End, **fields: Any) -> None:
@@ -144,6 +146,67 @@ class SampledJob(Job):
         self.ask(1, 2, taken=True)
         self.stand_still(looked_at=False)
         self.expect()
+
+
+class SampledSteps(Job):
+    """Messages arrive as they are sent, and show in the next round, as the sampler gives them."""
+
+    def play(self, phases: list[Pairs], work: list[int], steps: int = 12, **fields: Any) -> None:
+        """In a step each rank works for its milliseconds, and then sends and waits in each phase."""
+        self.setUp()
+        self.launch(len(work), sorted({(min(pair), max(pair)) for pair in sum(phases, [])}))
+        times, messages = [0] * len(work), []
+        for _ in range(steps):
+            times = [time + more for time, more in zip(times, work)]
+            for phase in phases:
+                sent = [(times[sender], sender, receiver) for sender, receiver in phase]
+                messages += sent
+                for time, _, receiver in sent:
+                    times[receiver] = max(times[receiver], time + 1)
+        began = self.now
+        for tick in range(max(times) // 100 + 2):
+            for number, rank in enumerate(self.ranks):
+                now = 100 * tick + 13 * number
+                self.now = began + now * MS
+                seen = [message[1:] for message in messages if message[0] < now]
+                for peer, link in rank.links.items():
+                    sample(rank, **link, **fields, sends=seen.count((number, peer)),
+                           arrivals=seen.count((peer, number)))
+                rank.round(False, sampled=len(rank.links))
+
+    def stragglers(self) -> list[tuple[int, bool]]:
+        return [(finding["culprit"]["rank"], finding["likely"])
+                for finding in self.report()["findings"] if finding["rule"] == "straggler"]
+
+    def test_long_steps(self) -> None:
+        for phases in [ring(4)] * 3, [everyone(4)], DOUBLING:
+            for culprit in 0, 2:
+                self.play(phases, [1000 if rank == culprit else 500 for rank in range(4)])
+                self.assertEqual(self.stragglers(), [(culprit, True)])
+        self.expect(r"warning straggler likely: rank 2 .*each of 11 steps.* about [45]\d\d ms .*rests on sampling",
+                    SAMPLED)
+
+    def test_too_coarse(self) -> None:
+        self.play(DOUBLING, [50, 50, 150, 50], steps=60)
+        self.assertEqual(self.stragglers(), [])
+        self.play(DOUBLING, [500, 500, 1000, 500], steps=6)
+        self.assertEqual(self.stragglers(), [])
+        for count in "sends_accuracy", "arrivals_accuracy":
+            self.play(DOUBLING, [500, 500, 1000, 500], 12, **{count: "UNKNOWN"})
+            self.assertEqual(self.stragglers(), [])
+
+    def test_what_is_no_straggler(self) -> None:
+        up = [[(3, 1)], [(1, 0), (2, 0)]]
+        jobs = {
+            "all alike": (DOUBLING, [900, 930, 960, 990]),
+            "a server": ([[(i, 0) for i in (1, 2, 3)], [(0, i) for i in (1, 2, 3)]], [1000, 300, 300, 300]),
+            "a tree's root": (up + [[(0, 1), (0, 2)], [(1, 3)]], [1000, 300, 300, 300]),
+            "a pipeline": ([[pair] for pair in ring(4)[:-1]], [300, 1000, 500, 100]),
+        }
+        for name, (phases, work) in jobs.items():
+            with self.subTest(name):
+                self.play(phases, work)
+                self.assertEqual(self.stragglers(), [])
 
 
 if __name__ == "__main__":

@@ -171,6 +171,48 @@ class Stragglers(Job):
         self.steps(40, star, lambda rank, step: 20 if rank or step < 20 else 50)
         self.expect("warning straggler: rank 0 .*slow since")
 
+    def test_ranks_beyond_a_power_of_two(self) -> None:
+        """In an allreduce of five, rank 1 stands in for rank 0, and so each has traffic of its own."""
+        rounds = [[(0, 1)], [(1, 2), (2, 1), (3, 4), (4, 3)], [(1, 3), (3, 1), (2, 4), (4, 2)], [(1, 0)]]
+        for culprit, likely in (0, " likely"), (1, " likely"), (2, ""):
+            self.launch(5, sum(rounds, []))
+            for _ in range(20):
+                self.steps(1, [], lambda rank, step: 100 if rank == culprit else 1)
+                for pairs in rounds:
+                    self.exchange(pairs)
+            self.expect(f"warning straggler{likely}: rank {culprit} ")
+
+    def test_a_root_among_equals_is_set_against_its_traffic(self) -> None:
+        for extra, patterns in (2, ["warning straggler likely: rank 0 .*out of proportion"]), (12, []):
+            self.launch(5, everyone(5))
+            for _ in range(20):
+                self.steps(1, everyone(5), lambda rank, step: 10 if rank else 45)
+                for _ in range(extra):
+                    self.exchange([pair for pair in everyone(5) if 0 in pair])
+            self.expect(*patterns)
+
+    def test_servers_with_far_more_to_do(self) -> None:
+        one = [pair for pair in everyone(6) if 0 in pair]
+        two = [pair for pair in everyone(6) if min(pair) < 2 <= max(pair)]
+        for pairs in one, two + 2 * [pair for pair in two if 1 in pair]:
+            self.launch(6, pairs)
+            self.steps(20, pairs, lambda rank, step: 1 if rank else 100)
+            self.expect()
+
+    def test_the_root_of_a_tree_works_after_the_others(self) -> None:
+        levels = [[(3, 1)], [(1, 0), (2, 0)]]
+        down = [[(parent, child) for child, parent in level] for level in reversed(levels)]
+        for beside, after, patterns in (0, 50, []), (50, 0, ["warning straggler: rank 0 "]):
+            self.launch(4, sum(levels + down, []))
+            for _ in range(20):
+                self.steps(1, [], lambda rank, step: 5 if rank else beside)
+                for pairs in levels:
+                    self.exchange(pairs)
+                self.times[0] += after * MS
+                for pairs in down:
+                    self.exchange(pairs)
+            self.expect(*patterns)
+
     def test_stages_with_different_work(self) -> None:
         chain = ring(5)[:-1]
         self.launch(5, chain, ahead=40)

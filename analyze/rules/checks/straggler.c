@@ -8,48 +8,19 @@
  * spell is set against the others' spells. A pause, a slow start or a few lost time slices make too
  * few long spells to count.
  *
- * Longer spells may also be the suspect's job, as they are a server's. So it must either have the
- * same role as others, going by its traffic, or have been as quick as they are at first.
+ * straggler_roles.c tells whether longer spells are the suspect's job. straggler_sampled.c judges
+ * jobs whose queues were only sampled.
  */
-#include "analyze/rules/rule.h"
-#include "analyze/stats/stats.h"
+#include "analyze/rules/checks/straggler.h"
 
-#define LEAST_RANKS 3
-#define LEAST_STEPS 8
 /* How many of the ranks that caused most waiting are looked at. */
 #define SUSPECTS 4
-#define SLOWER 1.4
 /* What it must lose: in all, and as a part of the time for which it was slow. */
 #define LEAST_LOSS_NS (100 * (int64_t)NS_PER_MS)
 #define LEAST_LOSS_PART 0.1
 /* A rank that shares a CPU can lose so much in each step. Less counts only if it goes on long. */
 #define TIME_SLICE_NS (8 * (int64_t)NS_PER_MS)
 #define MANY_STEPS 200
-
-struct member {
-	const struct rank_time *time;
-	uint32_t peers; /* that it sends to regularly */
-	uint64_t busiest; /* its sends to one peer */
-};
-
-struct team {
-	const struct waits *waits;
-	const struct model_job *job;
-	struct member *members; /* those with traffic */
-	size_t count;
-	int64_t *values; /* room for one of each */
-};
-
-struct slowness {
-	const struct member *suspect;
-	uint64_t steps;
-	int64_t least; /* its shortest spell in those steps */
-	int64_t usual; /* what hardly any other rank exceeds */
-	int64_t loss;
-	int64_t begin;
-	int64_t end;
-	int64_t earlier; /* its spells before `begin`; 0 if it was slow from the start */
-};
 
 /* How long the others waited for one rank. */
 struct harm {
@@ -61,85 +32,6 @@ struct harm {
 static const struct process *process_of(const struct rank_time *time)
 {
 	return (const struct process *)time->process;
-}
-
-static int by_value(const void *left, const void *right)
-{
-	int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-
-	return (a > b) - (a < b);
-}
-
-static bool is_near(uint64_t one, uint64_t other, double factor)
-{
-	return (double)one <= factor * (double)other && (double)other <= factor * (double)one;
-}
-
-static bool is_slower(int64_t one, int64_t other)
-{
-	return (double)one >= SLOWER * (double)other;
-}
-
-/* Beside connections, datagrams only set those up, and how many it takes is a matter of chance. */
-static uint64_t work_sends(const struct rank_time *time, uint64_t sends, uint64_t datagrams)
-{
-	return time->sends - time->datagrams >= LEAST_STEPS ? sends - datagrams : sends;
-}
-
-static uint64_t rank_sends(const struct rank_time *time)
-{
-	return work_sends(time, time->sends, time->datagrams);
-}
-
-static uint64_t pair_sends(const struct wait_pair *pair)
-{
-	return work_sends(pair->rank, pair->sends, pair->datagrams);
-}
-
-static bool has_same_role(const struct member *one, const struct member *other)
-{
-	return one->peers == other->peers &&
-	       is_near(rank_sends(one->time), rank_sends(other->time), 1.5) &&
-	       is_near(one->time->bytes, other->time->bytes, 2);
-}
-
-/* Whether several others talk to this one alone. */
-static bool is_server(const struct team *team, const struct member *member)
-{
-	size_t clients = 0;
-
-	for (size_t i = 0; member->peers > 2 && i < team->count; i++)
-		clients += team->members[i].peers == 1 &&
-			   waits_pair(team->waits, team->members[i].time, member->time);
-	return clients > 2;
-}
-
-static bool is_pipeline(const struct team *team)
-{
-	size_t ends = 0;
-
-	for (size_t i = 0; i < team->count; i++) {
-		if (team->members[i].peers > 2)
-			return false;
-		ends += team->members[i].peers < 2;
-	}
-	return ends;
-}
-
-/*
- * Puts the others' spells in `values`, sorted, and returns how many. The suspect may have a few
- * more long spells than it has steps, so theirs are taken from the middle of so many.
- */
-static size_t others_spells(const struct team *team, const struct slowness *slow, bool same_role)
-{
-	size_t count = 0;
-
-	for (const struct member *other = team->members; other < team->members + team->count;
-	     other++)
-		if (other != slow->suspect && (!same_role || has_same_role(slow->suspect, other)))
-			team->values[count++] = rank_nth_spell(other->time, slow->steps / 2);
-	qsort(team->values, count, sizeof(*team->values), by_value);
-	return count;
 }
 
 /* The number of steps for which the suspect's loss against the others is greatest. */
@@ -208,27 +100,6 @@ static void find_stretch(struct slowness *slow)
 		slow->begin += ((int64_t)first << time->period_shift) - slow->least / 2;
 		slow->earlier = (int64_t)(quick / sum);
 	}
-}
-
-/* Whether its role may account for its long spells. */
-static bool is_excused(const struct team *team, const struct slowness *slow)
-{
-	const int64_t *values = team->values;
-	size_t count = others_spells(team, slow, true), working = 0;
-
-	/* It did the same work as the others, until it turned slow. */
-	if (slow->earlier && is_near(slow->earlier, slow->usual, SLOWER))
-		return false;
-	if (count ? !is_slower(slow->least, values[(count - 1) / 2]) :
-		    is_server(team, slow->suspect) || slow->usual < slow->least / 4)
-		return true;
-	if (!is_pipeline(team) || slow->usual < slow->least / 8)
-		return false;
-	/* Stages that all differ have different work. */
-	count = others_spells(team, slow, false);
-	while (working < count - 1 && values[working] < slow->usual / 8)
-		working++;
-	return is_slower(slow->usual, values[working + (count - working) / 4]);
 }
 
 /* Counts those that waited for `least` or more. A server loses nothing by waiting. */
@@ -312,6 +183,7 @@ static bool judge(struct diagnosis *d, const struct team *team, const struct mem
 {
 	const struct rank_time *time = suspect->time;
 	struct slowness slow = find_slowness(team, suspect);
+	enum excuse excuse;
 	struct harm harm;
 
 	if (slow.loss < LEAST_LOSS_NS ||
@@ -320,13 +192,17 @@ static bool judge(struct diagnosis *d, const struct team *team, const struct mem
 	find_stretch(&slow);
 	harm = harm_by(team, time, slow.loss / 4);
 	if (!harm.waiters ||
-	    (double)slow.loss < LEAST_LOSS_PART * (double)(slow.end - slow.begin) ||
-	    is_excused(team, &slow))
+	    (double)slow.loss < LEAST_LOSS_PART * (double)(slow.end - slow.begin))
+		return false;
+	excuse = find_excuse(team, &slow);
+	if (excuse == EXCUSED)
 		return false;
 	begin_finding(d, team, &harm, process_of(time), phrase_rank(process_of(time)).text,
 		      slow.begin, time->last - time->first);
 	say_steps(d, team, &slow);
 	say_cost(d, &harm);
+	if (excuse == WEAK_EXCUSE)
+		finding_doubt(d, "its time is out of proportion to its traffic, but no other has traffic like it, so it may have more to do");
 	if (time->own_unsure > time->own / 2)
 		finding_doubt(d,
 			      "it may have waited for the network, as no signalled send shows when "
@@ -336,9 +212,7 @@ static bool judge(struct diagnosis *d, const struct team *team, const struct mem
 			d,
 			"the others send just after its RDMA writes, but no completion shows that they waited for those");
 	finding_blame(d, process_of(time));
-	finding_advise(d,
-		       "Compare its share of the work, its CPU or GPU and its host's load with the "
-		       "others'.");
+	finding_advise(d, ADVISE_STRAGGLER);
 	return true;
 }
 
@@ -387,24 +261,6 @@ static void judge_unrecorded(struct diagnosis *d, const struct team *team)
 	finding_advise(d, "Give that rank's trace to report too.");
 }
 
-/* Fills in each member's `peers`. `members` is by the process's index. */
-static void count_peers(const struct waits *waits, struct member *members)
-{
-	map_for_each(&waits->pairs, entry) {
-		const struct wait_pair *pair = entry->value;
-		struct member *member = &members[pair->rank->process->index];
-
-		member->time = pair->rank;
-		member->busiest = MAX(member->busiest, pair_sends(pair));
-	}
-	map_for_each(&waits->pairs, entry) {
-		const struct wait_pair *pair = entry->value;
-		struct member *member = &members[pair->rank->process->index];
-
-		member->peers += pair_sends(pair) > member->busiest / 4;
-	}
-}
-
 static void survey(struct diagnosis *d, const struct model *model)
 {
 	const struct stats *stats = diagnosis_stats(d);
@@ -414,7 +270,7 @@ static void survey(struct diagnosis *d, const struct model *model)
 	if (stats && diagnosis_allocated(d, all) && diagnosis_allocated(d, team.values)) {
 		team.waits = &stats->waits;
 		team.members = all + model->process_count;
-		count_peers(team.waits, all);
+		describe_members(team.waits, all);
 		array_for_each(&diagnosis_jobs(d)->all, job) {
 			team.job = job;
 			team.count = 0;
@@ -428,6 +284,7 @@ static void survey(struct diagnosis *d, const struct model *model)
 				continue;
 			if (team.count >= LEAST_RANKS - 1 && job->missing_ranks == 1)
 				judge_unrecorded(d, &team);
+			straggler_judge_sampled(d, job);
 		}
 	}
 	free(all);
@@ -436,5 +293,7 @@ static void survey(struct diagnosis *d, const struct model *model)
 
 const struct rule straggler_rule = {
 	.name = "straggler",
+	.hooks = { [ON_EVENT + EV_QP_SAMPLE] = straggler_take_sample,
+		   [ON_EVENT + EV_PROGRESS] = straggler_take_round },
 	.survey = survey,
 };
