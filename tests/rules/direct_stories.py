@@ -179,12 +179,21 @@ class SampledSteps(Job):
                 for finding in self.report()["findings"] if finding["rule"] == "straggler"]
 
     def test_long_steps(self) -> None:
-        for phases in [ring(4)] * 3, [everyone(4)], DOUBLING:
+        for phases in [ring(4)] * 6, [everyone(4)], DOUBLING:
             for culprit in 0, 2:
                 self.play(phases, [1000 if rank == culprit else 500 for rank in range(4)])
                 self.assertEqual(self.stragglers(), [(culprit, True)])
         self.expect(r"warning straggler likely: rank 2 .*each of 11 steps.* about [45]\d\d ms .*rests on sampling",
                     SAMPLED)
+
+    def test_waiting_for_an_answer_and_then_working(self) -> None:
+        self.play([ring(4)] * 3, [1200, 1000, 1000, 1000])
+        self.assertEqual(self.stragglers(), [])
+        inner = [[((1, 3, 4, 5)[one], (1, 3, 4, 5)[other]) for one, other in phase] for phase in DOUBLING]
+        for culprit, named in (0, []), (4, [(4, True)]):
+            self.play([[(0, 1), (2, 3)], *inner, [(1, 0), (3, 2)]],
+                      [1000 if rank == culprit else 600 for rank in range(6)])
+            self.assertEqual(self.stragglers(), named)
 
     def test_too_coarse(self) -> None:
         self.play(DOUBLING, [50, 50, 150, 50], steps=60)

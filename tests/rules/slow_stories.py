@@ -213,6 +213,12 @@ class Stragglers(Job):
                     self.exchange(pairs)
             self.expect(*patterns)
 
+    def test_neighbours_in_a_line_have_no_root(self) -> None:
+        line = [pair for pair in everyone(4) if abs(pair[0] - pair[1]) == 1]
+        self.launch(4, line)
+        self.steps(20, line, lambda rank, step: 100 if rank == 2 else 0)
+        self.expect("warning straggler: rank 2 ")
+
     def test_stages_with_different_work(self) -> None:
         chain = ring(5)[:-1]
         self.launch(5, chain, ahead=40)

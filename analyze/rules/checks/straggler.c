@@ -191,8 +191,7 @@ static bool judge(struct diagnosis *d, const struct team *team, const struct mem
 		return false;
 	find_stretch(&slow);
 	harm = harm_by(team, time, slow.loss / 4);
-	if (!harm.waiters ||
-	    (double)slow.loss < LEAST_LOSS_PART * (double)(slow.end - slow.begin))
+	if (!harm.waiters || (double)slow.loss < LEAST_LOSS_PART * (double)(slow.end - slow.begin))
 		return false;
 	excuse = find_excuse(team, &slow);
 	if (excuse == EXCUSED)
@@ -202,7 +201,9 @@ static bool judge(struct diagnosis *d, const struct team *team, const struct mem
 	say_steps(d, team, &slow);
 	say_cost(d, &harm);
 	if (excuse == WEAK_EXCUSE)
-		finding_doubt(d, "its time is out of proportion to its traffic, but no other has traffic like it, so it may have more to do");
+		finding_doubt(
+			d,
+			"its time is out of proportion to its traffic, but no other has traffic like it, so it may have more to do");
 	if (time->own_unsure > time->own / 2)
 		finding_doubt(d,
 			      "it may have waited for the network, as no signalled send shows when "

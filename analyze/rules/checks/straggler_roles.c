@@ -19,10 +19,15 @@ static int by_value(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+static bool has_connections(const struct rank_time *time)
+{
+	return time->sends - time->datagrams >= LEAST_STEPS;
+}
+
 /* Beside connections, datagrams only set those up, and how many it takes is a matter of chance. */
 static uint64_t work_sends(const struct rank_time *time, uint64_t sends, uint64_t datagrams)
 {
-	return time->sends - time->datagrams >= LEAST_STEPS ? sends - datagrams : sends;
+	return has_connections(time) ? sends - datagrams : sends;
 }
 
 static uint64_t rank_sends(const struct rank_time *time)
@@ -76,29 +81,38 @@ size_t others_spells(const struct team *team, const struct slowness *slow, bool 
 	return count;
 }
 
-/* Partners in a star, a tree or a chain form no loop. Clients of several servers are unlike them. */
-static bool is_among_equals(const struct team *team)
+/* Partners in a star, a tree or a chain are too few for one. */
+static bool has_loop(const struct team *team)
 {
 	size_t partners = 0;
-	bool alike = false;
-
-	for (size_t i = 0; i < team->count; i++) {
-		partners += team->members[i].partners;
-		alike |= team->members[i].has_like_partner;
-	}
-	return alike && partners >= 2 * team->count;
-}
-
-/* The root of a tree first waits for the others' work, and then does its own. A straggler works while they do. */
-static bool is_root(const struct team *team, const struct slowness *slow)
-{
-	const struct member *suspect = slow->suspect;
-	size_t partners = 0, count = others_spells(team, slow, false);
 
 	for (size_t i = 0; i < team->count; i++)
 		partners += team->members[i].partners;
-	return partners == 2 * (team->count - 1) && suspect->partners > 1 &&
-	       suspect->time->waiting >= (int64_t)slow->steps * team->values[(count - 1) / 2] / 2;
+	return partners >= 2 * team->count;
+}
+
+/* Clients of several servers form loops too, but have no partner like themselves. */
+static bool is_among_equals(const struct team *team)
+{
+	for (size_t i = 0; i < team->count; i++)
+		if (team->members[i].has_like_partner)
+			return has_loop(team);
+	return false;
+}
+
+/*
+ * The root of a binomial tree has the traffic of its first child. But it waits for the others' work
+ * and then does its own, while a straggler works when they do.
+ */
+static bool is_root(const struct team *team, const struct slowness *slow)
+{
+	const struct member *suspect = slow->suspect;
+	size_t count = others_spells(team, slow, false);
+	int64_t work = team->values[(count - 1) / 2];
+
+	return !has_loop(team) && (uint64_t)1 << MIN(suspect->partners, 32) >= team->count &&
+	       work >= (int64_t)NS_PER_MS &&
+	       suspect->time->waiting >= (int64_t)slow->steps * work / 2;
 }
 
 static int64_t messages_handled(const struct rank_time *time)
@@ -145,19 +159,20 @@ enum excuse find_excuse(const struct team *team, const struct slowness *slow)
 	/* It did the same work as the others, until it turned slow. */
 	if (slow->earlier && is_near(slow->earlier, slow->usual, SLOWER))
 		return NO_EXCUSE;
-	if (count && !is_slower(slow->least, values[(count - 1) / 2]))
-		return EXCUSED;
-	if (far_slower && is_root(team, slow))
+	if ((count && !is_slower(slow->least, values[(count - 1) / 2])) ||
+	    (far_slower && is_root(team, slow)))
 		return EXCUSED;
 	if (!count && (far_slower || is_server(team, slow->suspect)))
-		return is_among_equals(team) && is_out_of_proportion(team, slow) ? WEAK_EXCUSE : EXCUSED;
-	if (!is_pipeline(team) || slow->usual < slow->least / 8)
+		return is_among_equals(team) && is_out_of_proportion(team, slow) ? WEAK_EXCUSE :
+										   EXCUSED;
+	if (!is_pipeline(team) || is_among_equals(team) || slow->usual < slow->least / 8)
 		return NO_EXCUSE;
 	/* Stages that all differ have different work. */
 	count = others_spells(team, slow, false);
 	while (working < count - 1 && values[working] < slow->usual / 8)
 		working++;
-	return is_slower(slow->usual, values[working + (count - working) / 4]) ? EXCUSED : NO_EXCUSE;
+	return is_slower(slow->usual, values[working + (count - working) / 4]) ? EXCUSED :
+										 NO_EXCUSE;
 }
 
 static void count_peers(const struct waits *waits, struct member *members)
@@ -181,9 +196,10 @@ static void count_peers(const struct waits *waits, struct member *members)
 static bool sends_often(const struct member *members, const struct wait_pair *pair,
 			const struct wait_pair *reverse)
 {
-	uint64_t sends = MAX(pair->sends, reverse->receives);
+	uint64_t sends = has_connections(pair->rank) ? pair_sends(pair) : reverse->receives;
 
-	return sends >= LEAST_STEPS && sends >= members[pair->rank->process->index].busiest / RARE_PART;
+	return sends >= LEAST_STEPS &&
+	       sends >= members[pair->rank->process->index].busiest / RARE_PART;
 }
 
 static bool are_partners(const struct waits *waits, const struct member *members,
@@ -208,6 +224,7 @@ void describe_members(const struct waits *waits, struct member *members)
 		struct member *member = &members[pair->rank->process->index];
 
 		if (!member->has_like_partner && are_partners(waits, members, pair))
-			member->has_like_partner = member->partners == members[pair->peer->process->index].partners;
+			member->has_like_partner =
+				member->partners == members[pair->peer->process->index].partners;
 	}
 }
