@@ -109,8 +109,9 @@ static bool is_root(const struct team *team, const struct slowness *slow)
 	const struct member *suspect = slow->suspect;
 	size_t count = others_spells(team, slow, false);
 	int64_t work = team->values[(count - 1) / 2];
+	uint32_t children = MAX(suspect->peers, suspect->partners);
 
-	return !has_loop(team) && (uint64_t)1 << MIN(suspect->partners, 32) >= team->count &&
+	return !has_loop(team) && (uint64_t)1 << MIN(children, 32) >= team->count &&
 	       work >= (int64_t)NS_PER_MS &&
 	       suspect->time->waiting >= (int64_t)slow->steps * work / 2;
 }
