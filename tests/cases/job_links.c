@@ -158,7 +158,8 @@ void links_open(const char *device, int gid_index, const struct pattern *pattern
 		create_link((rank + ranks - 1) % ranks, LANE_CHUNKS_IN);
 	}
 	barrier(1);
-	for_each_link(link) connect_link(link, gid_index);
+	for_each_link(link)
+		connect_link(link, gid_index);
 	barrier(2);
 }
 
@@ -193,8 +194,7 @@ static void progress(void)
 		fprintf(stderr, "rank %d: %s\n", rank, ibv_wc_status_str(wc.status));
 		exit(1);
 	}
-	for_each_link(link)
-	{
+	for_each_link(link) {
 		if (link->qp->qp_num != wc.qp_num)
 			continue;
 		if (!(wc.opcode & IBV_WC_RECV)) {
@@ -215,7 +215,8 @@ static void await_sends(const struct link *link)
 
 void links_close(void)
 {
-	for_each_link(link) await_sends(link);
+	for_each_link(link)
+		await_sends(link);
 	barrier(3);
 }
 
@@ -257,8 +258,7 @@ void receive_from(int peer)
 int receive_from_any(void)
 {
 	for (;; progress()) {
-		for_each_link(link)
-		{
+		for_each_link(link) {
 			if (link->arrived == link->taken)
 				continue;
 			link->taken++;

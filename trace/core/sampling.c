@@ -90,8 +90,7 @@ static void begin_late(const struct ring_look *look)
 	bool begun = false;
 
 	qp_count = 0;
-	direct_for_each(qp, DIRECT_QP)
-	{
+	direct_for_each(qp, DIRECT_QP) {
 		if (!is_wanted(qp) || !is_connected(qp))
 			continue;
 		qp_count += !qp->qp.sampling.sample.by_verbs;
@@ -101,10 +100,10 @@ static void begin_late(const struct ring_look *look)
 	}
 	if (!begun)
 		return;
-	direct_for_each(qp, DIRECT_QP) if (is_wanted(qp) && qp->qp.sampling.active)
-		begin_cqs(look, qp, true);
 	direct_for_each(qp, DIRECT_QP)
-	{
+		if (is_wanted(qp) && qp->qp.sampling.active)
+			begin_cqs(look, qp, true);
+	direct_for_each(qp, DIRECT_QP) {
 		const struct direct *cq = is_wanted(qp) ? sampled_cq(qp, EV_QUEUE_SEND) : NULL;
 
 		if (cq && qp->qp.sampling.sends.moved_at == look->now)
@@ -194,8 +193,7 @@ static int64_t look_at_all(struct ring_look *look)
 	int64_t start = cpu_time(), credit_before = credit, since = start;
 
 	begin_late(look);
-	direct_for_each(cq, DIRECT_CQ)
-	{
+	direct_for_each(cq, DIRECT_CQ) {
 		uint32_t position = cq->cq.sampling.position;
 
 		look->thorough = look->last || credit > 0;
@@ -205,11 +203,12 @@ static int64_t look_at_all(struct ring_look *look)
 			pay(&since);
 	}
 	batch.count = 0;
-	direct_for_each(qp, DIRECT_QP) add_to_batch(look, &batch, qp);
-	direct_for_each(srq, DIRECT_SRQ) add_to_batch(look, &batch, srq);
-	read_batch(look, &batch);
 	direct_for_each(qp, DIRECT_QP)
-	{
+		add_to_batch(look, &batch, qp);
+	direct_for_each(srq, DIRECT_SRQ)
+		add_to_batch(look, &batch, srq);
+	read_batch(look, &batch);
+	direct_for_each(qp, DIRECT_QP) {
 		if (!is_wanted(qp) || !qp->qp.sampling.active)
 			continue;
 		if ((look->last || credit > 0 || qp->qp.sampling.failing) &&
@@ -256,9 +255,12 @@ void sampling_look_thoroughly(void)
 void sampling_interrupt(void)
 {
 	qp_count = 0;
-	direct_for_each(qp, DIRECT_QP) qp->qp.sampling.active = false;
-	direct_for_each(cq, DIRECT_CQ) cq->cq.sampling.following = false;
-	direct_for_each(srq, DIRECT_SRQ) srq->srq.active = false;
+	direct_for_each(qp, DIRECT_QP)
+		qp->qp.sampling.active = false;
+	direct_for_each(cq, DIRECT_CQ)
+		cq->cq.sampling.following = false;
+	direct_for_each(srq, DIRECT_SRQ)
+		srq->srq.active = false;
 }
 
 void sampling_write(const struct tracked_object *object)

@@ -98,8 +98,7 @@ static void finish(void)
 	int64_t time = 0;
 
 	losses_finish(&rig.losses);
-	for_each_frame(frame)
-	{
+	for_each_frame(frame) {
 		if (frame->kind == FRAME_GAP) {
 			rig.lost += frame->gap.count;
 			rig.lower_bound |= frame->gap.lower_bound;
@@ -114,8 +113,9 @@ static void finish(void)
 
 static void assert_true_times(void)
 {
-	for_each_frame(frame) if (frame->kind == FRAME_EVENT && frame->event.type == EV_POST_SEND)
-		assert_int_equal(frame->event.time, frame->event.as.post_send.wr_id);
+	for_each_frame(frame)
+		if (frame->kind == FRAME_EVENT && frame->event.type == EV_POST_SEND)
+			assert_int_equal(frame->event.time, frame->event.as.post_send.wr_id);
 }
 
 static void threads_are_merged_at_their_true_times(void **state)
@@ -185,8 +185,7 @@ static void a_gap_comes_between_the_records_around_it(void **state)
 	add_sends(200, 1, 0, 10, 100, 1);
 	add_sends(400, 1, 50, 10, 300, 1);
 	finish();
-	for_each_frame(frame)
-	{
+	for_each_frame(frame) {
 		if (frame->kind != FRAME_GAP) {
 			before++;
 			continue;
