@@ -47,7 +47,7 @@ struct poll_slot {
 	uint32_t users; /* under the core's lock */
 };
 
-#define COUNT_SLOTS 16384
+#define COUNT_SLOTS 4096
 #define SLOT_SIZE 16
 
 /* By the address of a QP or SRQ, and by counts_number_key(). */
