@@ -136,7 +136,7 @@ static void tell_through_verbs(const struct hca_object *object, bool completed)
 /* Both kinds of event begin with the queue's handle. Returns how many it took out. */
 static uint32_t withdraw(int fd, size_t event_size, uint64_t user_handle)
 {
-	static char events[1 << 16]; /* all that a pipe holds */
+	char events[1 << 16]; /* all that a pipe holds */
 	uint32_t withdrawn = 0;
 	char path[64];
 	ssize_t size;

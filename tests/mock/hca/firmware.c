@@ -391,7 +391,7 @@ static enum status run(struct mailbox in, struct mailbox out, struct hca_object 
 int hca_firmware(const void *in, size_t in_size, void *out, size_t out_size,
 		 struct hca_object **object)
 {
-	static uint8_t copy[UINT16_MAX];
+	uint8_t copy[UINT16_MAX];
 	const struct mailbox command = { memcpy(copy, in, in_size), in_size };
 	const struct mailbox reply = { memset(out, 0, out_size), out_size };
 	enum status status = run(command, reply, object);

@@ -30,7 +30,7 @@ static struct table {
 /* Of this process. A forked child starts anew. */
 static pid_t own_pid;
 static uint64_t own_token;
-static struct hca_object *own_queues[MAX_OBJECTS];
+static struct hca_object **own_queues;
 static size_t own_queue_count;
 
 const char *hca_folder(void)
@@ -52,7 +52,8 @@ static void map_table(void)
 	if (fd < 0 || flock(fd, LOCK_EX) || ftruncate(fd, sizeof(*table)))
 		err(1, "MOCK_ADAPTER: %s", path);
 	table = mmap(NULL, sizeof(*table), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	if (table == MAP_FAILED)
+	own_queues = calloc(MAX_OBJECTS, sizeof(*own_queues));
+	if (table == MAP_FAILED || !own_queues)
 		err(1, "MOCK_ADAPTER: %s", path);
 	if (!table->ready) {
 		pthread_mutexattr_init(&attributes);
