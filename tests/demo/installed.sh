@@ -15,6 +15,8 @@ expect_status 0 unshare --mount bash -c 'mount -t tmpfs tmpfs "$BUILD" &&
 	prefix/bin/ibvtrace demo
 expect_match out 'stored and checked 1000 of 1000'
 expect_match out 'error +bad-rkey'
-expect_eq "messages" '' "$(cat err)"
+expect_match out 'error +hang'
+# The hung job's ranks are killed, and record says what that means for their last events.
+expect_eq "messages" '' "$(grep -v '^ibvtrace: the last events of 6 processes, ' err || true)"
 expect_eq "files left behind" '' "$(find home scratch -mindepth 1)"
 wait_for no_process 'lttng|ibvtra'

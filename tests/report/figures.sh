@@ -13,7 +13,7 @@ expect_json r.json .events "$(python3 "$TESTS/report/scenarios.py" small | wc -l
 expect_json r.json "$sender | [.host, .pid, .rank, .device, .type, .peer]" \
 	'["node1",71,0,"mlx5_0","RC",{"host":"node2","pid":90,"qp_num":18,"rank":1}]'
 expect_json r.json "$sender | .sends" \
-	'{"posted":100,"completed":100,"errors":0,"bytes":308800,"flushed":0,"max_depth":1,"delivered":100,"delivered_bytes":308800}'
+	'{"posted":100,"completed":100,"errors":0,"bytes":308800,"flushed":0,"max_depth":1,"delivered":100,"delivered_bytes":308800,"sampled":false,"exact":true}'
 expect_json r.json "$sender | .latency_ns | [.count, .min, .mean, .max]" '[100,1000,50500,100000]'
 expect_near r.json "$sender | .latency_ns.p50" 50000
 expect_near r.json "$sender | .latency_ns.p99" 99000
@@ -23,7 +23,7 @@ expect_json r.json "$receiver | [.recvs.completed, .recvs.bytes, .latency_ns.p50
 	'[100,308800,null,"RECV"]'
 # Unsignalled writes count, and only the signalled ones have a latency.
 expect_json r.json "$writer | [.sends, .latency_ns.count, .latency_ns.max]" \
-	'[{"posted":42,"completed":40,"errors":2,"bytes":40960,"flushed":1,"max_depth":4,"delivered":40,"delivered_bytes":40960},10,10000]'
+	'[{"posted":42,"completed":40,"errors":2,"bytes":40960,"flushed":1,"max_depth":4,"delivered":40,"delivered_bytes":40960,"sampled":false,"exact":true},10,10000]'
 
 expect_json r.json '.processes | map([.pid, .name, .qps, .sends.completed, .recvs.completed])' \
 	'[[71,"client",2,140,0],[90,"server",2,0,100]]'
