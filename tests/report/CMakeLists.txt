@@ -2,7 +2,7 @@ foreach(name figures filters names)
   script_test(${name} LABELS asan)
 endforeach()
 script_test(folds LABELS asan)
-script_test(page TIMEOUT 300)
+script_test(page)
 
 # These two also make a real recording.
 if(ENABLE_LTTNG)

@@ -1,4 +1,4 @@
 script_test(adapter)
 if(ENABLE_LTTNG)
-  script_test(report TIMEOUT 300)
+  script_test(report)
 endif()

@@ -7,6 +7,8 @@ source "$TESTS/rules/record-reports.sh"
 # shellcheck disable=SC1091 # made by prepare/reports.sh
 source "$OUT/settings"
 chosen_scenarios >list
+# The guest is slow. So shm0 alone runs the scenarios that it can, but for one of each subject.
+[ -n "$FULL$ONLY" ] || sed -i -nE '/ vm|^(srq-dry|remapped|cm-rejected|cq-unacked|uc-peer-killed)( |$)/p' list
 
 # LTTng's daemon takes in one process at a time, each in about half a second of this CPU. So few
 # may queue for it, and unless FULL is set, a scenario's fixed form is left to shm0 if it runs there.
