@@ -34,27 +34,37 @@ start_job env JOB=hang RANKS=2 CULPRIT=1 ibvtrace run --shm -- job shm0 0
 WAIT_LIMIT_S=20 wait_for blames 1 "${RANK_PIDS[@]}"
 kill -KILL "$LAUNCHER" "${RANK_PIDS[@]}"
 
-# The job and the ping-pong check what they receive, and the job ends well only if all of it came.
-rounds=${ROUNDS:-4}
-port=$(free_port)
-JOB=healthy STEPS=$((rounds * 30)) COMPUTE_MS=10 LIMIT=220 ibvtrace run --shm -- job shm0 0 >job.log 2>&1 &
+# Healthy programs run again and again, and so are also inspected as they start and end.
+run_job() { JOB=healthy STEPS=150 COMPUTE_MS=10 LIMIT=100 ibvtrace run --shm -- job shm0 0; }
+run_pingpong() {
+	local port command
+	port=$(free_port)
+	command=(timeout 100 ibvtrace run --shm -- ibv_rc_pingpong -d shm0 -p "$port" -c -e -n 5000)
+	"${command[@]}" &
+	wait_for listening "$port"
+	"${command[@]}" localhost
+	wait $!
+}
+repeat() { until [ -e enough ]; do "$1"; done >"$1.log" 2>&1; }
+descendants() { for child in $(pgrep -P "$1"); do echo "$child" && descendants "$child"; done; }
+
+repeat run_job &
 job=$!
-pingpong=(ibvtrace run --shm -- ibv_rc_pingpong -d shm0 -p "$port" -c -e -n $((rounds * 5000)))
-"${pingpong[@]}" >server 2>&1 &
-server=$!
-wait_for listening "$port"
-"${pingpong[@]}" localhost >client 2>&1 &
-client=$!
-moving=0
-for ((round = 0; round < rounds; round++)); do
+repeat run_pingpong &
+pingpong=$!
+at_exit "touch $TMP/enough"
+for ((busy = 0; busy < ${ROUNDS:-4}; )); do
+	for pid in $job $pingpong; do kill -0 "$pid" || fail "$(tail run_*.log)"; done
 	# shellcheck disable=SC2046 # several words
-	ours $job $(pgrep -P $job) $(pgrep -P $$ ibv_rc_pingpong)
-	# A program may end meanwhile.
-	ibvtrace inspect --json "${OURS[@]}" >out || [ $? = 3 ]
+	ours $$ $(descendants $job) $(descendants $pingpong)
+	if ! ibvtrace inspect --json "${OURS[@]}" >out 2>err; then
+		expect_match err 'exited while|there is no process'
+		continue
+	fi
 	expect_json out '.findings | map(select(.severity == "error"))' '[]'
-	moving=$((moving + $(jq '.processes | any(.moved) | if . then 1 else 0 end' out)))
+	busy=$((busy + $(jq '.processes | any(.moved) | if . then 1 else 0 end' out)))
 done
-echo "$moving of $rounds inspections met traffic"
-((moving > 0)) || fail "no inspection met the programs at work"
-for pid in $job $server $client; do wait "$pid" || fail "$(cat job.log server client)"; done
-! grep 'invalid data' server client || fail "the ping-pong's data changed"
+touch enough
+for pid in $job $pingpong; do wait "$pid" || fail "$(tail run_*.log)"; done
+! grep 'invalid data' run_pingpong.log || fail "the ping-pong's data changed"
+echo "$busy inspections met traffic, in $(grep -c 'ranks failed' run_job.log) jobs"
