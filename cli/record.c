@@ -68,6 +68,9 @@ static const struct cli_option options[] = {
 	  .given = &recording.check_buffers },
 	{ "buffers", 0, "SIZE", "memory for a process's buffers, over all CPUs",
 	  .given = &has_buffers, .parse = parse_buffers },
+	{ "read-every", 0, "SECONDS",
+	  "how often the buffers are emptied (default: 1 to 10 ms, by their size)",
+	  .parse = parse_time, .number = &recording.read_ns, .min = NS_PER_MS },
 	{ "ring", 0, "SIZE",
 	  "keep the latest SIZE in memory, packed by default, "
 	  "and write it on an error, a crash, a time limit or SIGUSR1",
@@ -106,6 +109,10 @@ static const char *find_conflict(bool has_command)
 		return "--max-snapshots needs --ring";
 	if (recording.stall_ns && !recording.ring)
 		return "--stall needs --ring";
+	if (recording.read_ns && recording.ring)
+		return "--read-every cannot be combined with --ring, which nobody reads";
+	if (recording.read_ns > NS_PER_S)
+		return "--read-every is 1 second at most";
 	if (recording.routes && !recording.counters_ns)
 		return "--routes needs --counters";
 	return NULL;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "format/events/packed.h"
+#include "util/clock.h"
 #include "util/units.h"
 
 #define MIB (1ULL << 20)
@@ -113,6 +114,8 @@ static void divide(struct buffer_shape plan[CHANNELS], uint64_t bytes,
 	plan[CHANNEL_CONTROL] = fit(bytes, 0, ring);
 	if (!ring)
 		plan[CHANNEL_CONTROL].read_timer_us = 10000;
+	for (int channel = 0; options->read_ns && channel < CHANNELS; channel++)
+		plan[channel].read_timer_us = options->read_ns / NS_PER_US;
 }
 
 static uint64_t default_per_cpu(const struct recorder_options *options,

@@ -26,6 +26,9 @@ refused 2 '--duration: the least' --all --duration 0
 refused 2 '--ring: .*lots' --ring lots -- touch ran
 refused 2 '--ring: .*more than 0' --ring 0 -- touch ran
 refused 2 '--counters: the least is 10 ms' --counters 1ms -- touch ran
+refused 2 '--read-every: the least is 1 ms' --read-every 0 -- touch ran
+refused 2 '--read-every is 1 second at most' --read-every 2 -- touch ran
+refused 2 '--read-every cannot be combined' --read-every 0.1 --ring 8M -- touch ran
 refused 2 '--routes needs --counters' --routes -- touch ran
 refused 2 '--max-snapshots needs --ring' --max-snapshots 2 -- touch ran
 refused 2 '--shm needs a command' --shm --all

@@ -118,12 +118,27 @@ static void few_cpus_have_few_large_buffers_to_clear(void **state)
 	assert_int_equal(buffers_plan_size(plan, 0, &options, &machine, 1), 8);
 }
 
+static void the_user_may_set_the_read_timer(void **state)
+{
+	const struct machine machine = { 2, 128 * GIB };
+	struct recorder_options options = { .buffer_bytes = MIB };
+	struct buffer_shape plan[CHANNELS];
+
+	buffers_plan_size(plan, 0, &options, &machine, 1);
+	assert_int_equal(plan[CHANNEL_DATA].read_timer_us, 1000);
+	options.read_ns = 50000000;
+	buffers_plan_size(plan, 0, &options, &machine, 1);
+	assert_int_equal(plan[CHANNEL_DATA].read_timer_us, 50000);
+	assert_int_equal(plan[CHANNEL_CONTROL].read_timer_us, 50000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(defaults_fit_the_machine),
 		cmocka_unit_test(later_processes_get_smaller_buffers),
 		cmocka_unit_test(few_cpus_have_few_large_buffers_to_clear),
+		cmocka_unit_test(the_user_may_set_the_read_timer),
 		cmocka_unit_test(every_size_is_kept_to_or_refused),
 	};
 
