@@ -87,7 +87,8 @@ static bool form_groups(struct job_group *groups, const struct model *model)
 	array_for_each(&model->processes, process) {
 		struct job_group *group = &groups[(*process)->pub.index];
 
-		if (done && !group->parent && (*process)->qps.count && may_be_part(group))
+		if (done && group->process && !group->parent && (*process)->qps.count &&
+		    may_be_part(group))
 			done = join_by_rank(group, &latest, &taken);
 	}
 	map_clear(&latest, NULL);

@@ -15,7 +15,7 @@ count() { grep -cE "$1" "$2" || true; }
 expect_stages() {
 	expect_eq "stages in $1" 300 "$(count ':stage: ' "$1")"
 	# Each pass lies within 5% of the bounds that the program itself measured.
-	grep 'name = "outer"' "$1" | grep -oP 'duration_ns = \K[0-9]+' | paste - <(tr '[,]' ' ' <out) >lengths
+	grep 'name = "outer"' "$1" | grep -oP 'duration_ns = \K[0-9]+' | paste - <(sed 's/[][,]/ /g' out) >lengths
 	expect_eq "passes of outer in $1" 100 "$(awk '$1 >= 0.95 * $3 && $1 <= 1.05 * $4' lengths | wc -l)"
 }
 

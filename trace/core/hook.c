@@ -222,7 +222,7 @@ static void adopt_on_own_stack(void *argument)
 		adoption->wrapped = wrap_context(verbs, device);
 		core_unlock();
 	}
-	if (adoption->wrapped && !strcmp(device->provider->name, "mlx5"))
+	if (device && adoption->wrapped && !strcmp(device->provider->name, "mlx5"))
 		watch_mlx5(verbs, provider, device_sink(device));
 	if (adoption->wrapped)
 		debug_say("wrapped the ops of %s", verbs->device->name);

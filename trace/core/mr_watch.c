@@ -102,7 +102,8 @@ static void update(const struct tracked_resource *resource)
 	slot->iova = mr->iova;
 	slot->device = resource->object.device;
 	slot->mr = resource->object.id;
-	slot->events = slot->told_end = 0;
+	slot->events = 0;
+	slot->told_end = 0;
 	slot->was_mapped = false;
 	slot->stamp = ++stamps;
 	mr_watch_latest = stamps;

@@ -127,7 +127,8 @@ void fold_errors(struct diagnosis *d, const struct job_case *c)
 
 		array_for_each(&case_process(c, i)->qps, qp) {
 			const struct incident *incident = (*qp)->failure ?: (*qp)->flush;
-			bool follows = case_accounts_for(c, diagnosis_jobs(d), incident);
+			bool follows =
+				incident && case_accounts_for(c, diagnosis_jobs(d), incident);
 
 			if (diagnosis_has_cause(d, *qp) || (incident && !follows))
 				continue;

@@ -194,7 +194,8 @@ static void cm_too_early(struct end *e)
 		}
 		return;
 	}
-	rdma_ack_cm_event(cm_dial(e, id = cm_open(), 0));
+	id = cm_open();
+	rdma_ack_cm_event(cm_dial(e, id, 0));
 	meet(e);
 	meet(e);
 	if (fixed) {
