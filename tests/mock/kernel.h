@@ -34,9 +34,10 @@ struct object {
 	struct object *recv_cq;
 	struct object *srq;
 	uint32_t user_index;
-	uint32_t dest_qp_num;
+	/* Any thread may query these two. */
+	_Atomic(uint32_t) dest_qp_num;
+	_Atomic(uint8_t) state;
 	uint8_t qp_type;
-	uint8_t state;
 	struct ibv_qp_cap cap;
 	enum ibv_wc_status fail_status;
 	uint8_t fail_vendor_err;
