@@ -5,6 +5,9 @@ target_sources(shm PRIVATE dlsym.c file_calls.c files.c folder_calls.c)
 # dlsym.c says why.
 set_source_files_properties(dlsym.c PROPERTIES COMPILE_OPTIONS
   "-O2;-foptimize-sibling-calls;-fno-sanitize=all")
+# Other libraries' constructors call these before those two sanitizers are ready.
+set_source_files_properties(file_calls.c files.c folder_calls.c PROPERTIES COMPILE_OPTIONS
+  -fno-sanitize=address,thread)
 target_sources(shm PRIVATE cm/address.c cm/channel.c cm/commands.c cm/connection.c cm/imports.c
   cm/kernel.c cm/query.c cm/thread.c)
 # Not linked to libibverbs: see library.c.
