@@ -357,6 +357,13 @@ class Queues(Pair):
         self.b.fail(1, "WR_FLUSH")
         self.expect("error completion-error: wr_id 0x1: flushed .*neither a failed request")
 
+    def test_teardown_whose_call_is_recorded_after_its_flush(self) -> None:
+        self.a.recv(1)
+        self.a.fail(1, "WR_FLUSH")
+        self.wait(13 * 1000 * 1000)
+        self.a.modify("RTS", "ERR")
+        self.expect()
+
     def test_flushes_are_no_charge_if_the_teardown_may_be_lost(self) -> None:
         self.b.recv(1)
         self.b("gap", count=1, duration_ns=10)

@@ -87,6 +87,8 @@ int call_enter(struct call *call)
 			       interceptor->enter(call->op, call->context->object.verbs) :
 			       0;
 
+	/* Not afterwards: readers take the event's time less the duration for the call's start. */
+	call_locate(call);
 	errno = injected ? injected : call->errno_value;
 	call->start = clock_now_ns();
 	if (!call->context->closed)
@@ -112,11 +114,11 @@ void call_locate(struct call *call)
 static void leave(struct call *call, int ret)
 {
 	call->errno_value = errno;
-	call->result = (struct ev_call){ clock_now_ns() - call->start, ret };
+	call->result.duration_ns = clock_now_ns() - call->start;
+	call->result.ret = ret;
 	pending_end(call->pending);
 	if (interceptor && interceptor->leave && !call->context->closed)
 		interceptor->leave(call->op, call->result.duration_ns, ret);
-	call_locate(call);
 }
 
 void *call_made(struct call *call, void *object)

@@ -75,6 +75,10 @@ static void tell_flush(struct diagnosis *d, const struct incident *incident)
 	    (!moved && qp_reached(qp, IBV_QPS_ERR)) ||
 	    (qp->destroyed && qp->pub.ended <= incident->event.time))
 		return;
+	/* That thread may be held up before its event, and nothing failed at the peer either. */
+	if (moved && moved - incident->event.time < (int64_t)NS_PER_S && qp->peer &&
+	    !qp->peer->failure && !qp->fatal && !qp->peer->process->losses.any.end)
+		return;
 	/* On iWARP this is how every disconnection looks. */
 	if (qp->device->pub.limits.transport == IBV_TRANSPORT_IWARP)
 		return;
