@@ -11,6 +11,14 @@ struct cm_series {
 	uint64_t count;
 };
 
+/* An event's status is a negated errno value, or anything in a damaged trace. */
+static inline int32_t cm_failure_errno(const struct cm_failure *failure)
+{
+	return failure->ret				 ?:
+		       failure->info.status == INT32_MIN ? INT32_MAX :
+							   -failure->info.status;
+}
+
 static inline bool cm_failure_is_event(const struct cm_failure *failure, uint8_t event)
 {
 	return (failure->type == EV_CM_EVENT || failure->type == EV_STATE_CM_ID) &&

@@ -8,11 +8,6 @@
 /* A server answers sooner. The kernel goes on asking for a minute or more. */
 #define UNANSWERED_NS (5 * (int64_t)NS_PER_S)
 
-static int32_t errno_of(const struct cm_failure *failure)
-{
-	return failure->ret ?: -MAX(failure->info.status, -INT32_MAX);
-}
-
 static bool is_of_route(const struct cm_failure *failure)
 {
 	return failure->type == EV_CM_RESOLVE_ROUTE ||
@@ -29,7 +24,7 @@ static void tell_address(struct diagnosis *d, const struct cm_failure *failure)
 {
 	const struct ev_cm_id *info = &failure->info;
 
-	switch (errno_of(failure)) {
+	switch (cm_failure_errno(failure)) {
 	case ENETUNREACH:
 	case EHOSTUNREACH:
 		finding_say(d, "This host has no route to %s.", info->remote_addr);
@@ -69,7 +64,7 @@ static void judge_unresolved(struct diagnosis *d, const struct model *model,
 		   phrase("rdma_resolve_%s for %s: %s", is_of_route(failure) ? "route" : "addr",
 			  cm_remote(&failure->info).text[0] ? cm_remote(&failure->info).text :
 							      "no address",
-			  phrase_errno(errno_of(failure)).text)
+			  phrase_errno(cm_failure_errno(failure)).text)
 			   .text);
 	if (failure->ret == EINVAL) {
 		finding_say(
@@ -133,9 +128,9 @@ static void judge_unreachable(struct diagnosis *d, const struct model *model,
 			  cm_remote(info).text,
 			  info->event_type == EV_CM_EVENT_UNREACHABLE ? "unreachable" :
 									"connection error",
-			  phrase_errno(errno_of(failure)).text)
+			  phrase_errno(cm_failure_errno(failure)).text)
 			   .text);
-	if (errno_of(failure) == ETIMEDOUT)
+	if (cm_failure_errno(failure) == ETIMEDOUT)
 		finding_say(d, "No answer came%s.",
 			    failure->id->asked ?
 				    phrase(" in %s",

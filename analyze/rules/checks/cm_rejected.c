@@ -83,7 +83,7 @@ static struct phrase phrase_reason(const struct cm_failure *failure)
 	int32_t status = failure->info.status, reason = reason_of(failure);
 
 	if (status < 0)
-		return phrase_errno(-status);
+		return phrase_errno(cm_failure_errno(failure));
 	if (reason == EV_CM_REJECT_CONSUMER)
 		return phrase("the %s's program refused (%d)",
 			      failure->info.listener ? "client" : "server", status);
