@@ -363,6 +363,7 @@ static enum status run_on_qp(struct mailbox in, struct mailbox out, struct hca_o
 		hca_set_state(object, IBV_QPS_RESET);
 		return OK;
 	case QUERY_QP:
+		hca_catch_up(object);
 		/* The states that a QP can reach here have the same numbers in verbs. */
 		set(out, QP_STATE, qp->state);
 		set(out, QP_PEER, qp->peer);

@@ -140,6 +140,7 @@ bool hca_key_write(const struct hca_object *qp, uint32_t key, uint64_t address, 
 
 /* requester.c */
 bool hca_run_sends(struct hca_object *qp); /* true if it took any */
+void hca_catch_up(struct hca_object *qp); /* flushes all that a failed QP holds */
 void hca_write_counts(const struct hca_object *qp);
 
 /* A request as it reaches the responder. */

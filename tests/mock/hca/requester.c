@@ -284,6 +284,13 @@ bool hca_run_sends(struct hca_object *qp)
 	return taken;
 }
 
+/* A program that queries a failed QP may abort next, and take the adapter's thread with it. */
+void hca_catch_up(struct hca_object *qp)
+{
+	while (qp->qp.state == IBV_QPS_ERR && hca_run_sends(qp))
+		;
+}
+
 /* The line never gets shorter, so one write replaces it. */
 void hca_write_counts(const struct hca_object *object)
 {

@@ -149,9 +149,11 @@ static void follow_modify_qp(const struct ib_uverbs_modify_qp *request)
 
 static void follow_query_qp(const struct command *command)
 {
-	const struct hca_qp *qp = &hca_find(HCA_QP, REQUEST(ib_uverbs_query_qp)->qp_handle)->qp;
+	struct hca_object *object = hca_find(HCA_QP, REQUEST(ib_uverbs_query_qp)->qp_handle);
+	const struct hca_qp *qp = &object->qp;
 	struct ib_uverbs_query_qp_resp *reply = command->reply;
 
+	hca_catch_up(object);
 	reply->qp_state = reply->cur_qp_state = qp->state;
 	reply->dest_qp_num = qp->peer;
 	reply->dest.dlid = qp->peer_lid;
