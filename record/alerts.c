@@ -56,9 +56,11 @@ static void describe_still(struct alert *alert, const struct lttng_event_field_v
 		.armed = trigger_number(fields, 4),
 		.sleepers = trigger_number(fields, 5),
 		.sampled = trigger_number(fields, 6),
+		.counted_ns = trigger_number(fields, 7),
 	};
 
 	alert->value = MIN(progress.still_ns / NS_PER_MS, UINT32_MAX);
+	alert->stall = progress.counted_ns - progress.still_ns;
 	alert->next_ms = trigger_number(fields, 2);
 	alert->waits = ev_progress_waits(&progress);
 }
@@ -83,7 +85,7 @@ struct triggers *alerts_open(const char *name, unsigned int kinds, uint64_t chur
 	struct trigger_rule rules[ALERT_KINDS] = {
 		[ALERT_STILL] = { patterns[EV_PROGRESS].text, .filter = still_filter,
 				  .fields = { "pid", "still_ns", "next_ms", "unpolled_ns", "armed",
-					      "sleepers", "sampled" } },
+					      "sleepers", "sampled", "counted_ns" } },
 		[ALERT_CHURN] = { EV_PROVIDER_PREFIX "*", uncounted, .every = churn_events },
 	};
 

@@ -30,6 +30,7 @@ struct alert {
 	pid_t pid; /* as the process sees it */
 	uint32_t value;
 	/* For ALERT_STILL */
+	uint64_t stall; /* the same in each alert until traffic moves again */
 	uint32_t next_ms;
 	bool waits;
 };

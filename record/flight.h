@@ -19,8 +19,8 @@
 enum flight_cause {
 	CAUSE_ERROR, /* an error completion or a fatal event */
 	CAUSE_EXIT, /* a crash or a failing exit */
-	CAUSE_STALL, /* traffic has stopped while a process waits */
 	CAUSE_ENDED, /* the job was ended from outside */
+	CAUSE_STALL, /* traffic has stopped while a process waits */
 	CAUSE_REQUEST, /* never refused */
 	CAUSE_FLUSH, /* a QP failed with flushes only, and the program had not closed it */
 	CAUSE_CONNECT, /* rdma_cm could not connect, which many programs simply try again */

@@ -11,8 +11,13 @@
 
 void standstill_alert(struct standstill *still, const struct alert *alert, uint64_t now)
 {
-	still->since = now - MIN(alert->value * NS_PER_MS, now);
-	still->confirmed_at = now;
+	uint64_t length = MIN(alert->value * NS_PER_MS, now);
+
+	/* An alert may be read late, as during a snapshot. That must not make a stall seem new. */
+	if (!still->since || alert->stall != still->stall || now - length < still->since)
+		still->since = now - length;
+	still->stall = alert->stall;
+	still->confirmed_at = still->since + length;
 	still->holds_until = now + alert->next_ms * NS_PER_MS + LATE;
 	still->waits = alert->waits;
 }

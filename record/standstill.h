@@ -18,6 +18,7 @@
 /* Of one process. Zeroed memory is a process whose traffic moves. */
 struct standstill {
 	uint64_t since, confirmed_at, holds_until;
+	uint64_t stall; /* of the latest alert */
 	uint64_t snapshot_at; /* the last time that it was in a stall which caused a snapshot */
 	bool waits; /* it polls, or sleeps until a completion comes */
 };

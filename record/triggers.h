@@ -17,7 +17,7 @@ struct trigger_rule {
 	const char *pattern; /* of event names; with NULL the rule is skipped */
 	const char *const *exclusions; /* patterns, up to a NULL; optional */
 	const char *filter; /* optional */
-	const char *fields[8]; /* to capture, up to a NULL */
+	const char *fields[9]; /* to capture, up to a NULL */
 	uint64_t every; /* notify of only every Nth event; 0 is 1 */
 };
 

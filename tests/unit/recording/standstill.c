@@ -4,20 +4,25 @@
 
 static struct watched ranks[2];
 static struct process_watch watch = { .processes = { .items = ranks, .count = 2 } };
-static uint64_t now;
+static uint64_t now, lateness;
 
 static int reset(void **state)
 {
 	ranks[0] = (struct watched){ .own_pid = 70 };
 	ranks[1] = (struct watched){ .own_pid = 71 };
 	now = 100 * NS_PER_S;
+	lateness = 0;
 	return 0;
 }
 
 static void report(int rank, uint32_t still_ms, bool waits)
 {
-	standstill_alert(&ranks[rank].still,
-			 &(struct alert){ .value = still_ms, .next_ms = 200, .waits = waits }, now);
+	const struct alert alert = { .value = still_ms,
+				     .stall = now - lateness - still_ms * NS_PER_MS,
+				     .next_ms = 200,
+				     .waits = waits };
+
+	standstill_alert(&ranks[rank].still, &alert, now);
 }
 
 static pid_t stall(bool together)
@@ -34,6 +39,17 @@ static void each_stall_is_taken_once(void **state)
 			assert_int_equal(stall(true), ms == 1000 ? 71 : 0);
 		}
 	}
+}
+
+static void a_late_alert_begins_no_new_stall(void **state)
+{
+	report(0, 1000, true);
+	assert_int_equal(stall(false), 70);
+	lateness = 3 * NS_PER_S;
+	now += 200 * NS_PER_MS + lateness;
+	report(0, 1200, true);
+	assert_int_equal(stall(false), 0);
+	assert_int_equal(standstill_length(&ranks[0].still, now), 1200 * NS_PER_MS);
 }
 
 static void a_job_stalls_only_as_a_whole_and_with_a_waiter(void **state)
@@ -60,6 +76,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(each_stall_is_taken_once, reset),
+		cmocka_unit_test_setup(a_late_alert_begins_no_new_stall, reset),
 		cmocka_unit_test_setup(a_job_stalls_only_as_a_whole_and_with_a_waiter, reset),
 		cmocka_unit_test_setup(a_stopped_process_stands_still, reset),
 	};
