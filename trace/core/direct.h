@@ -34,7 +34,7 @@ struct cq_sampling {
 struct send_sampling {
 	uint16_t rung; /* the doorbell's counter */
 	uint64_t rung_blocks, unread_blocks;
-	uint32_t spare_blocks; /* passed over, and too few to count as one more request */
+	uint32_t spare_blocks; /* passed over, and not yet counted as requests */
 	struct mlx5_control last_read;
 	bool sizes_vary;
 

@@ -17,6 +17,8 @@
 #define MOST_BLOCKS 16U /* of one request */
 /* An estimate rests on so many requests at most. */
 #define SIZED_REQUESTS 4U
+/* So many blocks may go uncounted until the size of some request has been read. */
+#define UNSIZED_BLOCKS (16 * COUNTER_RANGE)
 /* What is outstanding is looked for once a queue has been still for this long. */
 #define STILL_NS (20 * NS_PER_MS)
 
@@ -85,6 +87,8 @@ static void estimate(const struct ring_look *look, struct direct *qp, uint16_t k
 		blocks = sends->last_read.blocks ?: 1;
 	}
 	guess = gone * requests / blocks;
+	if (!sends->last_read.blocks && !sends->examined && gone < UNSIZED_BLOCKS)
+		guess = 0;
 	count(qp, sends->last_read.takes_receive ? SEND_TWO_SIDED : 0, guess);
 	sends->spare_blocks = gone - guess * blocks / requests;
 	sends->unread_blocks = kept;
@@ -221,6 +225,11 @@ static void examine(const struct ring_look *look, struct direct *qp)
 	uint16_t index, oldest = 0;
 
 	sends->examined = true;
+	if (sends->spare_blocks > sends->last_read.blocks) {
+		if (!sends->last_read.blocks && sends->recent_count)
+			read_control(look, qp, sends->recent[0]);
+		estimate(look, qp, 0);
+	}
 	if (!qp_completions_are_known(qp) || !find_first_outstanding(look, qp, &index))
 		return;
 	for (; index != sends->rung; index += sends->last_read.blocks, outstanding++) {
