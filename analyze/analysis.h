@@ -4,6 +4,7 @@
 
 #include "analyze/model/model.h"
 #include "analyze/reader/reader.h"
+#include "analyze/rules/bottlenecks/bottlenecks.h"
 #include "analyze/rules/findings.h"
 #include "analyze/stats/stats.h"
 
@@ -11,6 +12,7 @@
 struct analysis {
 	struct model *model;
 	struct findings findings;
+	struct bottlenecks bottlenecks; /* empty unless statistics were gathered */
 };
 
 struct analysis_options {

@@ -351,6 +351,7 @@ void json_put_report(struct json_stream *json, const char *key, const struct rep
 	for (size_t i = 0; i < findings; i++)
 		put_finding(json, report, report->findings.items[i], findings);
 	json_close(json);
+	json_put_bottlenecks(json, &report->analysis.bottlenecks);
 	put_hosts_and_totals(json, report);
 	json_open_list(json, "processes");
 	for (size_t i = 0; i < contents->process_count; i++)

@@ -22,6 +22,7 @@ struct json_contents {
 void json_put_report(struct json_stream *json, const char *key, const struct report *report,
 		     const struct json_contents *contents);
 
+void json_put_bottlenecks(struct json_stream *json, const struct bottlenecks *all);
 void json_put_job(struct json_stream *json, const struct report *report,
 		  const struct json_contents *contents);
 

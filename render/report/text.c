@@ -115,7 +115,7 @@ static void write_heading(const struct text_writer *writer)
 	}
 }
 
-static void write_indented(FILE *out, const char *line)
+void text_write_indented(FILE *out, const char *line)
 {
 	if (!line[0])
 		return;
@@ -138,9 +138,9 @@ void text_write_finding(FILE *out, const struct finding *finding, bool whole, bo
 	text_write(out, finding->summary, TEXT_TERMINAL);
 	fputc('\n', out);
 	for (size_t i = 0; whole && i < finding->evidence_count; i++)
-		write_indented(out, finding->evidence[i]);
+		text_write_indented(out, finding->evidence[i]);
 	if (whole)
-		write_indented(out, finding->advice);
+		text_write_indented(out, finding->advice);
 }
 
 static void write_findings(const struct text_writer *writer)
@@ -241,6 +241,7 @@ int report_write_text(const struct report *report, FILE *out, const struct text_
 
 	write_heading(&writer);
 	write_findings(&writer);
+	text_write_bottlenecks(&writer);
 	text_write_job(&writer);
 	text_write_qps(&writer);
 	text_write_processes(&writer);

@@ -22,10 +22,14 @@ static inline size_t text_rows(const struct text_writer *writer, size_t count, s
 void text_write_rest(const struct text_writer *writer, size_t rest, const char *thing,
 		     const char *things);
 
+/* Nothing if it is empty. */
+void text_write_indented(FILE *out, const char *line);
+
 /* Only its first line, unless it is to be `whole`. */
 void text_write_finding(FILE *out, const struct finding *finding, bool whole, bool colour);
 
 /* Each writes nothing if it has nothing to show, and else begins with an empty line. */
+void text_write_bottlenecks(const struct text_writer *writer);
 void text_write_qps(struct text_writer *writer);
 void text_write_processes(struct text_writer *writer);
 void text_write_job(struct text_writer *writer);
