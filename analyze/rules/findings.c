@@ -84,6 +84,20 @@ void finding_covers(struct diagnosis *d, const struct qp *qp)
 		d->by_qp[qp->pub.index] = d->draft;
 }
 
+static void set_stretch(struct diagnosis *d, int64_t since, int64_t until)
+{
+	if (!d->draft || !since || until <= since)
+		return;
+	d->draft->finding.since = since;
+	d->draft->finding.until = until;
+}
+
+void finding_lasts(struct diagnosis *d, int64_t span)
+{
+	if (d->draft)
+		set_stretch(d, d->draft->finding.time, d->draft->finding.time + span);
+}
+
 void finding_blame(struct diagnosis *d, const struct process *process)
 {
 	if (d->draft)
@@ -107,6 +121,22 @@ void finding_follows(struct diagnosis *d, const struct process *process, enum ev
 {
 	if (d->draft && time)
 		d->draft->finding.cause = (struct finding_cause){ &process->pub, event, time };
+}
+
+void finding_follows_region(struct diagnosis *d, const struct process *process,
+			    const struct region *region, bool released)
+{
+	int64_t time = released ? region->released : region->registered;
+
+	if (d->draft && time)
+		d->draft->finding.cause = (struct finding_cause){
+			.process = &process->pub,
+			.event = released ? region->release_event : region->register_event,
+			.time = time,
+			.keyed = true,
+			.lkey = region->window ? 0 : region->mr.lkey,
+			.rkey = region->mr.rkey,
+		};
 }
 
 void finding_follows_incident(struct diagnosis *d, const struct incident *incident)
@@ -145,6 +175,11 @@ void finding_of_incident(struct diagnosis *d, enum severity severity,
 	if (d->draft)
 		d->draft->incident = incident;
 	d->by_incident[incident->index] = d->draft;
+	if (!suspect && incident->suspects.count == 1)
+		suspect = incident->suspects.items;
+	/* A receive's long wait for its message is no part of the failure. */
+	if (suspect && suspect->queue == EV_QUEUE_SEND)
+		set_stretch(d, suspect->request.posted, incident->event.time);
 	if (incident->event.type == EV_COMPLETION && incident->qp && incident->qp->pub.direct)
 		finding_say(d, "Sampling found this, so times and counts are rough.");
 	if (efa_error_text(incident))

@@ -16,6 +16,10 @@ struct finding_cause {
 	enum ev_type event;
 	int64_t time;
 	const struct finding *finding; /* the one about that event, in the same list; or NULL */
+	bool keyed; /* the event is about an MR or a window, with these keys; a window has no lkey
+		     */
+	uint32_t lkey;
+	uint32_t rkey;
 };
 
 /*
@@ -31,6 +35,10 @@ struct finding {
 	bool likely; /* some evidence is missing; the text says so too */
 	bool names_place; /* the summary says whose it is, so no HOST pid PID comes before it */
 	int64_t time;
+	/* The wait, or the life of the failed request, which `time` is in; both 0 for an instant.
+	 */
+	int64_t since;
+	int64_t until;
 	const struct model_host *host; /* each of these four may be NULL */
 	const struct model_process *process;
 	const struct model_device *device;

@@ -60,6 +60,8 @@ bool finding_resume(struct diagnosis *d, const struct process *process, int64_t 
 
 /* These add to the finding that was begun last. */
 void finding_say(struct diagnosis *d, const char *sentence, ...) PRINTF(2);
+/* Says that it is about a wait, which began at the finding's time and lasted so many ns. */
+void finding_lasts(struct diagnosis *d, int64_t span);
 /* Marks it as only likely. `reason` is a clause, with no capital or full stop. */
 void finding_doubt(struct diagnosis *d, const char *reason, ...) PRINTF(2);
 void finding_advise(struct diagnosis *d, const char *advice, ...) PRINTF(2);
@@ -70,6 +72,9 @@ void finding_blame_unseen(struct diagnosis *d, int32_t rank);
 /* Names the event that it follows from. A `time` of 0, for one that was not seen, names none. */
 void finding_follows(struct diagnosis *d, const struct process *process, enum ev_type event,
 		     int64_t time);
+/* The same for the registration of a region, or its release. */
+void finding_follows_region(struct diagnosis *d, const struct process *process,
+			    const struct region *region, bool released);
 /* The same for an incident, which may be NULL, and for any finding that is made of it. */
 void finding_follows_incident(struct diagnosis *d, const struct incident *incident);
 /* Makes it account for what happens to another QP as well. */

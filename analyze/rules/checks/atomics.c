@@ -37,7 +37,7 @@ static bool explain_region(struct diagnosis *d, const struct incident *incident)
 		    phrase_region(region).text, use.addr,
 		    use.addr - region->mr.iova + region->mr.addr);
 	finding_blame_qp(d, use.owner);
-	finding_follows(d, use.owner->process, region->register_event, region->registered);
+	finding_follows_region(d, use.owner->process, region, false);
 	finding_advise(d, "Register memory that is aligned to 8 bytes, at an iova that is too.");
 	return true;
 }

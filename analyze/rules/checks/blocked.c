@@ -94,6 +94,7 @@ static void judge(struct diagnosis *d, const struct model *model, const struct p
 	finding_of_host(d, severity, process->host, process, pending->began,
 			"%s%s: had not returned after %s", call->function,
 			phrase_object(model, process, call).text, phrase_span(lasted).text);
+	finding_lasts(d, lasted);
 	if (for_events)
 		tell_events(d, model, process, call);
 	else

@@ -235,6 +235,7 @@ static void report_hang(struct diagnosis *d, const struct job_case *c)
 		say_untaken(d, c);
 		say_state(d, node, root);
 	}
+	finding_lasts(d, verdict->waited);
 	say_other_absentees(d, c);
 	say_sequel(d, c);
 	blame_root(d, c);
@@ -310,6 +311,7 @@ static void report_deadlock(struct diagnosis *d, const struct job_case *c)
 		       verdict->waiting == c->job->members.count ? "all " : "", verdict->waiting,
 		       c->job->ranked ? "ranks" : "processes",
 		       root ? phrase(", likely for %s", phrase_rank(root).text).text : "");
+	finding_lasts(d, verdict->waited);
 	finding_say(d,
 		    polls_are_guessed(c) ?
 			    "Each has kept a thread running for %s, with no traffic." :

@@ -191,9 +191,9 @@ static void blame_flaw(struct diagnosis *d, const struct key_use *use, const str
 	else if (use->flaw != FLAW_UNKNOWN_KEY)
 		finding_blame(d, use->flaw == FLAW_RELEASED ? region->releaser : owner);
 	if (use->flaw == FLAW_RELEASED)
-		finding_follows(d, region->releaser, region->release_event, region->released);
+		finding_follows_region(d, region->releaser, region, true);
 	else if (use->flaw == FLAW_PD || use->flaw == FLAW_ACCESS)
-		finding_follows(d, owner, region->register_event, region->registered);
+		finding_follows_region(d, owner, region, false);
 	else if (use->flaw != FLAW_QP_ACCESS)
 		finding_follows(d, requester->process,
 				use->suspect->queue == EV_QUEUE_SEND ? EV_POST_SEND : EV_POST_RECV,

@@ -175,6 +175,7 @@ static void tell_stall(struct diagnosis *d, const struct qp *qp, const struct rn
 	finding_of_qp(d, stall_severity(qp, stall->total), qp, stall->message.posted,
 		      "%s: held up for %s", phrase_request(&send).text,
 		      phrase_span(stall->took).text);
+	finding_lasts(d, stall->took);
 	finding_say(d, "The peer, %s, had no receive posted, and posted one %s late.",
 		    phrase_qp(qp->peer).text, phrase_span(stall->late).text);
 	say_timer(d, qp->peer);
@@ -187,6 +188,7 @@ static void tell_naks(struct diagnosis *d, const struct qp *qp, const struct rnr
 {
 	finding_of_qp(d, stall_severity(qp, (int64_t)naks->delay), qp, naks->first,
 		      "sends were held up for %s", format_ns(naks->delay).text);
+	finding_lasts(d, (int64_t)naks->delay);
 	finding_say(d, "The peer had no receive posted: the device reported %s.",
 		    phrase_count(naks->count, "RNR NAK").text);
 	if (qp->peer && qp_has(qp->peer, IBV_QP_MIN_RNR_TIMER))
@@ -218,6 +220,7 @@ static void tell_latency(struct diagnosis *d, const struct qp *qp)
 
 	finding_of_qp(d, SEVERITY_WARNING, qp, slowest->request.posted, "%s: held up for %s",
 		      phrase_request(&slowest->request).text, phrase_span(slowest->took).text);
+	finding_lasts(d, slowest->took);
 	finding_say(d,
 		    "That fits %s RNR timer of %s, which a send waits out when the peer has no "
 		    "receive posted.",

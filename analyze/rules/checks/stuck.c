@@ -95,6 +95,7 @@ static void survey(struct diagnosis *d, const struct model *model)
 		finding_of_qp(d, severities[blocker_of(qp)], qp, sends->oldest.posted,
 			      "%s: still outstanding after %s", phrase_request(&sends->oldest).text,
 			      phrase_span(qp_working_until(qp) - sends->oldest.posted).text);
+		finding_lasts(d, qp_working_until(qp) - sends->oldest.posted);
 		tell_blocker(d, qp, blocker_of(qp));
 		if (sends->count > 1)
 			finding_say(d, "%s waited behind it.",
