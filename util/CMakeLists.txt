@@ -1,6 +1,7 @@
 add_library(util STATIC clock.c debug.c error.c histogram.c log.c map.c outfile.c paths.c rank.c
   text.c tree.c units.c
   columns.c
+  counters.c
   json_stream.c)
 target_sources(util PRIVATE
   memlock.c

@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "util/histogram.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <stdbool.h>
 #include <sys/param.h>
-
-/* Buckets are allocated this many at a time. */
-#define GRAIN 8U
 
 uint64_t histogram_bucket_value(uint32_t bucket)
 {
@@ -15,27 +11,25 @@ uint64_t histogram_bucket_value(uint32_t bucket)
 	return ((uint64_t)(bucket - (shift << HISTOGRAM_BITS)) << shift) + (1ULL << shift) / 2;
 }
 
-int histogram_cover(struct histogram *histogram, uint32_t bucket)
+int histogram_add_to_bucket(struct histogram *histogram, uint32_t bucket, uint64_t times)
 {
-	uint32_t first = bucket / GRAIN * GRAIN, end = first + GRAIN;
-	uint64_t *buckets;
-
-	if (bucket - histogram->first < histogram->used)
-		return 0;
-	if (histogram->used) {
-		first = MIN(first, histogram->first);
-		end = MAX(end, histogram->first + histogram->used);
-	}
-	buckets = calloc(end - first, sizeof(*buckets));
-	if (!buckets)
+	if (counters_add(&histogram->buckets, bucket, times))
 		return -1;
-	if (histogram->used)
-		memcpy(buckets + (histogram->first - first), histogram->buckets,
-		       histogram->used * sizeof(*buckets));
-	free(histogram->buckets);
-	histogram->buckets = buckets;
-	histogram->first = first;
-	histogram->used = end - first;
+	histogram->count += times;
+	return 0;
+}
+
+int histogram_add_many(struct histogram *histogram, uint64_t value, uint64_t times)
+{
+	bool empty = !histogram->count;
+
+	if (!times)
+		return 0;
+	if (histogram_add_to_bucket(histogram, histogram_bucket(value), times))
+		return -1;
+	histogram->min = empty ? value : MIN(histogram->min, value);
+	histogram->max = MAX(histogram->max, value);
+	histogram->sum += value * times;
 	return 0;
 }
 
@@ -43,11 +37,8 @@ int histogram_merge(struct histogram *into, const struct histogram *from)
 {
 	if (!from->count)
 		return 0;
-	if (histogram_cover(into, from->first) ||
-	    histogram_cover(into, from->first + from->used - 1))
+	if (counters_merge(&into->buckets, from->buckets))
 		return -1;
-	for (uint32_t i = 0; i < from->used; i++)
-		into->buckets[from->first + i - into->first] += from->buckets[i];
 	into->min = into->count ? MIN(into->min, from->min) : from->min;
 	into->max = MAX(into->max, from->max);
 	into->count += from->count;
@@ -62,10 +53,12 @@ uint64_t histogram_percentile(const struct histogram *histogram, double percent)
 
 	if (rank <= 1)
 		return histogram->min;
-	for (uint32_t i = 0; i < histogram->used && rank <= (double)histogram->count - 1; i++) {
-		seen += histogram->buckets[i];
+	if (rank > (double)histogram->count - 1)
+		return histogram->max;
+	for (uint32_t i = histogram_first(histogram); i < histogram_end(histogram); i++) {
+		seen += histogram_at(histogram, i);
 		if ((double)seen >= rank) {
-			uint64_t value = histogram_bucket_value(histogram->first + i);
+			uint64_t value = histogram_bucket_value(i);
 
 			return MIN(MAX(value, histogram->min), histogram->max);
 		}
@@ -75,6 +68,6 @@ uint64_t histogram_percentile(const struct histogram *histogram, double percent)
 
 void histogram_clear(struct histogram *histogram)
 {
-	free(histogram->buckets);
+	counters_free(histogram->buckets);
 	*histogram = (struct histogram){};
 }

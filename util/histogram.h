@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * A histogram of 64-bit values whose percentiles are within 1.6%. It holds only the range of
- * buckets that it has seen, so an idle one is small. Zeroed memory is an empty histogram.
- * Not thread safe.
+ * A histogram of 64-bit values whose percentiles are within 1.6%. It takes about a byte for each
+ * bucket in the range that it has seen. Zeroed memory is an empty histogram. Not thread safe.
  */
 #pragma once
 
 #include <stdint.h>
 
-#include "util/macros.h"
+#include "util/counters.h"
 
 /* Each power of two is cut into 2^HISTOGRAM_BITS buckets. */
 #define HISTOGRAM_BITS 5
@@ -19,9 +18,7 @@ struct histogram {
 	uint64_t sum;
 	uint64_t min;
 	uint64_t max;
-	uint64_t *buckets; /* those from `first`, `used` of them */
-	uint32_t first;
-	uint32_t used;
+	struct counters *buckets;
 };
 
 static ALWAYS_INLINE uint32_t histogram_bucket(uint64_t value)
@@ -34,18 +31,32 @@ static ALWAYS_INLINE uint32_t histogram_bucket(uint64_t value)
 /* The middle of the values that fall into a bucket. */
 uint64_t histogram_bucket_value(uint32_t bucket);
 
-/* Makes room for a bucket. Returns 0, or -1 when out of memory. */
-int histogram_cover(struct histogram *histogram, uint32_t bucket);
-
-/* Returns 0, or -1 when out of memory, with the histogram unchanged. */
-static inline int histogram_add(struct histogram *histogram, uint64_t value)
+/* The buckets before the first, and from the end on, are empty. Some between them may be too. */
+static inline uint32_t histogram_first(const struct histogram *histogram)
 {
-	uint32_t bucket = histogram_bucket(value);
+	return counters_first(histogram->buckets);
+}
 
-	if (unlikely(bucket - histogram->first >= histogram->used) &&
-	    histogram_cover(histogram, bucket))
+static inline uint32_t histogram_end(const struct histogram *histogram)
+{
+	return counters_end(histogram->buckets);
+}
+
+static inline uint64_t histogram_at(const struct histogram *histogram, uint32_t bucket)
+{
+	return counters_at(histogram->buckets, bucket);
+}
+
+/* These three return 0, or -1 when out of memory, with the histogram unchanged. */
+int histogram_add_many(struct histogram *histogram, uint64_t value, uint64_t times);
+
+/* Raises `count`, and leaves `sum`, `min` and `max` to the caller. */
+int histogram_add_to_bucket(struct histogram *histogram, uint32_t bucket, uint64_t times);
+
+static ALWAYS_INLINE int histogram_add(struct histogram *histogram, uint64_t value)
+{
+	if (unlikely(counters_increment(&histogram->buckets, histogram_bucket(value))))
 		return -1;
-	histogram->buckets[bucket - histogram->first]++;
 	if (!histogram->count++ || value < histogram->min)
 		histogram->min = value;
 	if (value > histogram->max)

@@ -15,7 +15,7 @@ bool gid_is_known(const struct ev_address *gid)
 
 const struct port *qp_port(const struct qp *qp)
 {
-	const struct ev_qp_attr *attr = &qp->pub.attr;
+	const struct model_qp_attr *attr = &qp->pub.attr;
 
 	return device_port(qp->device, attr->port_num ? attr->port_num : attr->av.ah_port_num);
 }

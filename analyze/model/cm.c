@@ -86,10 +86,7 @@ static void find_qp(struct traced_cm_id *id)
 	/* A datagram QP serves many IDs, and some libraries lend one's number to each request. */
 	if (!id->qp || id->qp->datagram)
 		return;
-	text_copy(id->qp->pub.local_address, sizeof(id->qp->pub.local_address),
-		  cm_local(&id->info).text);
-	text_copy(id->qp->pub.remote_address, sizeof(id->qp->pub.remote_address),
-		  cm_remote(&id->info).text);
+	qp_set_addresses(id->qp, cm_local(&id->info).text, cm_remote(&id->info).text);
 }
 
 /* On iWARP the kernel connects the QPs, so their own attributes do not name each other. */

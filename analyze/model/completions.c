@@ -19,7 +19,7 @@ static ALWAYS_INLINE void match(struct match *match, struct device *device, stru
 	struct fifo *requests = &queue->requests;
 
 	match->sure = queue_is_anchored(queue, device->process);
-	if (likely(match->sure && requests->count && !queue->overtaken.count &&
+	if (likely(match->sure && requests->count && !queue_overtaken(queue)->count &&
 		   request_at(requests, 0)->wr_id == e->wr_id &&
 		   (queue->kind != EV_QUEUE_SEND ||
 		    request_at(requests, 0)->send_flags & IBV_SEND_SIGNALED))) {
@@ -213,13 +213,14 @@ static bool is_send_status(uint8_t status)
 static struct queue *failed_queue(struct qp *qp, const struct ev_completion *e,
 				  struct queue **other)
 {
+	const struct failing_request *failing = samples_failing(qp);
 	const struct ev_qp *info = &qp->pub.info;
 	struct queue *sq = &qp->sq, *rq = receive_queue(qp, e);
 	bool sent = queue_holds(sq, e->wr_id), receiving = queue_holds(rq, e->wr_id);
 
 	*other = NULL;
-	if (qp->failing.due)
-		return qp->failing.queue == EV_QUEUE_SEND ? sq : rq;
+	if (failing)
+		return failing->queue == EV_QUEUE_SEND ? sq : rq;
 	if (info->send_cq != info->recv_cq && (e->cq == info->send_cq || e->cq == info->recv_cq))
 		return e->cq == info->send_cq ? sq : rq;
 	if (is_send_status(e->status))
@@ -249,6 +250,7 @@ static COLD void complete_failed(struct qp *qp, const struct event *event)
 	const struct ev_completion *e = &event->as.completion;
 	struct queue *other, *queue = failed_queue(qp, e, &other);
 	struct model_counts *counts = queue == &qp->sq ? &qp->pub.sends : &qp->pub.recvs;
+	struct failing_request *failing = samples_failing(qp);
 	bool injected = incident_is_injected(qp->process, 0, e->status);
 	struct incident *incident = injected ? NULL : incident_completion(qp, event, queue, other);
 	struct model_retired retired;
@@ -257,8 +259,9 @@ static COLD void complete_failed(struct qp *qp, const struct event *event)
 	match(&found, qp->device, qp, queue, event);
 	retired = retired_by(&found, qp->device, qp, queue, event);
 	if (incident)
-		incident_settle(incident, found.sure || qp->failing.due);
-	qp->failing.due = false;
+		incident_settle(incident, found.sure || failing);
+	if (failing)
+		failing->due = false;
 	if (injected || e->status != IBV_WC_RNR_RETRY_EXC_ERR || !qp_is_srd(qp)) {
 		qp->failure_seen |= !injected;
 	} else if (!qp->rnr_since) {

@@ -69,8 +69,9 @@ static struct sge *copy_sges(struct model *model, const struct queue *queue,
 	struct sge *sges = checked(model, calloc(request->num_sge, sizeof(*sges)));
 	uint32_t count = 0;
 
-	for (uint32_t i = 0; sges && i < queue->sges.count && count < request->num_sge; i++) {
-		const struct sge *sge = fifo_at(&queue->sges, i, sizeof(*sge));
+	for (uint32_t i = 0; sges && i < queue_sges(queue)->count && count < request->num_sge;
+	     i++) {
+		const struct sge *sge = fifo_at(queue_sges(queue), i, sizeof(*sge));
 
 		if (sge->request != request->id)
 			continue;
@@ -106,7 +107,7 @@ static void add_suspect(struct incident *incident, const struct queue *queue,
  */
 static void add_suspects(struct incident *incident, const struct queue *queue)
 {
-	const struct fifo *fifos[] = { &queue->overtaken, &queue->requests };
+	const struct fifo *fifos[] = { queue_overtaken(queue), &queue->requests };
 	const struct process *process = incident->device->process;
 	bool in_order =
 		queue_is_anchored(queue, process) && process->pub.host->records[EV_COMPLETION];
@@ -185,8 +186,8 @@ struct incident *incident_completion(struct qp *qp, const struct event *event,
 		qp->first_flush = event->time;
 		return incident;
 	}
-	if (qp->failing.due && qp->failing.found)
-		add_suspect(incident, queue, &qp->failing.request);
+	if (samples_failing(qp) && samples_failing(qp)->found)
+		add_suspect(incident, queue, &samples_failing(qp)->request);
 	add_suspects(incident, queue);
 	if (other)
 		add_suspects(incident, other);
@@ -201,8 +202,8 @@ void incident_settle(struct incident *incident, bool sure)
 
 	incident->sure &= sure && incident->suspects.count;
 	incident->successes = qp->pub.sends.completed + qp->pub.recvs.completed;
-	if (incident->successes < qp->sampled_successes - qp->sample_base.successes)
-		incident->successes = qp->sampled_successes - qp->sample_base.successes;
+	if (incident->successes < samples_successes(qp))
+		incident->successes = samples_successes(qp);
 	incident->last_success = qp->last_success;
 }
 

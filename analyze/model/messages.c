@@ -59,10 +59,14 @@ void datagram_send(struct qp *qp, struct model_request *request, const struct ev
 	if (!ah || !qp->pub.described)
 		return;
 	if (!qp->target_qp_num) {
+		if (!qp->target_av)
+			qp->target_av = checked(qp->device->model, malloc(sizeof(*qp->target_av)));
+		if (!qp->target_av)
+			return;
 		qp->target_qp_num = post->remote_qpn;
-		qp->target_av = ah->av;
-	} else if (qp->target_qp_num != post->remote_qpn || qp->target_av.dlid != ah->av.dlid ||
-		   !gid_equal(&qp->target_av.dgid, &ah->av.dgid)) {
+		*qp->target_av = ah->av;
+	} else if (qp->target_qp_num != post->remote_qpn || qp->target_av->dlid != ah->av.dlid ||
+		   !gid_equal(&qp->target_av->dgid, &ah->av.dgid)) {
 		qp->many_targets = true;
 	}
 	if (!opcode_needs_receive(request->opcode))
@@ -104,7 +108,7 @@ void message_retract(struct qp *qp, const struct model_request *request)
 
 	qp->messages_sent--;
 	if (!to && qp->target_qp_num)
-		to = peers_target(qp, &qp->target_av, qp->target_qp_num);
+		to = peers_target(qp, qp->target_av, qp->target_qp_num);
 	if (!to || !to->inbound.count || inbound_at(to, to->inbound.count - 1)->id != request->id)
 		return;
 	to->inbound.count--;

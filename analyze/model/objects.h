@@ -52,23 +52,46 @@ struct model_counts {
 	uint32_t max_depth;
 };
 
+/* The members of struct ev_qp_attr that anything reads. */
+struct model_qp_attr {
+	uint32_t attr_mask;
+	uint32_t qkey;
+	uint32_t rq_psn;
+	uint32_t sq_psn;
+	uint32_t dest_qp_num;
+	uint32_t qp_access_flags;
+	uint16_t pkey_index;
+	uint8_t qp_state;
+	uint8_t path_mtu;
+	uint8_t port_num;
+	uint8_t max_rd_atomic;
+	uint8_t max_dest_rd_atomic;
+	uint8_t min_rnr_timer;
+	uint8_t timeout;
+	uint8_t retry_cnt;
+	uint8_t rnr_retry;
+	struct ev_av av;
+};
+
 /*
  * A QP for the length of one connection: one that is reset and used again becomes another object.
  * Its description and peer may arrive after its first requests, and are whole after model_finish().
+ * A job may have a million, so what few of them need is kept apart, here and in struct qp.
  */
 struct model_qp {
 	const struct model_device *device;
 	const struct model_process *process;
 	uint32_t index; /* dense, in order of appearance */
 	uint32_t qp_num;
-	bool described; /* else `info` and `attr` are 0: the trace holds only its requests */
 	struct ev_qp info; /* type, PD, CQs and granted capacities */
-	struct ev_qp_attr attr; /* the sum of its modifications */
+	struct model_qp_attr attr; /* the sum of its modifications */
 	struct ev_local local;
+	bool described; /* else `info` and `attr` are 0: the trace holds only its requests */
+	bool direct; /* its program drives its queues itself, so any counts come from samples */
 	const struct model_qp *peer; /* NULL if it is not connected or the other end is not seen */
 	/* As address:port, if rdma_cm connected it; else empty. */
-	char local_address[56];
-	char remote_address[56];
+	const char *local_address;
+	const char *remote_address;
 	int64_t first_time;
 	int64_t created; /* 0 if that was before the recording */
 	int64_t ended; /* destroyed or reset, or its process ended */
@@ -78,10 +101,8 @@ struct model_qp {
 	struct model_counts recvs;
 	struct histogram latency; /* of signalled sends that succeeded, where it is known */
 
-	/* Its program drives its queues itself, so the counts above come from samples, if any. */
-	bool direct;
 	int64_t sampled_at;
-	struct ev_qp_sample sample; /* the latest */
+	const struct ev_qp_sample *sample; /* the latest; all 0 if there was none */
 };
 
 /* What sampling knows of one queue's counts. All is 0 unless the QP is `direct`. */

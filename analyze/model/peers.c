@@ -127,7 +127,7 @@ void peers_join(struct qp *qp)
 /* They name each other's numbers, and something else shows that this is no chance. */
 static bool is_mutual(const struct qp *qp, const struct qp *other)
 {
-	const struct ev_qp_attr *attr = &qp->pub.attr;
+	const struct model_qp_attr *attr = &qp->pub.attr;
 
 	if (other->peer || !names(other, qp))
 		return false;
@@ -157,7 +157,7 @@ static struct qp *best_with_number(struct qp *qp, uint32_t qp_num,
 static bool is_target(const struct qp *qp, const struct qp *other)
 {
 	return other->pub.info.qp_type == qp->pub.info.qp_type &&
-	       av_leads_to(&qp->target_av, other) == VERDICT_YES;
+	       av_leads_to(qp->target_av, other) == VERDICT_YES;
 }
 
 struct qp *peers_target(struct qp *from, const struct ev_av *av, uint32_t qp_num)

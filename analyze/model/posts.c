@@ -4,7 +4,8 @@
 
 static COLD void overflow(struct device *device, struct qp *qp, struct queue *queue, int64_t time)
 {
-	struct fifo *fifo = queue->overtaken.count ? &queue->overtaken : &queue->requests;
+	struct fifo *fifo =
+		queue_overtaken(queue)->count ? &queue->extra->overtaken : &queue->requests;
 
 	queue->anchored = 0;
 	queue_retire(device, qp, queue, request_pop(fifo), MODEL_ABANDONED, time);
@@ -163,6 +164,7 @@ void posts_sge(struct device *device, const struct event *event)
 	const struct ev_post_sge *e = &event->as.post_sge;
 	struct queue *queue = queue_of_sge(device, e);
 	const struct model_request *request;
+	struct queue_extra *extra;
 	uint64_t oldest;
 	struct sge *sge;
 
@@ -171,11 +173,14 @@ void posts_sge(struct device *device, const struct event *event)
 	request = request_at(&queue->requests, queue->requests.count - 1);
 	if (request->wr_id != e->wr_id || e->index >= request->num_sge)
 		return;
+	extra = queue_extra(device->model, queue);
+	if (!extra)
+		return;
 	oldest = request_at(&queue->requests, 0)->id;
-	while (queue->sges.count &&
-	       ((struct sge *)fifo_at(&queue->sges, 0, sizeof(*sge)))->request < oldest)
-		fifo_pop(&queue->sges, sizeof(*sge));
-	sge = checked(device->model, fifo_push(&queue->sges, sizeof(*sge)));
+	while (extra->sges.count &&
+	       ((struct sge *)fifo_at(&extra->sges, 0, sizeof(*sge)))->request < oldest)
+		fifo_pop(&extra->sges, sizeof(*sge));
+	sge = checked(device->model, fifo_push(&extra->sges, sizeof(*sge)));
 	if (sge)
 		*sge = (struct sge){ request->id, e->addr, e->length, e->lkey };
 	if (e->index && device->model->hooks[ON_POST_SGE].count) {

@@ -113,7 +113,10 @@ struct qp *posts_retract(struct device *device, const struct event *event);
 /* queues.c */
 void queue_init(struct queue *queue, enum ev_queue kind);
 void queue_size(struct queue *queue, uint32_t max_wr);
+/* Leaves it empty. */
 void queue_free(struct queue *queue);
+/* Its own, to be added to; NULL when out of memory. */
+struct queue_extra *queue_extra(struct model *model, struct queue *queue);
 /* Ends a request that has no completion of its own. `qp` is NULL for a shared queue. */
 void queue_retire(struct device *device, struct qp *qp, struct queue *queue,
 		  const struct model_request *request, enum model_outcome outcome, int64_t time);
@@ -144,7 +147,13 @@ void completions_take(struct device *device, const struct event *event);
 void send_succeeded(struct qp *qp, const struct model_request *request, int64_t time);
 
 /* samples.c */
+void samples_init(struct qp *qp);
 void samples_take(struct qp *qp, const struct event *event);
+/* The sampled request whose failed completion is the next event, or NULL. */
+struct failing_request *samples_failing(const struct qp *qp);
+/* The completions that sampling has seen succeed during the recording. */
+uint64_t samples_successes(const struct qp *qp);
+void samples_free(struct qp *qp);
 
 /* messages.c */
 void message_send(struct qp *qp, const struct model_request *request);

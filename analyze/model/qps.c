@@ -2,6 +2,8 @@
 /* A QP's life: its description, its states and its end. */
 #include "analyze/model/private.h"
 
+static const char no_address[] = "";
+
 struct qp *qp_add(struct device *device, uint32_t qp_num, int64_t time)
 {
 	struct model *model = device->model;
@@ -16,11 +18,14 @@ struct qp *qp_add(struct device *device, uint32_t qp_num, int64_t time)
 				     .process = &device->process->pub,
 				     .index = model->qp_count++,
 				     .qp_num = qp_num,
+				     .local_address = no_address,
+				     .remote_address = no_address,
 				     .first_time = time };
 	qp->device = device;
 	qp->process = device->process;
 	qp->state = IBV_QPS_UNKNOWN;
 	qp->same_number = map_get(&model->qps_by_number, key);
+	samples_init(qp);
 	queue_init(&qp->sq, EV_QUEUE_SEND);
 	queue_init(&qp->rq, EV_QUEUE_RECV);
 	if (!model_append(model, &qp->process->qps, qp) ||
@@ -30,8 +35,30 @@ struct qp *qp_add(struct device *device, uint32_t qp_num, int64_t time)
 	return device->recent_qp = qp;
 }
 
+/* The two share one block. */
+static void free_addresses(struct qp *qp)
+{
+	if (qp->pub.local_address != no_address)
+		free((char *)qp->pub.local_address);
+}
+
+void qp_set_addresses(struct qp *qp, const char *local, const char *remote)
+{
+	size_t local_size = strlen(local) + 1, remote_size = strlen(remote) + 1;
+	char *both = checked(qp->device->model, malloc(local_size + remote_size));
+
+	if (!both)
+		return;
+	free_addresses(qp);
+	qp->pub.local_address = memcpy(both, local, local_size);
+	qp->pub.remote_address = memcpy(both + local_size, remote, remote_size);
+}
+
 void qp_free(struct qp *qp)
 {
+	free_addresses(qp);
+	free(qp->target_av);
+	samples_free(qp);
 	queue_free(&qp->sq);
 	queue_free(&qp->rq);
 	fifo_clear(&qp->inbound);
@@ -43,6 +70,10 @@ void qp_free(struct qp *qp)
 void qp_abandon(struct qp *qp, int64_t time)
 {
 	CALL_QP_HOOKS(qp, ON_QP_ABANDON);
+	if (!qp->left_waiting) {
+		qp->receives_left = queue_depth(qp_receives(qp));
+		qp->left_waiting = qp->receives_left || qp->inbound.count;
+	}
 	queue_abandon(qp->device, qp, &qp->sq, time);
 	queue_abandon(qp->device, qp, &qp->rq, time);
 	fifo_clear(&qp->inbound);
@@ -141,16 +172,17 @@ static struct qp *take_create(struct device *device, const struct event *event)
 	return qp;
 }
 
-#define ATTRIBUTE(mask, member)                                  \
-	{                                                        \
-		mask, offsetof(struct ev_qp_attr, member),       \
-			sizeof(((struct ev_qp_attr *)0)->member) \
+#define ATTRIBUTE(mask, member)                                                                    \
+	{                                                                                          \
+		mask, offsetof(struct ev_qp_attr, member), offsetof(struct model_qp_attr, member), \
+			sizeof(((struct ev_qp_attr *)0)->member)                                   \
 	}
 
 static const struct qp_attribute {
 	uint32_t mask;
-	uint16_t offset;
-	uint16_t size;
+	uint8_t from;
+	uint8_t to;
+	uint8_t size;
 } attributes[] = {
 	ATTRIBUTE(IBV_QP_STATE, qp_state),
 	ATTRIBUTE(IBV_QP_ACCESS_FLAGS, qp_access_flags),
@@ -164,17 +196,10 @@ static const struct qp_attribute {
 	ATTRIBUTE(IBV_QP_RNR_RETRY, rnr_retry),
 	ATTRIBUTE(IBV_QP_RQ_PSN, rq_psn),
 	ATTRIBUTE(IBV_QP_MAX_QP_RD_ATOMIC, max_rd_atomic),
-	ATTRIBUTE(IBV_QP_ALT_PATH, alt),
-	ATTRIBUTE(IBV_QP_ALT_PATH, alt_pkey_index),
-	ATTRIBUTE(IBV_QP_ALT_PATH, alt_port_num),
-	ATTRIBUTE(IBV_QP_ALT_PATH, alt_timeout),
 	ATTRIBUTE(IBV_QP_MIN_RNR_TIMER, min_rnr_timer),
 	ATTRIBUTE(IBV_QP_SQ_PSN, sq_psn),
 	ATTRIBUTE(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic),
-	ATTRIBUTE(IBV_QP_PATH_MIG_STATE, path_mig_state),
-	ATTRIBUTE(IBV_QP_CAP, cap),
 	ATTRIBUTE(IBV_QP_DEST_QPN, dest_qp_num),
-	ATTRIBUTE(IBV_QP_RATE_LIMIT, rate_limit),
 };
 
 static void merge(struct qp *qp, const struct ev_qp_attr *attr, uint32_t mask,
@@ -184,8 +209,8 @@ static void merge(struct qp *qp, const struct ev_qp_attr *attr, uint32_t mask,
 		peers_leave(qp);
 	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++)
 		if (mask & attributes[i].mask)
-			memcpy((char *)&qp->pub.attr + attributes[i].offset,
-			       (const char *)attr + attributes[i].offset, attributes[i].size);
+			memcpy((char *)&qp->pub.attr + attributes[i].to,
+			       (const char *)attr + attributes[i].from, attributes[i].size);
 	if (mask & IBV_QP_AV || (mask & IBV_QP_PORT && !qp_has(qp, IBV_QP_AV)))
 		qp->pub.local = *local;
 	qp->pub.attr.attr_mask |= mask;

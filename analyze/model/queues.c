@@ -15,8 +15,12 @@
 /* How far a completion's request is looked for, in signalled requests. */
 #define SEARCH_LIMIT 4096
 
+/* Never written to. */
+static struct queue_extra no_extra;
+
 void queue_init(struct queue *queue, enum ev_queue kind)
 {
+	queue->extra = &no_extra;
 	queue->kind = kind;
 	queue->limit = DEFAULT_LIMIT;
 }
@@ -30,8 +34,21 @@ void queue_size(struct queue *queue, uint32_t max_wr)
 void queue_free(struct queue *queue)
 {
 	fifo_clear(&queue->requests);
-	fifo_clear(&queue->overtaken);
-	fifo_clear(&queue->sges);
+	if (queue->extra == &no_extra)
+		return;
+	fifo_clear(&queue->extra->overtaken);
+	fifo_clear(&queue->extra->sges);
+	free(queue->extra);
+	queue->extra = &no_extra;
+}
+
+struct queue_extra *queue_extra(struct model *model, struct queue *queue)
+{
+	struct queue_extra *extra = queue->extra;
+
+	if (extra == &no_extra && (extra = checked(model, calloc(1, sizeof(*extra)))))
+		queue->extra = extra;
+	return extra;
 }
 
 void queue_retire(struct device *device, struct qp *qp, struct queue *queue,
@@ -73,7 +90,7 @@ static void abandon(struct device *device, struct qp *qp, struct queue *queue, s
 
 void queue_abandon(struct device *device, struct qp *qp, struct queue *queue, int64_t time)
 {
-	abandon(device, qp, queue, &queue->overtaken, time);
+	abandon(device, qp, queue, &queue->extra->overtaken, time);
 	abandon(device, qp, queue, &queue->requests, time);
 	queue_free(queue);
 }
@@ -105,7 +122,8 @@ static ALWAYS_INLINE uint32_t find(const struct qp *qp, const struct queue *queu
 bool queue_holds(const struct queue *queue, uint64_t wr_id)
 {
 	return find(NULL, queue, &queue->requests, 0, wr_id) < queue->requests.count ||
-	       find(NULL, queue, &queue->overtaken, 0, wr_id) < queue->overtaken.count;
+	       find(NULL, queue, &queue->extra->overtaken, 0, wr_id) <
+		       queue->extra->overtaken.count;
 }
 
 /* Whether wr_ids seem to tell the queue's requests apart. */
@@ -159,7 +177,11 @@ static void pass(struct device *device, struct qp *qp, struct queue *queue, bool
 	/* Another thread, or another QP of an SRQ, may yet record its completion. */
 	if (was_anchored && device->process->pub.host->records[EV_COMPLETION] &&
 	    (queue->kind != EV_QUEUE_SEND || request->send_flags & IBV_SEND_SIGNALED)) {
-		aside = checked(device->model, fifo_push(&queue->overtaken, sizeof(*aside)));
+		struct queue_extra *extra = queue_extra(device->model, queue);
+
+		aside = extra ? checked(device->model,
+					fifo_push(&extra->overtaken, sizeof(*aside))) :
+				NULL;
 		if (aside)
 			*aside = *request;
 		return;
@@ -177,13 +199,13 @@ bool queue_match(struct device *device, struct qp *qp, struct queue *queue,
 	bool anchored = queue_is_anchored(queue, device->process);
 	uint32_t index;
 
-	if (unlikely(queue->overtaken.count)) {
+	if (unlikely(queue->extra->overtaken.count)) {
 		if (!anchored)
-			abandon(device, qp, queue, &queue->overtaken, event->time);
-		index = find(NULL, queue, &queue->overtaken, 0, e->wr_id);
-		if (index < queue->overtaken.count) {
-			*request = *request_at(&queue->overtaken, index);
-			fifo_remove(&queue->overtaken, index, sizeof(*request));
+			abandon(device, qp, queue, &queue->extra->overtaken, event->time);
+		index = find(NULL, queue, &queue->extra->overtaken, 0, e->wr_id);
+		if (index < queue->extra->overtaken.count) {
+			*request = *request_at(&queue->extra->overtaken, index);
+			fifo_remove(&queue->extra->overtaken, index, sizeof(*request));
 			return true;
 		}
 	}

@@ -7,6 +7,48 @@
 
 #include "analyze/model/private.h"
 
+static const struct qp_sampling unsampled;
+
+void samples_init(struct qp *qp)
+{
+	qp->pub.sample = &unsampled.latest;
+}
+
+/* NULL if it has none of its own. */
+static struct qp_sampling *sampling_of(const struct qp *qp)
+{
+	return qp->pub.sample == &unsampled.latest ? NULL : (struct qp_sampling *)qp->pub.sample;
+}
+
+struct qp_sampling *qp_sampling(struct qp *qp)
+{
+	struct qp_sampling *sampling =
+		sampling_of(qp) ?: checked(qp->device->model, calloc(1, sizeof(*sampling)));
+
+	if (sampling)
+		qp->pub.sample = &sampling->latest;
+	return sampling;
+}
+
+struct failing_request *samples_failing(const struct qp *qp)
+{
+	struct qp_sampling *sampling = sampling_of(qp);
+
+	return sampling && sampling->failing.due ? &sampling->failing : NULL;
+}
+
+uint64_t samples_successes(const struct qp *qp)
+{
+	const struct qp_sampling *sampling = sampling_of(qp) ?: &unsampled;
+
+	return sampling->successes - sampling->base.successes;
+}
+
+void samples_free(struct qp *qp)
+{
+	free(sampling_of(qp));
+}
+
 /* Nothing may be concluded from the requests that these queues seem to hold, or to lack. */
 static void unanchor(struct qp *qp)
 {
@@ -18,9 +60,9 @@ static void unanchor(struct qp *qp)
 
 static void note_successes(struct qp *qp, uint64_t successes, int64_t time)
 {
-	if (successes <= qp->sampled_successes)
+	if (successes <= sampling_of(qp)->successes)
 		return;
-	qp->sampled_successes = successes;
+	sampling_of(qp)->successes = successes;
 	qp->last_success = qp->process->last_progress = time;
 }
 
@@ -28,22 +70,27 @@ static void note_successes(struct qp *qp, uint64_t successes, int64_t time)
  */
 static uint64_t sends_completed(const struct qp *qp, const struct ev_qp_sample *e)
 {
+	const struct qp_sampling *sampling = sampling_of(qp);
 	uint64_t unfinished = (uint64_t)e->outstanding + qp->pub.sends.errors;
 
-	if (e->outstanding != EV_UNKNOWN && e->sends - qp->sample_base.sends > unfinished)
-		return e->sends - qp->sample_base.sends - unfinished;
-	return e->successes - e->arrivals - (qp->sample_base.successes - qp->sample_base.arrivals);
+	if (e->outstanding != EV_UNKNOWN && e->sends - sampling->base.sends > unfinished)
+		return e->sends - sampling->base.sends - unfinished;
+	return e->successes - e->arrivals - (sampling->base.successes - sampling->base.arrivals);
 }
 
 static void take_sample(struct qp *qp, const struct event *event)
 {
-	const struct ev_qp_sample *e = &event->as.qp_sample, *old = &qp->pub.sample;
+	const struct ev_qp_sample *e = &event->as.qp_sample, *old = qp->pub.sample;
+	struct qp_sampling *sampling = sampling_of(qp);
 	struct model_qp *pub = &qp->pub;
 
 	/* What it did before the recording began is left out, as for any QP. */
 	if (!pub->sampled_at && !pub->created) {
-		qp->sample_base = pub->sample = *e;
-		qp->sampled_successes = e->successes;
+		sampling->latest = *e;
+		sampling->base.sends = e->sends;
+		sampling->base.arrivals = e->arrivals;
+		sampling->base.successes = e->successes;
+		sampling->successes = e->successes;
 	}
 	if (e->sends || e->recvs || e->successes)
 		unanchor(qp);
@@ -56,7 +103,7 @@ static void take_sample(struct qp *qp, const struct event *event)
 	if (e->arrivals > old->arrivals)
 		qp->last_receive = event->time;
 	note_successes(qp, e->successes, event->time);
-	pub->sample = *e;
+	sampling->latest = *e;
 	pub->sampled_at = event->time;
 }
 
@@ -84,7 +131,7 @@ static void take_failure(struct qp *qp, const struct event *event)
 
 	unanchor(qp);
 	qp->pub.direct = true;
-	qp->failing =
+	sampling_of(qp)->failing =
 		(struct failing_request){ sampled_request(&e->wr, time), e->queue, true, e->found };
 	note_successes(qp, e->successes, time);
 }
@@ -94,9 +141,11 @@ void samples_take(struct qp *qp, const struct event *event)
 	if (!qp)
 		return;
 	if (event->type == EV_QP_SAMPLE) {
-		take_sample(qp, event);
+		if (qp_sampling(qp))
+			take_sample(qp, event);
 	} else if (event->type == EV_SAMPLED_FAILURE) {
-		take_failure(qp, event);
+		if (qp_sampling(qp))
+			take_failure(qp, event);
 	} else if (qp->pub.info.origin == EV_ORIGIN_DEVX) {
 		qp->pub.direct = true;
 		unanchor(qp);
@@ -105,7 +154,7 @@ void samples_take(struct qp *qp, const struct event *event)
 
 struct sampled_queue model_qp_sampled(const struct model_qp *qp, enum ev_queue queue)
 {
-	const struct ev_qp_sample *e = &qp->sample;
+	const struct ev_qp_sample *e = qp->sample;
 	bool failed = qp->sends.errors || qp->recvs.errors;
 	/* A process that is killed while the queue moves has had no last look. */
 	bool stale = e->outstanding == EV_UNKNOWN && !failed && !qp_of(qp)->destroyed &&

@@ -113,11 +113,16 @@ struct sge {
 	uint32_t lkey;
 };
 
+/* What most queues never need. */
+struct queue_extra {
+	struct fifo overtaken; /* of struct model_request: later ones completed first */
+	struct fifo sges; /* of the requests that have several */
+};
+
 /* The outstanding requests of a send queue, receive queue, SRQ or WQ. */
 struct queue {
-	struct fifo requests; /* of struct model_request, as is `overtaken` */
-	struct fifo overtaken; /* later ones completed first */
-	struct fifo sges; /* of the requests that have several */
+	struct fifo requests; /* of struct model_request */
+	struct queue_extra *extra; /* never NULL, but shared and empty until queue_extra() */
 	uint32_t limit; /* more than this cannot be outstanding */
 	enum ev_queue kind;
 	int64_t anchored; /* when it was last known that no unseen request is outstanding */
@@ -195,6 +200,23 @@ struct incident {
 	struct qp *peer;
 };
 
+/* Of a `direct` QP; see samples.c. */
+struct qp_sampling {
+	struct ev_qp_sample latest; /* the QP's `sample` points here */
+	struct {
+		uint64_t sends;
+		uint64_t arrivals;
+		uint64_t successes;
+	} base; /* what came before the recording */
+	uint64_t successes;
+	struct failing_request {
+		struct model_request request;
+		enum ev_queue queue;
+		bool due; /* its completion is the next event */
+		bool found;
+	} failing;
+};
+
 struct qp {
 	struct model_qp pub;
 	struct device *device;
@@ -217,6 +239,11 @@ struct qp {
 	bool many_targets; /* of its datagrams */
 	bool targeted; /* it is the peer of a QP that sends datagrams */
 	bool many_sources; /* of the datagrams that come to it */
+	bool inbound_unsure; /* some of `inbound` may have been dropped */
+	bool failure_seen; /* any completion failed */
+	bool left_waiting; /* it ended with receives or messages outstanding */
+	bool unpaired;
+	bool search_cut; /* a search for its peer gave up */
 	int64_t entered[IBV_QPS_UNKNOWN]; /* when the call began; 0 if that was not recorded */
 
 	uint32_t unsignalled; /* sends since the last signalled one */
@@ -224,6 +251,7 @@ struct qp {
 	uint32_t longest_success; /* of the sends that succeeded */
 	uint32_t opcodes_posted; /* an opcode_bit() for each; a retraction clears its bit */
 	uint32_t opcodes_succeeded; /* of the sends whose post was seen */
+	uint32_t receives_left; /* outstanding in its own queue or its SRQ when it ended */
 	int64_t first_post;
 	int64_t first_success; /* of a send */
 	int64_t last_success;
@@ -238,8 +266,7 @@ struct qp {
 	uint64_t messages_addressed; /* to it, by unreliable QPs */
 	struct fifo inbound; /* of struct model_message: posted by others, not yet received */
 	uint64_t inbound_first; /* the number of the oldest, on a reliable connection */
-	bool inbound_unsure; /* some of them may have been dropped */
-	struct ev_av target_av; /* where its first datagram went */
+	struct ev_av *target_av; /* where its first datagram went; set with `target_qp_num` */
 	uint32_t target_qp_num;
 	uint32_t source_qp_num; /* of the latest datagram that it received; 0 if not known */
 
@@ -252,23 +279,10 @@ struct qp {
 	struct incident *fatal; /* asynchronous event */
 	struct incident *rejection; /* of a modification */
 	int64_t first_flush;
-	bool failure_seen; /* any completion failed */
 	struct note *notes;
-
-	/* Of a `direct` QP; see samples.c. */
-	struct ev_qp_sample sample_base; /* what came before the recording */
-	uint64_t sampled_successes;
-	struct failing_request {
-		struct model_request request;
-		enum ev_queue queue;
-		bool due; /* its completion is the next event */
-		bool found;
-	} failing;
 
 	struct qp *same_number; /* an earlier QP with this number, anywhere */
 	struct qp *next_unpaired; /* in the model's `unpaired_qps` */
-	bool unpaired;
-	bool search_cut; /* a search for its peer gave up */
 };
 
 struct model {
@@ -354,9 +368,19 @@ static ALWAYS_INLINE struct model_request *request_at(const struct fifo *fifo, u
 	return fifo_at(fifo, index, sizeof(struct model_request));
 }
 
+static ALWAYS_INLINE const struct fifo *queue_overtaken(const struct queue *queue)
+{
+	return &queue->extra->overtaken;
+}
+
+static inline const struct fifo *queue_sges(const struct queue *queue)
+{
+	return &queue->extra->sges;
+}
+
 static ALWAYS_INLINE uint32_t queue_depth(const struct queue *queue)
 {
-	return queue->requests.count + queue->overtaken.count;
+	return queue->requests.count + queue_overtaken(queue)->count;
 }
 
 static ALWAYS_INLINE struct model_message *inbound_at(const struct qp *qp, uint32_t index)
@@ -433,6 +457,12 @@ const struct region *regions_with_key(const struct device *device, uint32_t key,
 
 /* Whether it is connected, and its requests seem to go past the verbs calls. */
 bool qp_is_bypassed(const struct qp *qp);
+
+/* Made if need be; NULL when out of memory. */
+struct qp_sampling *qp_sampling(struct qp *qp);
+
+/* Copies them into `local_address` and `remote_address`. Running out of memory fails the model. */
+void qp_set_addresses(struct qp *qp, const char *local, const char *remote);
 
 /* A request that sampling has read. */
 struct model_request sampled_request(const struct ev_post_send *wr, int64_t time);

@@ -41,7 +41,7 @@ int64_t incident_began(const struct incident *incident)
 
 int64_t retry_budget(const struct qp *qp)
 {
-	const struct ev_qp_attr *attr = &qp->pub.attr;
+	const struct model_qp_attr *attr = &qp->pub.attr;
 
 	return attr->timeout ? ((int64_t)TIMEOUT_UNIT_NS << (attr->timeout & 31)) *
 				       ((attr->retry_cnt & 7) + 1) :

@@ -22,7 +22,7 @@ static void note_unfinished_in(const struct hook_args *on, const struct fifo *fi
 			return;
 		if (!note->count++)
 			note->oldest = *request;
-		note->overtaken += fifo == &qp->sq.overtaken;
+		note->overtaken += fifo == queue_overtaken(&qp->sq);
 		/* A backlog that was not seen can only hide requests; a gap can also leave some. */
 		note->sure =
 			queue_is_anchored(&qp->sq, qp->process) || !qp->process->losses.any.end;
@@ -33,7 +33,7 @@ static void note_unfinished_in(const struct hook_args *on, const struct fifo *fi
 static void note_sampled_wait(const struct hook_args *on)
 {
 	const struct model_qp *qp = &on->qp->pub;
-	const struct ev_qp_sample *e = &qp->sample;
+	const struct ev_qp_sample *e = qp->sample;
 	struct unfinished *note;
 
 	if (!qp->direct || !e->signaled || e->waiting_ns < (uint64_t)LONG_WAIT_NS ||
@@ -50,7 +50,7 @@ static void note_sampled_wait(const struct hook_args *on)
 static void note_unfinished(const struct hook_args *on)
 {
 	note_sampled_wait(on);
-	note_unfinished_in(on, &on->qp->sq.overtaken);
+	note_unfinished_in(on, queue_overtaken(&on->qp->sq));
 	note_unfinished_in(on, &on->qp->sq.requests);
 }
 

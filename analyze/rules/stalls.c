@@ -12,22 +12,18 @@ static const struct unreceived none_unreceived;
 static void note_unreceived(const struct hook_args *on)
 {
 	const struct qp *qp = on->qp;
-	uint32_t receives = queue_depth(qp_receives(qp));
 	struct unreceived *note;
 
-	if ((!receives && !qp->inbound.count) || qp_unreceived(qp) != &none_unreceived)
+	if (!qp->inbound.count || qp->left_waiting)
 		return;
 	note = note_write(on, qp, &none_unreceived);
 	if (!note)
 		return;
-	note->receives = receives;
 	note->messages = qp->inbound.count;
 	for (uint32_t i = 0; i < note->messages; i++)
 		note->longest = MAX(note->longest, inbound_at(qp, i)->length);
-	if (note->messages) {
-		note->oldest = *inbound_at(qp, 0);
-		note->newest = *inbound_at(qp, note->messages - 1);
-	}
+	note->oldest = *inbound_at(qp, 0);
+	note->newest = *inbound_at(qp, note->messages - 1);
 }
 
 void stalls_attach(struct model *model)
@@ -85,7 +81,7 @@ uint64_t qp_undelivered(const struct qp *qp)
 	uint64_t sent = qp_is_reliable(qp) ? qp->messages_acked : qp->messages_sent;
 
 	if (!peer || !messages_are_known(qp, peer) || qp->failure_seen || peer->failure_seen ||
-	    sent <= peer->messages_received || !qp_unreceived(peer)->receives ||
+	    sent <= peer->messages_received || !peer->receives_left ||
 	    qp_working_until(peer) -
 			    MAX(peer->last_receive, MAX(qp->last_success, qp->first_post)) <
 		    LONG_WAIT_NS)
@@ -127,7 +123,7 @@ uint32_t receives_discarded(const struct qp *qp)
 {
 	const struct qp *before = before_reset(qp);
 
-	return before && !qp->srq && !qp->pub.recvs.posted ? qp_unreceived(before)->receives : 0;
+	return before && !qp->srq && !qp->pub.recvs.posted ? before->receives_left : 0;
 }
 
 static void say_shared_receives(struct diagnosis *d, const struct qp *qp)

@@ -7,9 +7,8 @@
 /* A wait of this length is taken for one that would not have ended. */
 #define LONG_WAIT_NS ((int64_t)NS_PER_S)
 
-/* What waited at the receiving side of a QP when it, or the trace, ended. */
+/* The messages that waited at a QP when it, or the trace, ended. */
 struct unreceived {
-	uint32_t receives; /* outstanding in its own queue or its SRQ */
 	uint32_t messages; /* posted by others, with no completion here */
 	uint32_t longest; /* of those, in bytes */
 	struct model_message oldest;

@@ -18,5 +18,7 @@ int64_t deliveries_take(struct stats_qp *entry, const struct model_retired *send
 
 /* These find or make an entry. They return NULL if it is not selected, or when out of memory. */
 struct stats_qp *stats_obtain_qp(struct stats *stats, const struct model_qp *qp);
+struct opcode_count *stats_obtain_opcode(struct stats *stats, struct stats_qp *entry,
+					 unsigned int slot);
 struct stats_process *stats_obtain_process(struct stats *stats,
 					   const struct model_process *process);

@@ -34,7 +34,10 @@ void stats_destroy(struct stats *stats)
 	array_for_each(&stats->qps, qp) {
 		if (!*qp)
 			continue;
-		histogram_clear(&(*qp)->own_latency);
+		if ((*qp)->stretch)
+			histogram_clear(&(*qp)->stretch->latency);
+		free((*qp)->stretch);
+		free((*qp)->opcodes);
 		fifo_clear(&(*qp)->deliveries);
 		free(*qp);
 	}
@@ -108,9 +111,28 @@ struct stats_qp *stats_obtain_qp(struct stats *stats, const struct model_qp *qp)
 			return NULL;
 	slot = &stats->qps.items[qp->index];
 	*slot = check_pointer(stats, calloc(1, sizeof(**slot)));
-	if (*slot)
-		(*slot)->qp = qp;
+	if (!*slot)
+		return NULL;
+	(*slot)->qp = qp;
+	if (filter_by_time(stats->filter))
+		(*slot)->stretch = check_pointer(stats, calloc(1, sizeof(*(*slot)->stretch)));
 	return *slot;
+}
+
+struct opcode_count *stats_obtain_opcode(struct stats *stats, struct stats_qp *entry,
+					 unsigned int slot)
+{
+	if (!entry->opcode_places[slot]) {
+		struct opcode_count *opcodes =
+			reallocarray(entry->opcodes, entry->opcodes_used + 1, sizeof(*opcodes));
+
+		if (!check_pointer(stats, opcodes))
+			return NULL;
+		entry->opcodes = opcodes;
+		opcodes[entry->opcodes_used] = (struct opcode_count){};
+		entry->opcode_places[slot] = ++entry->opcodes_used;
+	}
+	return &entry->opcodes[entry->opcode_places[slot] - 1];
 }
 
 struct stats_process *stats_obtain_process(struct stats *stats, const struct model_process *process)
@@ -130,20 +152,9 @@ struct stats_process *stats_obtain_process(struct stats *stats, const struct mod
 
 void stats_end_run(struct stats *stats, struct stats_opcode *opcode, uint32_t next_size)
 {
-	struct histogram *sizes = &opcode->sizes;
-	uint64_t size = opcode->run_size, length = opcode->run_length;
-
+	check(stats, histogram_add_many(&opcode->sizes, opcode->run_size, opcode->run_length));
 	opcode->run_size = next_size;
 	opcode->run_length = 0;
-	if (!length)
-		return;
-	if (histogram_add(sizes, size)) {
-		stats->out_of_memory = true;
-		return;
-	}
-	sizes->buckets[histogram_bucket(size) - sizes->first] += length - 1;
-	sizes->count += length - 1;
-	sizes->sum += size * (length - 1);
 }
 
 static NOINLINE void add_slow(struct stats *stats, const struct model_retired *retired)
@@ -161,8 +172,7 @@ static NOINLINE void count_in_stretch(struct stats *stats, struct stats_qp *entr
 				      const struct model_retired *retired)
 {
 	bool send = retired->queue == EV_QUEUE_SEND;
-	struct model_counts *counts =
-		&(send ? &entry->traffic.sends : &entry->traffic.recvs)->counts;
+	struct model_counts *counts = send ? &entry->stretch->sends : &entry->stretch->recvs;
 	const struct model_counts *now = send ? &retired->qp->sends : &retired->qp->recvs;
 	bool own_queue = send || retired->queue == EV_QUEUE_RECV;
 	int64_t posted = own_queue ? retired->request->posted : retired->time;
@@ -182,7 +192,7 @@ static NOINLINE void count_in_stretch(struct stats *stats, struct stats_qp *entr
 	counts->completed++;
 	counts->bytes += retired->bytes;
 	if (send && retired->latency >= 0)
-		check(stats, histogram_add(&entry->own_latency, retired->latency));
+		check(stats, histogram_add(&entry->stretch->latency, retired->latency));
 }
 
 static ALWAYS_INLINE void add_latency(struct stats *stats, struct series_bin *bin,
@@ -222,8 +232,8 @@ static ALWAYS_INLINE void add_delivery(struct stats *stats, struct stats_qp *ent
 
 	bin->delivered++;
 	bin->delivered_bytes += bytes;
-	entry->traffic.sends.delivered++;
-	entry->traffic.sends.delivered_bytes += bytes;
+	entry->delivered++;
+	entry->delivered_bytes += bytes;
 }
 
 /* This runs for nearly every request of a trace. */
@@ -236,14 +246,18 @@ static ALWAYS_INLINE void add_success(struct stats *stats, struct stats_qp *entr
 	bool sized = retired_is_sized(retired);
 	struct stats_opcode *opcode = &stats->opcodes[slot];
 	struct series_bin *bin = series_bin_at(&stats->series, moved);
+	struct opcode_count *count;
 
-	if (unlikely(!entry->traffic.first))
-		entry->traffic.first = slot != OPCODE_RECV && retired_is_timed(retired) ?
-					       MAX(retired->request->posted, stats->begin) :
-					       time;
-	entry->traffic.last = time;
-	entry->opcodes[slot].completed++;
-	entry->opcodes[slot].bytes += bytes;
+	if (unlikely(!entry->first))
+		entry->first = slot != OPCODE_RECV && retired_is_timed(retired) ?
+				       MAX(retired->request->posted, stats->begin) :
+				       time;
+	entry->last = time;
+	if (unlikely(!entry->opcode_places[slot]) && !stats_obtain_opcode(stats, entry, slot))
+		return;
+	count = &entry->opcodes[entry->opcode_places[slot] - 1];
+	count->completed++;
+	count->bytes += bytes;
 	if (likely(sized)) {
 		add_size(stats, opcode, bytes);
 	} else {
@@ -275,7 +289,7 @@ static NOINLINE void add_retired(struct stats *stats, const struct model_retired
 	entry = stats_obtain_qp(stats, retired->qp);
 	if (!entry)
 		return;
-	if (filter_by_time(stats->filter))
+	if (entry->stretch)
 		count_in_stretch(stats, entry, retired);
 	moved = retired->status == IBV_WC_SUCCESS ? time_moved(entry, retired) : 0;
 	if (moved && retired->queue == EV_QUEUE_SEND && selects_time(stats, moved))

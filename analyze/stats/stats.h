@@ -40,17 +40,32 @@ struct traffic {
 	int64_t last; /* the last completion */
 };
 
+struct opcode_count {
+	uint64_t completed;
+	uint64_t bytes;
+};
+
+/* Under a filter by time, this stands in for the model's figures of a QP. */
+struct stats_stretch {
+	struct model_counts sends;
+	struct model_counts recvs;
+	struct histogram latency;
+};
+
+/* Only what the model does not count. stats_qp_traffic() puts the two together. */
 struct stats_qp {
 	const struct model_qp *qp;
-	struct traffic traffic;
-	struct histogram own_latency; /* used instead of the model's under a filter by time */
-	struct {
-		uint64_t completed;
-		uint64_t bytes;
-	} opcodes[OPCODE_SLOTS];
-	uint64_t unsized_recvs;
-	struct fifo deliveries; /* see deliveries.c */
+	int64_t first; /* these four are as in struct traffic and its `sends` */
+	int64_t last;
+	uint64_t delivered;
+	uint64_t delivered_bytes;
 	int64_t last_send_completion;
+	struct opcode_count *opcodes; /* those that it has used */
+	uint8_t opcode_places[OPCODE_SLOTS]; /* there, from 1; else 0 */
+	uint8_t opcodes_used;
+	struct fifo deliveries; /* see deliveries.c */
+	uint64_t unsized_recvs;
+	struct stats_stretch *stretch; /* NULL without a filter by time */
 };
 
 struct stats_registration {
@@ -129,6 +144,16 @@ struct model_observer stats_observer(struct stats *stats);
 
 /* Once, after model_finish(). Returns 0 or -1. */
 int stats_finish(struct stats *stats, const struct model *model, struct error *error);
+
+/* After stats_finish(). */
+struct traffic stats_qp_traffic(const struct stats_qp *entry);
+
+static inline struct opcode_count stats_qp_opcode(const struct stats_qp *entry, unsigned int slot)
+{
+	unsigned int place = entry->opcode_places[slot];
+
+	return place ? entry->opcodes[place - 1] : (struct opcode_count){};
+}
 
 static inline uint64_t opcode_completed(const struct stats_opcode *opcode)
 {

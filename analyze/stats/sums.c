@@ -29,26 +29,31 @@ static void settle_sampled(struct stats_queue *queue, const struct model_qp *qp,
 	queue->delivered = queue->counts.completed;
 }
 
-static void settle_qp(const struct stats *stats, struct stats_qp *entry)
+struct traffic stats_qp_traffic(const struct stats_qp *entry)
 {
-	struct traffic *traffic = &entry->traffic;
+	const struct stats_stretch *stretch = entry->stretch;
+	const struct model_qp *qp = entry->qp;
+	struct traffic traffic = {
+		.sends = { stretch ? stretch->sends : qp->sends, entry->delivered,
+			   entry->delivered_bytes },
+		.recvs = { stretch ? stretch->recvs : qp->recvs },
+		.latency = stretch ? &stretch->latency : &qp->latency,
+		.first = entry->first,
+		.last = entry->last,
+	};
 
-	traffic->latency = &entry->own_latency;
-	if (!filter_by_time(stats->filter)) {
-		traffic->sends.counts = entry->qp->sends;
-		traffic->recvs.counts = entry->qp->recvs;
-		traffic->latency = &entry->qp->latency;
+	traffic.recvs.delivered = traffic.recvs.counts.completed;
+	traffic.recvs.delivered_bytes = traffic.recvs.counts.bytes;
+	settle_queue(&traffic.sends, qp, EV_QUEUE_SEND);
+	settle_queue(&traffic.recvs, qp, EV_QUEUE_RECV);
+	if (!stretch) {
+		settle_sampled(&traffic.sends, qp, EV_QUEUE_SEND);
+		settle_sampled(&traffic.recvs, qp, EV_QUEUE_RECV);
 	}
-	traffic->recvs.delivered = traffic->recvs.counts.completed;
-	traffic->recvs.delivered_bytes = traffic->recvs.counts.bytes;
-	settle_queue(&traffic->sends, entry->qp, EV_QUEUE_SEND);
-	settle_queue(&traffic->recvs, entry->qp, EV_QUEUE_RECV);
-	if (!filter_by_time(stats->filter)) {
-		settle_sampled(&traffic->sends, entry->qp, EV_QUEUE_SEND);
-		settle_sampled(&traffic->recvs, entry->qp, EV_QUEUE_RECV);
-	}
-	if (entry->unsized_recvs && entry->unsized_recvs == entry->opcodes[OPCODE_RECV].completed)
-		traffic->recvs.bytes_known = false;
+	if (entry->unsized_recvs &&
+	    entry->unsized_recvs == stats_qp_opcode(entry, OPCODE_RECV).completed)
+		traffic.recvs.bytes_known = false;
+	return traffic;
 }
 
 static void add_queue(struct stats_queue *sum, const struct stats_queue *queue)
@@ -89,12 +94,13 @@ static void sum_qps(struct stats *stats, const struct model *model)
 		struct stats_qp *entry = stats_obtain_qp(stats, qps[i]);
 		struct stats_process *owner =
 			entry ? stats_obtain_process(stats, qps[i]->process) : NULL;
+		struct traffic traffic;
 
 		if (!owner)
 			continue;
-		settle_qp(stats, entry);
+		traffic = stats_qp_traffic(entry);
 		owner->qps++;
-		if (add_traffic(&owner->traffic, &owner->own_latency, &entry->traffic))
+		if (add_traffic(&owner->traffic, &owner->own_latency, &traffic))
 			stats->out_of_memory = true;
 	}
 	array_for_each(&stats->qps, entry)

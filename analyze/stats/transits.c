@@ -6,19 +6,30 @@
  */
 #include "analyze/stats/waits_private.h"
 
-struct path_time *obtain_path(struct waits *waits, const struct qp *qp, uint8_t size_class,
-			      bool one_sided)
+static bool same_port(const struct model_qp *one, const struct model_qp *other)
 {
-	/* A pointer leaves its top 16 bits unused. */
-	uint64_t from = (uintptr_t)qp->device ^ (uint64_t)(qp->pub.attr.port_num << 8) << 48;
-	uint64_t to = (uintptr_t)qp->peer->device ^ (uint64_t)(size_class << 1 | one_sided) << 48 ^
-		      (uint64_t)qp->peer->pub.attr.port_num << 56;
-	struct path_time *path =
-		checked(waits, map_obtain(&waits->paths, MAP_KEY(from, to), sizeof(*path)));
+	return one == other ||
+	       (one->device == other->device && one->attr.port_num == other->attr.port_num);
+}
 
-	if (path && !path->qp)
-		*path = (struct path_time){ &qp->pub, &qp->peer->pub, size_class, one_sided };
-	return path;
+struct path_time *obtain_path(struct waits *waits, struct wait_pair *pair, const struct qp *qp,
+			      uint8_t size_class, bool one_sided)
+{
+	struct path_time *path, **slot;
+
+	for (path = pair->paths; path; path = path->next)
+		if (path->size_class == size_class && path->one_sided == one_sided &&
+		    same_port(path->qp, &qp->pub) && same_port(path->peer, &qp->peer->pub))
+			return path;
+	path = checked(waits, malloc(sizeof(*path)));
+	slot = path ? checked(waits, array_add(&waits->paths)) : NULL;
+	if (!slot) {
+		free(path);
+		return NULL;
+	}
+	*path = (struct path_time){ &qp->pub, &qp->peer->pub, size_class, one_sided,
+				    .next = pair->paths };
+	return *slot = pair->paths = path;
 }
 
 void confirm_transit(struct waits *waits, struct qp_time *own, const struct qp *qp,
@@ -36,7 +47,8 @@ int64_t path_median(const struct path_time *path)
 	uint64_t seen = 0;
 	int bucket = 0;
 
-	while (bucket < TRANSIT_BUCKETS - 1 && 2 * (seen += path->transits[bucket]) < path->count)
+	while (bucket < TRANSIT_BUCKETS - 1 &&
+	       2 * (seen += counters_at(path->transits, bucket)) < path->count)
 		bucket++;
 	return (int64_t)1 << (TRANSIT_SHIFT + bucket);
 }

@@ -348,5 +348,9 @@ void waits_clear(struct waits *waits)
 	free(waits->ranks.items);
 	free(waits->qps.items);
 	map_clear(&waits->pairs, free);
-	map_clear(&waits->paths, free);
+	array_for_each(&waits->paths, path) {
+		counters_free((*path)->transits);
+		free(*path);
+	}
+	free(waits->paths.items);
 }

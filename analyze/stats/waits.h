@@ -81,6 +81,7 @@ struct wait_pair {
 	int64_t caused; /* waiting, for anyone, that leads back to the peer */
 	uint64_t long_waits; /* how many of those lasted LONG_WAIT_NS or more */
 	int64_t last_sent; /* the peer's latest message that has come; only waits.c uses it */
+	struct path_time *paths; /* from `rank` to `peer`, linked by `next` */
 };
 
 /*
@@ -92,17 +93,18 @@ struct path_time {
 	const struct model_qp *peer;
 	uint8_t size_class; /* sizes within a factor of 4 share one; so do all small ones */
 	bool one_sided; /* only the sender sees them complete */
-	uint64_t count;
+	uint32_t count;
 	uint64_t bytes;
 	int64_t sum;
-	uint32_t transits[TRANSIT_BUCKETS];
+	struct counters *transits;
+	struct path_time *next;
 };
 
 struct waits {
 	ARRAY(struct rank_time *) ranks; /* by the process's index; NULL if it has no traffic */
 	struct rank_time unrecorded; /* stands for all peers that are not in the trace */
 	struct map pairs; /* of struct wait_pair */
-	struct map paths; /* of struct path_time */
+	ARRAY(struct path_time *) paths;
 	ARRAY(struct qp_time *) qps; /* by index */
 	bool out_of_memory;
 };

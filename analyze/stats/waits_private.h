@@ -51,8 +51,8 @@ struct rank_time *origin_of(struct rank_time *peer, int64_t begin, int64_t end, 
 void count_spell(struct rank_time *rank);
 
 /* transits.c */
-struct path_time *obtain_path(struct waits *waits, const struct qp *qp, uint8_t size_class,
-			      bool one_sided);
+struct path_time *obtain_path(struct waits *waits, struct wait_pair *pair, const struct qp *qp,
+			      uint8_t size_class, bool one_sided);
 /* Counts a long transit if both ends waited for it. The second of them saw it end at `time`. */
 void confirm_transit(struct waits *waits, struct qp_time *own, const struct qp *qp,
 		     const struct transit *transit, int64_t time);
@@ -69,12 +69,14 @@ static ALWAYS_INLINE void count_transit(struct waits *waits, struct qp_time *own
 	own->transit = own->transit ? MIN(length, most) : length;
 	if (unlikely(!path || path->size_class != size_class ||
 		     path->one_sided != transit->one_sided))
-		path = own->path =
-			qp->peer ? obtain_path(waits, qp, size_class, transit->one_sided) : NULL;
+		path = own->path = qp->peer ? obtain_path(waits, own->pair, qp, size_class,
+							  transit->one_sided) :
+					      NULL;
 	if (unlikely(!path || path->count == UINT32_MAX))
 		return;
 	path->count++;
 	path->bytes += transit->bytes;
 	path->sum += length;
-	path->transits[MIN(bucket, TRANSIT_BUCKETS - 1)]++;
+	if (unlikely(counters_increment(&path->transits, MIN(bucket, TRANSIT_BUCKETS - 1))))
+		waits->out_of_memory = true;
 }

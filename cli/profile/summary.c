@@ -110,25 +110,18 @@ static int read_image(struct summary_reader *reader, struct profile_image *block
 	return process->command ? 0 : -1;
 }
 
-/* The figure borrows `buckets`. */
-static struct figure row_figure(const struct profile_row *row, uint64_t buckets[HISTOGRAM_BUCKETS])
+/* The caller clears the figure's histogram, also after a failure. */
+static int take_figure(struct figure *figure, const struct profile_row *row)
 {
-	struct figure figure = { .failed = row->failed };
-	struct histogram *ns = &figure.ns;
+	struct histogram *ns = &figure->ns;
 
+	figure->failed = row->failed;
 	*ns = (struct histogram){ .sum = row->total_ns, .min = row->min_ns, .max = row->max_ns };
 	ns->min = MIN(ns->min, ns->max);
-	for (uint32_t i = 0; i < HISTOGRAM_BUCKETS; i++) {
-		buckets[i] = row->buckets[i];
-		if (!buckets[i])
-			continue;
-		if (!ns->used)
-			ns->first = i;
-		ns->used = i - ns->first + 1;
-		ns->count += buckets[i];
-	}
-	ns->buckets = buckets + ns->first;
-	return figure;
+	for (uint32_t i = 0; i < HISTOGRAM_BUCKETS; i++)
+		if (histogram_add_to_bucket(ns, i, row->buckets[i]))
+			return -1;
+	return 0;
 }
 
 static int built_in_rank(const char *name)
@@ -154,27 +147,35 @@ static int add_own_stage(struct profile *process, const struct profile_row *row,
 	return ret;
 }
 
-static int read_row(struct summary_reader *reader, const struct profile_row *row)
+static int add_row(struct summary_reader *reader, const struct profile_row *row,
+		   const struct figure *figure)
 {
 	struct image *image = row->image < reader->image_count ? &reader->images[row->image] : NULL;
-	uint64_t buckets[HISTOGRAM_BUCKETS];
-	struct figure figure = row_figure(row, buckets);
 	struct profile *process;
 	enum stage stage;
 
-	if (!image || !image->found || !figure.ns.count)
+	if (!image || !image->found || !figure->ns.count)
 		return 0;
 	process = &reader->summary->processes[image->process];
 	extend_wall_time(reader, image, row->last_ticks);
 	if (row->id >= ROW_FIRST_OWN)
-		return add_own_stage(process, row, &figure);
+		return add_own_stage(process, row, figure);
 	stage = row_stage(row->id);
 	if (stage != STAGE_NONE && image->stages & 1U << stage &&
-	    add_figure(&process->stages, stage_names[stage], &figure))
+	    add_figure(&process->stages, stage_names[stage], figure))
 		return -1;
 	if (!row_infos[row->id].call)
 		return 0;
-	return add_figure(&process->calls, row_infos[row->id].call, &figure);
+	return add_figure(&process->calls, row_infos[row->id].call, figure);
+}
+
+static int read_row(struct summary_reader *reader, const struct profile_row *row)
+{
+	struct figure figure = {};
+	int ret = take_figure(&figure, row) ?: add_row(reader, row, &figure);
+
+	histogram_clear(&figure.ns);
+	return ret;
 }
 
 static int compare_calls(const void *left, const void *right)

@@ -114,7 +114,7 @@ static void describe_sampled(struct row *row, const struct model_qp *qp,
 		rate(sends.posted, qp->sends.posted, history->sends.posted, seconds);
 	row->figures[FIGURE_RECVS] =
 		rate(recvs.completed, qp->recvs.completed, history->recvs.completed, seconds);
-	row->figures[FIGURE_DEPTH] = sends.completed ? qp->sample.outstanding : FIGURE_UNKNOWN;
+	row->figures[FIGURE_DEPTH] = sends.completed ? qp->sample->outstanding : FIGURE_UNKNOWN;
 }
 
 static void describe_qp(struct row *row, const struct model_qp *qp,

@@ -73,7 +73,7 @@ static void put_request(struct json_stream *json, const char *key, const struct 
 
 static void put_attributes(struct json_stream *json, const struct qp *qp)
 {
-	const struct ev_qp_attr *attr = &qp->pub.attr;
+	const struct model_qp_attr *attr = &qp->pub.attr;
 	bool addressed = qp_has(qp, IBV_QP_AV);
 
 	json_put_if(json, "dest_qp_num", qp_has(qp, IBV_QP_DEST_QPN), attr->dest_qp_num);

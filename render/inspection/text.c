@@ -192,7 +192,7 @@ static int qp_interest(const struct inspection_text *t, const struct qp *qp)
 
 static struct phrase phrase_peer(const struct inspection_text *t, const struct qp *qp)
 {
-	const struct ev_qp_attr *attr = &qp->pub.attr;
+	const struct model_qp_attr *attr = &qp->pub.attr;
 
 	if (qp->peer)
 		return phrase("%s%spid %u QP %u",
@@ -207,7 +207,7 @@ static struct phrase phrase_peer(const struct inspection_text *t, const struct q
 static void add_qp(const struct inspection_text *t, struct columns *table, const struct qp *qp)
 {
 	const struct seen_qp *seen = qp_seen(qp);
-	const struct ev_qp_attr *attr = &qp->pub.attr;
+	const struct model_qp_attr *attr = &qp->pub.attr;
 	uint8_t state = qp_likely_state(qp);
 
 	add_owner(t, table, qp->pub.process);

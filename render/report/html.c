@@ -189,10 +189,10 @@ static void put_links(struct html_page *page)
 		const struct model_process *to = entry->qp->peer ? entry->qp->peer->process : NULL;
 		struct map_key key =
 			MAP_KEY(entry->qp->process->index, to ? to->index : UINT64_MAX);
-		const struct traffic *traffic = &entry->traffic;
+		const struct traffic traffic = stats_qp_traffic(entry);
 		struct process_link *link = map_get(&links, key);
 
-		if (!to && !traffic->sends.counts.posted && !traffic_failures(traffic))
+		if (!to && !traffic.sends.counts.posted && !traffic_failures(&traffic))
 			continue;
 		if (!link && links.count < MOST_LINKS) {
 			link = map_obtain(&links, key, sizeof(*link));
@@ -205,9 +205,9 @@ static void put_links(struct html_page *page)
 		*link = (struct process_link){ entry->qp->process,
 					       to,
 					       link->qps + 1,
-					       link->sends + traffic->sends.delivered,
-					       link->bytes + traffic->sends.delivered_bytes,
-					       link->errors + traffic_failures(traffic) };
+					       link->sends + traffic.sends.delivered,
+					       link->bytes + traffic.sends.delivered_bytes,
+					       link->errors + traffic_failures(&traffic) };
 	}
 	json_open_array(&page->json, "links");
 	map_for_each(&links, entry) {
@@ -229,12 +229,12 @@ static void put_links(struct html_page *page)
 static void put_buckets(struct json_stream *json, const char *key, const struct histogram *values)
 {
 	json_open_array(json, key);
-	for (uint32_t i = 0; i < values->used; i++) {
-		if (!values->buckets[i])
+	for (uint32_t i = histogram_first(values); i < histogram_end(values); i++) {
+		if (!histogram_at(values, i))
 			continue;
 		json_open_array(json, NULL);
-		json_put_uint(json, NULL, histogram_bucket_value(values->first + i));
-		json_put_uint(json, NULL, values->buckets[i]);
+		json_put_uint(json, NULL, histogram_bucket_value(i));
+		json_put_uint(json, NULL, histogram_at(values, i));
 		json_close(json);
 	}
 	json_close(json);

@@ -120,6 +120,7 @@ static const struct stats_queue *queue_of(const struct traffic *traffic, unsigne
 static void put_qp(struct json_stream *json, const struct report *report,
 		   const struct stats_qp *entry)
 {
+	const struct traffic traffic = stats_qp_traffic(entry);
 	const struct model_qp *qp = entry->qp;
 
 	json_open_object(json, NULL);
@@ -130,18 +131,20 @@ static void put_qp(struct json_stream *json, const struct report *report,
 	json_put_string(json, "remote_address", qp->remote_address[0] ? qp->remote_address : NULL);
 	json_put_peer(json, qp->peer);
 	json_put_if(json, "peer_qp_id", qp->peer, qp->peer ? qp->peer->index : 0);
-	put_traffic(json, report, &entry->traffic);
+	put_traffic(json, report, &traffic);
 	json_open_array(json, "opcodes");
 	for (unsigned int slot = 0; slot < OPCODE_SLOTS; slot++) {
-		if (!entry->opcodes[slot].completed)
+		const struct opcode_count count = stats_qp_opcode(entry, slot);
+
+		if (!count.completed)
 			continue;
 		json_open_object(json, NULL);
 		json_put_string(json, "opcode", opcode_name(slot));
-		json_put_uint(json, "completed", entry->opcodes[slot].completed);
+		json_put_uint(json, "completed", count.completed);
 		json_put_if(json, "bytes",
-			    queue_of(&entry->traffic, slot)->bytes_known &&
+			    queue_of(&traffic, slot)->bytes_known &&
 				    report->stats->opcodes[slot].sizes.count,
-			    entry->opcodes[slot].bytes);
+			    count.bytes);
 		json_close(json);
 	}
 	json_close(json);

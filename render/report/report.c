@@ -108,8 +108,11 @@ static void rank_entries(struct report *report, struct sort_key *order, struct i
 	size_t count = 0;
 
 	find_interests(report, qps, processes);
-	array_for_each(&stats->qps, qp)
-		order[count++] = key_of(*qp, &(*qp)->traffic, qps, (*qp)->qp->index);
+	array_for_each(&stats->qps, qp) {
+		const struct traffic traffic = stats_qp_traffic(*qp);
+
+		order[count++] = key_of(*qp, &traffic, qps, (*qp)->qp->index);
+	}
 	qsort(order, count, sizeof(*order), compare_keys);
 	for (size_t i = 0; i < count; i++)
 		report->ranked_qps[i] = order[i].entry;

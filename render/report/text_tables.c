@@ -121,6 +121,7 @@ void text_write_qps(struct text_writer *writer)
 		const struct stats_qp *entry =
 			ranked ? writer->report->ranked_qps[i] : writer->stats->qps.items[i];
 		const char *type = model_qp_type_name(entry->qp);
+		const struct traffic traffic = stats_qp_traffic(entry);
 
 		if (idle && writer->report->idle[entry->qp->index])
 			continue;
@@ -129,7 +130,7 @@ void text_write_qps(struct text_writer *writer)
 		add_count(&table, true, entry->qp->qp_num);
 		columns_add(&table, "%s", type ? type : "-");
 		add_peer(writer, &table, entry->qp);
-		add_traffic(&table, &entry->traffic);
+		add_traffic(&table, &traffic);
 	}
 	finish(writer, &table);
 	if (idle && rows < count)

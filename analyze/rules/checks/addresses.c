@@ -42,7 +42,7 @@ static struct phrase name_of(const struct qp *qp, const struct qp *subject, bool
 static void tell_mismatch(struct diagnosis *d, const struct qp *from, const struct qp *to,
 			  const struct qp *subject)
 {
-	const struct ev_qp_attr *attr = &from->pub.attr;
+	const struct model_qp_attr *attr = &from->pub.attr;
 	struct phrase sender = name_of(from, subject, true), receiver = name_of(to, subject, false);
 
 	/* Of two RoCE versions, neither is the wrong one. */

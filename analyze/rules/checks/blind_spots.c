@@ -89,12 +89,12 @@ static void survey_direct(struct diagnosis *d, const struct process *process, bo
 		const struct model_qp *pub = &(*qp)->pub;
 
 		if (!pub->direct || !qp_reached(*qp, IBV_QPS_RTS) ||
-		    (sampled ? !pub->sample.sends_accuracy || shows_nothing(*qp) :
-			       pub->sample.sends_accuracy))
+		    (sampled ? !pub->sample->sends_accuracy || shows_nothing(*qp) :
+			       pub->sample->sends_accuracy))
 			continue;
 		count++;
 		first = first ?: *qp;
-		lapped |= pub->sample.sends_accuracy == EV_ACCURACY_ESTIMATE;
+		lapped |= pub->sample->sends_accuracy == EV_ACCURACY_ESTIMATE;
 	}
 	if (!first)
 		return;

@@ -156,7 +156,7 @@ static void survey_receiver(struct diagnosis *d, const struct qp *qp)
 	if (!sender || qp_is_srd(qp) || qp->messages_addressed <= qp->messages_received ||
 	    qp->failure || !messages_are_known(sender, qp) || diagnosis_has_cause(d, sender) ||
 	    shortage->first.posted > qp_working_until(qp) ||
-	    (quiet < SETTLED_NS && lost <= left->receives && !shortage->reported))
+	    (quiet < SETTLED_NS && lost <= qp->receives_left && !shortage->reported))
 		return;
 	finding_of_qp(d, drop_severity(qp, shortage, quiet), qp, shortage->first.posted,
 		      "%" PRIu64 " of %s to it never arrived", lost,
@@ -168,7 +168,7 @@ static void survey_receiver(struct diagnosis *d, const struct qp *qp)
 		    qp->datagram ? "UD" : "UC");
 	if (quiet >= LONG_WAIT_NS)
 		finding_say(d, "It received nothing in its last %s.", phrase_span(quiet).text);
-	if (shortage->reported || lost > left->receives)
+	if (shortage->reported || lost > qp->receives_left)
 		return;
 	if (clock_doubt(sender->process, qp->process))
 		finding_doubt(

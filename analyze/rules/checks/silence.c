@@ -109,7 +109,7 @@ static void survey_waiting(struct diagnosis *d, const struct qp *qp)
 
 	if (!gone || diagnosis_has_cause(d, qp) || qp->failure_seen || qp_is_srd(qp) ||
 	    qp->many_sources || !messages_are_known(peer, qp) ||
-	    clock_doubt(qp->process, peer->process) < 0 || !qp_unreceived(qp)->receives ||
+	    clock_doubt(qp->process, peer->process) < 0 || !qp->receives_left ||
 	    waited < LONG_WAIT_NS ||
 	    qp_working_until(qp) - qp->process->last_progress < LONG_WAIT_NS)
 		return;
@@ -124,7 +124,7 @@ static void survey_waiting(struct diagnosis *d, const struct qp *qp)
 	finding_of_qp(d, died ? SEVERITY_ERROR : SEVERITY_WARNING, qp, gone,
 		      "waited %s for a peer that was gone", phrase_span(waited).text);
 	finding_say(d, "%s while this end waited, with %s posted.", departure_of(peer, gone).text,
-		    phrase_count(qp_unreceived(qp)->receives, "receive").text);
+		    phrase_count(qp->receives_left, "receive").text);
 	finding_say(d, "%s reports nothing to an end that only waits to receive.",
 		    model_qp_type_name(&qp->pub) ?: "The device");
 	finding_blame_qp(d, peer);

@@ -66,8 +66,8 @@ static bool same_port(const struct qp *one, const struct qp *other)
 
 static bool collect(struct diagnosis *d, struct paths *paths)
 {
-	map_for_each(&paths->waits->paths, entry) {
-		const struct path_time *time = entry->value;
+	array_for_each(&paths->waits->paths, entry) {
+		const struct path_time *time = *entry;
 		const struct qp *from = qp_of(time->qp), *to = qp_of(time->peer);
 		const struct model_job *job =
 			diagnosis_jobs(d)->places[from->process->pub.index].job;

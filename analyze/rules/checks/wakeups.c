@@ -89,7 +89,7 @@ static bool find_receives(struct unpolled *u, const struct qp *qp)
 	const struct unreceived *left = qp_unreceived(qp);
 	const struct qp *sender = qp_of(left->oldest.from);
 
-	if (!left->messages || !left->receives || qp->failure_seen || sender->failure_seen ||
+	if (!left->messages || !qp->receives_left || qp->failure_seen || sender->failure_seen ||
 	    !messages_are_known(sender, qp) || qp_is_srd(qp))
 		return false;
 	*u = (struct unpolled){
@@ -101,7 +101,7 @@ static bool find_receives(struct unpolled *u, const struct qp *qp)
 			    .opcode = left->oldest.opcode },
 		.newest_posted = left->newest.posted,
 		.doubt = clock_doubt(sender->process, qp->process),
-		.count = MIN(left->messages, left->receives),
+		.count = MIN(left->messages, qp->receives_left),
 	};
 	if (qp_is_reliable(qp) && sender->messages_acked > qp->messages_received)
 		u->arrived_by = sender->last_success;

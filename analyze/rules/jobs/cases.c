@@ -305,7 +305,7 @@ static void forget_if_bypassed(struct job_case *c)
 
 	array_for_each(&c->job->members, member)
 		array_for_each(&(*member)->qps, qp)
-			bypassed |= qp_is_bypassed(*qp) && !(*qp)->pub.sample.sends_accuracy &&
+			bypassed |= qp_is_bypassed(*qp) && !(*qp)->pub.sample->sends_accuracy &&
 				    !qp_activity(*qp)->counts.sends &&
 				    !qp_activity(*qp)->counts.recvs;
 	for (uint32_t i = 0; bypassed && i < c->graph.node_count; i++)

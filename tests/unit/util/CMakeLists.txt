@@ -1,3 +1,4 @@
+unit_test(counters util)
 unit_test(histogram util)
 unit_test(map util)
 unit_test(outfile util)
