@@ -39,6 +39,7 @@ struct watched {
 		uint64_t written; /* the digest of the last look that is in the trace */
 		bool written_stopped;
 	} look;
+	uint64_t cpu_ms; /* the sum of the times in its latest process_cpu */
 	bool by_path; /* the address at which it first registered */
 
 	/* Under the lock. */

@@ -15,6 +15,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "record/cpu_times.h"
 #include "record/members.h"
 #include "record/worker_private.h"
 #include "util/clock.h"
@@ -186,6 +187,9 @@ static void serve(struct worker *worker, uint64_t until)
 	take_ended(worker);
 	if (clock_now_ns() >= worker->review_at)
 		review(worker);
+	/* In a ring, the times of a job that spins in a hang would overwrite how it came to hang. */
+	if (!recording->options->ring && !worker->finishing && clock_now_ns() >= worker->cpu_at)
+		worker->cpu_at = cpu_times_write(recording);
 	/*
 	 * Alerts come last. The steps above may have waited for the daemon, and whether an end was
 	 * a failure is decided by the alerts that have arrived by then.

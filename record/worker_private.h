@@ -19,7 +19,7 @@ struct worker {
 	size_t ends_unseen; /* written by the event writer, with no alert yet */
 
 	ARRAY(struct watched) still_tracked; /* though they have ended */
-	uint64_t review_at, look_at;
+	uint64_t review_at, look_at, cpu_at;
 	bool may_be_stalled; /* a process has ended, perhaps while it wrote an event */
 
 	/* The metadata is written a second after a process has come, and then ever more rarely. */

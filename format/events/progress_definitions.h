@@ -75,6 +75,13 @@
 	F(U32, process) F(U32, process_ns) F(U32, tid) F(STRING, name) F(STRING, state) \
 	F(STRING, waits_in)
 
+/*
+ * How long the live threads of a process, the tracer's apart, have run, and how long they have been
+ * runnable while they waited for a CPU. Both are totals, which fall when a thread ends.
+ */
+#define EV_LAYOUT_process_cpu(F, G) \
+	F(U64, running_ns) F(U64, queued_ns) F(U32, process) F(U32, process_ns)
+
 /* The job is being ended from outside: `ibvtrace record` got this signal `late_ns` ago. */
 #define EV_LAYOUT_job_signal(F, G) F(U64, late_ns) F(U32, signal)
 
@@ -83,7 +90,7 @@
 
 #define EV_PROGRESS_LAYOUTS(X) \
 	X(progress) X(cq_progress) X(qp_progress) X(srq_progress) X(process_state) X(thread_state) \
-	X(job_signal) X(command_end)
+	X(job_signal) X(command_end) X(process_cpu)
 
 #define EV_PROGRESS_EVENTS(X) \
 	X(PROGRESS, progress, progress, PROGRESS) \
@@ -93,6 +100,7 @@
 	X(PROCESS_STATE, process_state, process_state, HOST) \
 	X(THREAD_STATE, thread_state, thread_state, HOST) \
 	X(JOB_SIGNAL, job_signal, job_signal, HOST) \
-	X(COMMAND_END, command_end, command_end, HOST)
+	X(COMMAND_END, command_end, command_end, HOST) \
+	X(PROCESS_CPU, process_cpu, process_cpu, HOST)
 
 /* clang-format on */
