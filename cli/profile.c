@@ -46,7 +46,8 @@ static const struct cli_option options[] = {
 	{ "shm", 0, NULL, "give the command the software device shm0", .given = &args.shm },
 	{ "stages", 0, "LIST",
 	  "time only these stages: names or shell patterns between commas, or none. Built in are "
-	  "poll_idle, poll_ready, post_send, post_recv, completion_to_post, post_to_completion",
+	  "poll_idle, poll_ready, post_send, post_recv, completion_to_post, post_to_completion, "
+	  "between_polls",
 	  .text = &args.stages },
 	{ "inject", 0, "FAULT",
 	  "in each process, fail the Nth call of a verb (CALL:N[=ERRNO]), "

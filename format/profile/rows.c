@@ -62,6 +62,8 @@ enum stage row_stage(int row)
 		return STAGE_COMPLETION_TO_POST;
 	case ROW_POST_TO_COMPLETION:
 		return STAGE_POST_TO_COMPLETION;
+	case ROW_BETWEEN_POLLS:
+		return STAGE_BETWEEN_POLLS;
 	default:
 		return STAGE_NONE;
 	}

@@ -15,7 +15,7 @@
 #define BUILT_IN_STAGES(X) \
 	X(POLL_IDLE, poll_idle) X(POLL_READY, poll_ready) X(POST_SEND, post_send) \
 	X(POST_RECV, post_recv) X(COMPLETION_TO_POST, completion_to_post) \
-	X(POST_TO_COMPLETION, post_to_completion)
+	X(POST_TO_COMPLETION, post_to_completion) X(BETWEEN_POLLS, between_polls)
 
 #define STAGE_CONSTANT(constant, name) STAGE_##constant,
 enum stage { STAGE_NONE, BUILT_IN_STAGES(STAGE_CONSTANT) STAGE_END };
@@ -46,6 +46,7 @@ enum {
 	ROW_WR_BATCH, /* all calls from ibv_wr_start to ibv_wr_complete */
 	ROW_COMPLETION_TO_POST,
 	ROW_POST_TO_COMPLETION,
+	ROW_BETWEEN_POLLS,
 	ROW_FIRST_NAMED,
 	ROW_FIRST_CONTROL = ROW_FIRST_NAMED + NAMED_COUNT,
 	ROW_FIRST_OWN = ROW_FIRST_CONTROL + VERBS_OP_COUNT,

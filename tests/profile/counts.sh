@@ -9,7 +9,7 @@ expect_counts p.json calls ibv_post_send=20000 ibv_post_recv=20000 ibv_poll_cq=4
 	ibv_get_device_list=1 ibv_open_device=1 ibv_create_qp_ex=0 ibv_create_qp=8 ibv_modify_qp=24 \
 	ibv_destroy_qp=8 ibv_close_device=1
 expect_counts p.json stages poll_idle=0 poll_ready=40000 post_send=20000 post_recv=20000 \
-	completion_to_post=19996 post_to_completion=20000
+	completion_to_post=19996 post_to_completion=20000 between_polls=39996
 expect_json p.json '[.format, .lost_samples, (.processes | length), .processes[0].exited]' '[1,0,1,true]'
 expect_json p.json '.processes[0].calls == .total.calls' true
 expect_json p.json '[.total.calls[] | .min_ns <= .p50_ns and .p50_ns <= .p99_ns and

@@ -28,6 +28,8 @@ for api in "" wr; do
 	exactly 0 -- profile-queues known-lengths $api
 	expect_length post_to_completion 400000
 	expect_length completion_to_post 200000
+	expect_json p.json '.total.stages.between_polls | [.count, .min_ns, .max_ns, .total_ns]' \
+		"[499,0,400000,$((100 * 400000 + 99 * 200000))]"
 
 	profile -- profile-queues known-lengths $api
 	expect_counts p.json stages poll_idle=300 poll_ready=200 post_send=100 post_recv=100 \

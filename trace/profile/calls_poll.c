@@ -31,6 +31,15 @@ static ALWAYS_INLINE void note_completion(struct thread_rows *thread, struct qp_
 	}
 }
 
+static ALWAYS_INLINE void note_poll(struct thread_rows *thread, uint64_t start, uint64_t end)
+{
+	uint64_t previous = thread->poll_ended;
+
+	thread->poll_ended = end;
+	if (likely(previous) && CHOSEN(BETWEEN_POLLS))
+		count_call(thread, ROW_BETWEEN_POLLS, previous, start, false);
+}
+
 static int poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc, poll_cq_fn real)
 {
 	struct thread_rows *thread = figures_thread();
@@ -46,6 +55,7 @@ static int poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc, poll_cq_fn r
 	end = timer_now();
 	if (ret <= 0) {
 		count_call(thread, ROW_DATA(poll_cq), start, end, ret);
+		note_poll(thread, start, end);
 		return ret;
 	}
 	/* The poll is counted after these, whose locks would otherwise wait for that arithmetic. */
@@ -53,6 +63,7 @@ static int poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc, poll_cq_fn r
 		note_completion(thread, qps_find_number(cq->context, wc[i].qp_num), wc[i].status,
 				wc[i].opcode, wc[i].wr_id, end);
 	count_call(thread, ROW_POLL_CQ_READY, start, end, false);
+	note_poll(thread, start, end);
 	for (int i = 0; i < ret && unlikely(injecting); i++)
 		wc[i].status = inject_completion(
 			wc[i].status,
@@ -90,6 +101,7 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr, start
 	if (likely(!ret))
 		ret = real(cq, attr);
 	end = timer_now();
+	note_poll(thread, start, end);
 	if (ret) {
 		count_call(thread, ROW_DATA(start_poll), start, end, ret != ENOENT);
 		return ret;
@@ -128,6 +140,7 @@ static void end_poll(struct ibv_cq_ex *cq, end_poll_fn real)
 	end = timer_now();
 	if (unlikely(!thread))
 		return;
+	thread->poll_ended = end;
 	thread->poll_batch_ns += count_call(thread, ROW_DATA(end_poll), start, end, false);
 	if (CHOSEN(POLL_READY))
 		figures_add(thread, ROW_POLL_BATCH, thread->poll_batch_ns, end, 0);

@@ -70,6 +70,7 @@ COLD struct thread_rows *figures_new_thread(void)
 	if (thread) {
 		thread->in_use = true;
 		thread->depth = 0;
+		thread->poll_ended = 0;
 		thread->received = NULL;
 		memset(thread->interval_used, 0, sizeof(thread->interval_used));
 	}
@@ -106,6 +107,7 @@ void figures_forked(void)
 	for (struct thread_rows *thread = figures_threads(); thread; thread = thread->next) {
 		memset(thread->rows, 0, sizeof(thread->rows));
 		thread->received = NULL;
+		thread->poll_ended = 0;
 		thread->in_use = thread == pthread_getspecific(thread_key);
 	}
 	if (figures_threads())

@@ -18,6 +18,7 @@
 struct thread_rows {
 	int depth; /* of control calls; only the outermost is the program's */
 	uint64_t poll_batch_ns, wr_batch_ns;
+	uint64_t poll_ended; /* the stamp of this thread's latest poll, or 0 */
 	_Atomic uint64_t *received; /* the stamp of the latest message that this thread polled */
 	_Atomic uint64_t received_on_unknown_qp;
 	struct profile_row *rows[ROW_COUNT]; /* set under the lock */
