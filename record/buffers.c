@@ -17,6 +17,9 @@
 #define SMALLEST_PER_CPU (MIB / 2 + MIB / 16)
 #define LARGEST_PER_CPU (144 * MIB)
 #define LARGEST_PACKET (4 * MIB)
+/* A packet holds whole batches, so a small one wastes much of itself. This holds two full ones. */
+#define SMALLEST_PACKED_PACKET (32 << 10)
+_Static_assert(2 * (PACKED_ESCAPED_ROOM + 512) <= SMALLEST_PACKED_PACKET, "with their headers");
 /* What one thread writes at full speed. */
 #define PEAK_BYTES_PER_US 800
 
@@ -97,14 +100,13 @@ static struct buffer_shape fit(uint64_t bytes, uint64_t smallest_packet, bool ri
 static void divide(struct buffer_shape plan[CHANNELS], uint64_t bytes,
 		   const struct recorder_options *options)
 {
-	const uint64_t batch = PACKED_BATCH_RECORDS * sizeof(struct packed_record);
 	bool ring = options->ring;
 
 	memset(plan, 0, CHANNELS * sizeof(*plan));
-	/* A packet holds whole batches, so a small one wastes much of itself. */
 	if (options->detail != DETAIL_CONTROL)
-		plan[CHANNEL_DATA] = fit(ring ? bytes / 4 * 3 : bytes / 9 * 8,
-					 options->detail == DETAIL_PACKED ? 4 * batch : 0, ring);
+		plan[CHANNEL_DATA] =
+			fit(ring ? bytes / 4 * 3 : bytes / 9 * 8,
+			    options->detail == DETAIL_PACKED ? SMALLEST_PACKED_PACKET : 0, ring);
 	else if (ring)
 		plan[CHANNEL_DATA] = fit(bytes / 8, 0, ring);
 	bytes -= MIN(bytes, buffers_bytes(plan, ring));
@@ -121,7 +123,8 @@ static void divide(struct buffer_shape plan[CHANNELS], uint64_t bytes,
 static uint64_t default_per_cpu(const struct recorder_options *options,
 				const struct machine *machine, unsigned int sharers)
 {
-	/* Packed data gets 128 MiB: a disk may stall for 0.4 s at 5 million records a second. */
+	/* Packed data gets 128 MiB: a disk may stall for 0.8 s at 5 million irregular records a
+	 * second. */
 	static const uint64_t most[] = {
 		[DETAIL_CONTROL] = 4 * MIB,
 		[DETAIL_PACKED] = LARGEST_PER_CPU,

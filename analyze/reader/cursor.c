@@ -338,6 +338,10 @@ static int pass_on(struct cursor *cursor)
 		int result = decoder_take_event(decoder, &cursor->origin, cursor->message,
 						cursor->map, cursor->time);
 
+		if (unlikely(result == DECODER_BAD_BATCH)) {
+			send_damage_notice(cursor);
+			return 0;
+		}
 		return unlikely(result > 0) ? skip_damaged_packet(cursor) : result;
 	}
 	if (cursor->state != CURSOR_NEW &&

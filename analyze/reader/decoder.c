@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "analyze/reader/fields.h"
+#include "analyze/reader/reader.h"
+#include "format/events/unpacker.h"
 #include "util/text.h"
 
 /* No PID is as large, nor any device's name as long. */
@@ -136,6 +138,15 @@ static int take_gap(struct decoder *decoder, const struct origin *origin, const 
 	return window_add_gap(&decoder->window, NULL, &gap) ? decoder_out_of_memory(decoder) : 0;
 }
 
+/* None of its fields can be believed, so its records are counted as a discarded batch's are. */
+static int lose_batch(struct decoder *decoder, const struct origin *origin, int64_t time)
+{
+	struct event_gap gap = { time, time, .host_index = origin->host_index, .count = 1,
+				 .cause = GAP_DAMAGED };
+
+	return decoder_take_loss(decoder, origin, gap, READER_CLASS(PACKED)) ?: DECODER_BAD_BATCH;
+}
+
 int decoder_take_event(struct decoder *decoder, const struct origin *origin,
 		       const bt_message *message, const struct field_map *map, int64_t time)
 {
@@ -151,6 +162,9 @@ int decoder_take_event(struct decoder *decoder, const struct origin *origin,
 	event.time = time;
 	event.type = map->type;
 	field_map_read_event(map, payload, &event.as, &like);
+	if (event.type == EV_BATCH &&
+	    !unpacker_is_intact(&event.as.batch, like.pid, like.pid_ns, like.device))
+		return lose_batch(decoder, origin, time);
 	if (unlikely(like.pid > PID_LIMIT || strlen(like.device) >= DEVICE_SIZE ||
 		     (!like.pid && ev_infos[event.type].class != EV_CLASS_HOST)))
 		return 1;

@@ -88,7 +88,12 @@ int decoder_start(struct decoder *decoder);
 /* The field map for an event message, or NULL when out of memory. */
 const struct field_map *decoder_field_map(struct decoder *decoder, const bt_message *message);
 
-/* Takes in an event that is ours or a gap. Returns 1 if it cannot be what was recorded. */
+#define DECODER_BAD_BATCH 2
+
+/*
+ * Takes in an event that is ours or a gap. Returns 1 if it cannot be what was recorded, or
+ * DECODER_BAD_BATCH if it has made a gap of a batch that failed its check.
+ */
 int decoder_take_event(struct decoder *decoder, const struct origin *origin,
 		       const bt_message *message, const struct field_map *map, int64_t time);
 

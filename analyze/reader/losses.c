@@ -1,14 +1,16 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "analyze/reader/losses.h"
 
+#include <sys/param.h>
+
 #include "analyze/reader/reader.h"
-#include "format/events/packed.h"
 
 /* Events that share the batches' channel in `ibvtrace record`. Most programs write none. */
 #define BESIDE_BATCHES (READER_CLASS(STAGE) | READER_CLASS(SHM))
 
 struct host_losses {
 	bool lost_batches;
+	bool discarded_batches; /* else those that it lost were all damaged */
 	bool began_late;
 	bool uncertain;
 	uint64_t batches_lost;
@@ -35,7 +37,7 @@ struct thread_losses {
 	struct window_run run;
 	uint64_t generation;
 	uint64_t next; /* record number */
-	int64_t last_time;
+	int64_t last_begin; /* the time of its latest batch's first record */
 };
 
 static struct host_losses *find_host(struct loss_counter *losses, uint32_t index)
@@ -75,8 +77,10 @@ static int count_lost(struct loss_counter *losses, struct window_run *run,
 	gap.host_index = source->host_index;
 	gap.pid = source->pid;
 	gap.pid_ns = source->pid_ns;
-	gap.cause = process->host->began_late && !process->host->lost_batches ? GAP_OVERWRITTEN :
-										GAP_DISCARDED;
+	if (process->host->lost_batches)
+		gap.cause = process->host->discarded_batches ? GAP_DISCARDED : GAP_DAMAGED;
+	else
+		gap.cause = process->host->began_late ? GAP_OVERWRITTEN : GAP_DISCARDED;
 	gap.data_only = true;
 	process->host->records_lost += gap.count;
 	return window_add_gap(losses->window, run, &gap);
@@ -89,50 +93,56 @@ static bool losses_are_ours(const struct process_losses *process)
 	       !process->host->began_late;
 }
 
-static int64_t record_time(const struct event *event, size_t index, int64_t offset)
+/* Counts the records between a thread's last batch and this one, which begins at `begin`. */
+static int follow_numbers(struct loss_counter *losses, struct process_losses *process,
+			  struct thread_losses *thread, const struct event *event, int64_t begin)
 {
-	const struct packed_record *records = event->as.batch.records.data;
-	int64_t time = packed_time(&event->as.batch, packed_stamp(records + index)) + offset;
+	uint64_t first = event->as.batch.first;
+	bool known = thread->generation == process->generation && first >= thread->next;
+	struct event_gap gap = { begin, begin, .count = known ? first - thread->next : first };
 
-	return time < 0 || time > event->time ? event->time : time;
+	thread->generation = process->generation;
+	process->numbered += gap.count;
+	if (!gap.count)
+		return 0;
+	if (!known && !losses_are_ours(process)) {
+		process->unknown_start |= process->host->lost_batches;
+		return 0;
+	}
+	if (known)
+		gap.begin = MIN(MAX(window_run_end(&thread->run), 0), begin);
+	return count_lost(losses, &thread->run, process, event->source, gap);
 }
 
 static int add_batch(struct loss_counter *losses, struct process_losses *process,
 		     const struct event *event, int64_t offset)
 {
 	const struct ev_batch *batch = &event->as.batch;
-	size_t count = batch->records.size / sizeof(struct packed_record);
 	struct thread_losses *thread = map_obtain(
 		&losses->threads,
 		MAP_KEY(event->source->index, (uint64_t)batch->nesting << 32 | batch->tid),
 		sizeof(*thread));
-	struct event_gap gap;
-	bool known;
+	struct batch_summary found;
+	struct window_item *item = thread ? window_open_batch(event, offset, &found) : NULL;
 
-	if (!thread || !count)
-		return thread ? 0 : -1;
-	known = thread->generation == process->generation;
-	/* Two recordings of one process hold the same batch. */
-	if (known && batch->first < thread->next &&
-	    record_time(event, count - 1, offset) <= thread->last_time)
-		return 0;
-	if (!known || batch->first < thread->next) {
-		known = false;
-		thread->generation = process->generation;
-		thread->next = 0;
-	}
-
-	gap = (struct event_gap){ .end = record_time(event, 0, offset),
-				  .count = batch->first - thread->next };
-	gap.begin = known && thread->last_time < gap.end ? thread->last_time : gap.end;
-	if (gap.count && !known && !losses_are_ours(process))
-		process->unknown_start |= process->host->lost_batches;
-	else if (gap.count && count_lost(losses, &thread->run, process, event->source, gap))
+	if (!item)
 		return -1;
-	process->numbered += gap.count + count;
-	thread->next = batch->first + count;
-	thread->last_time = record_time(event, count - 1, offset);
-	return window_add_batch(losses->window, &thread->run, event, count, offset);
+	if (found.begin < 0)
+		found.begin = event->time;
+	/* Two recordings of one process hold the same batch. */
+	if (!found.count || (thread->generation == process->generation &&
+			     batch->first < thread->next && found.begin <= thread->last_begin)) {
+		free(item);
+		return 0;
+	}
+	if (follow_numbers(losses, process, thread, event, found.begin)) {
+		free(item);
+		return -1;
+	}
+	process->numbered += found.count;
+	thread->next = batch->first + found.count;
+	thread->last_begin = found.begin;
+	return window_add_batch(losses->window, &thread->run, item);
 }
 
 static int check_total_at_exit(struct loss_counter *losses, struct process_losses *process,
@@ -209,6 +219,7 @@ int losses_add_gap(struct loss_counter *losses, struct event_gap gap, unsigned i
 		host->began_late = true;
 	} else if (classes & READER_CLASS(PACKED)) {
 		host->lost_batches = true;
+		host->discarded_batches |= gap.cause != GAP_DAMAGED;
 		host->batches_lost += gap.count;
 		host->classes_at_risk |= classes;
 		gap.count = 0;
@@ -228,6 +239,7 @@ void losses_finish(struct loss_counter *losses)
 					  .host_index = entry->key.low, .lower_bound = true,
 					  .data_only = true };
 
+		rest.cause = host->discarded_batches ? GAP_DISCARDED : GAP_DAMAGED;
 		/* Each lost batch held a record at least. */
 		if (host->batches_lost > host->records_lost)
 			rest.count = host->batches_lost - host->records_lost;

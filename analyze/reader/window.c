@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "analyze/reader/window.h"
 
-#include "format/events/packed.h"
+#include <sys/param.h>
+
+#include "format/events/unpacker.h"
 
 /*
  * A batch is due within 10 ms, but a thread short of CPU takes longer. So the wait is as long
@@ -10,6 +12,11 @@
 #define MIN_DELAY_NS ((int64_t)(25 * NS_PER_MS))
 #define SMALL_BYTES (16U << 20)
 #define LARGE_BYTES (512U << 20)
+/*
+ * The least that a record counts for. Most are far smaller, but a longer wait would gain nothing,
+ * and their batches would leave the cache.
+ */
+#define RECORD_WEIGHT 64
 
 enum item_kind {
 	ITEM_EVENT,
@@ -19,18 +26,16 @@ enum item_kind {
 
 struct held_batch {
 	const struct event_source *source;
-	struct ev_batch header;
 	int64_t offset;
 	int64_t written; /* no record is later */
-	size_t done;
-	size_t count;
-	struct packed_record records[];
+	struct unpacker unpacker; /* its current record is the next to be delivered */
+	uint64_t room[];
 };
 
 struct window_item {
 	struct window_item *next;
 	int64_t time; /* of the event, the gap's beginning or the next record */
-	size_t size;
+	size_t size; /* what it counts for in the window's `bytes` */
 	enum item_kind kind;
 	_Alignas(8) char content[];
 };
@@ -63,10 +68,9 @@ static int enqueue(struct window *window, struct window_run *run, struct window_
 	return 0;
 }
 
-static ALWAYS_INLINE int64_t next_record_time(const struct held_batch *batch)
+static ALWAYS_INLINE int64_t record_time(const struct held_batch *batch, uint64_t stamp)
 {
-	uint64_t stamp = packed_stamp(&batch->records[batch->done]);
-	int64_t time = packed_time(&batch->header, stamp) + batch->offset;
+	int64_t time = (int64_t)(unpacker_time(&batch->unpacker, stamp) + batch->offset);
 
 	return time < batch->written ? time : batch->written;
 }
@@ -79,15 +83,14 @@ static bool expand(struct delivery *delivery, struct window_item *item, int64_t 
 	do {
 		struct event *event = delivery_slot(delivery);
 
-		batch->done += packed_expand(&batch->records[batch->done],
-					     batch->count - batch->done, &event->type, &event->as);
+		event->type = unpacker_event(&batch->unpacker, &event->as);
 		event->time = item->time;
 		event->source = batch->source;
 		if (likely(event->type != EV_TYPES))
 			delivery_commit(delivery, event);
-		if (batch->done == batch->count)
+		if (!unpacker_next(&batch->unpacker))
 			return true;
-		item->time = next_record_time(batch);
+		item->time = record_time(batch, batch->unpacker.stamp);
 	} while (item->time <= until);
 	return false;
 }
@@ -115,6 +118,7 @@ static void deliver_earliest(struct window *window, int64_t until)
 		return;
 	}
 	run->head = item->next;
+	run->last_time = item->time;
 	window->bytes -= item->size;
 	free(item);
 	if (run->head)
@@ -165,20 +169,40 @@ int window_add_gap(struct window *window, struct window_run *run, const struct e
 	return hold(window, run ?: &window->ordinary, ITEM_GAP, gap->begin, gap, sizeof(*gap));
 }
 
-int window_add_batch(struct window *window, struct window_run *run, const struct event *event,
-		     size_t count, int64_t offset)
+struct window_item *window_open_batch(const struct event *event, int64_t offset,
+				      struct batch_summary *summary)
 {
-	size_t size = count * sizeof(struct packed_record);
-	struct window_item *item = new_item(ITEM_BATCH, 0, sizeof(struct held_batch) + size);
+	const struct ev_batch *header = &event->as.batch;
+	struct window_item *item =
+		new_item(ITEM_BATCH, 0, sizeof(struct held_batch) + unpacker_room(header));
 	struct held_batch *batch;
 
 	if (!item)
-		return -1;
+		return NULL;
 	batch = (struct held_batch *)item->content;
-	*batch = (struct held_batch){
-		event->source, event->as.batch, offset, event->time, 0, count
-	};
-	memcpy(batch->records, event->as.batch.records.data, size);
-	item->time = next_record_time(batch);
-	return enqueue(window, run, item, event->time);
+	*batch = (struct held_batch){ event->source, offset, event->time };
+	unpacker_open(&batch->unpacker, header, batch->room);
+	summary->count = batch->unpacker.left;
+	if (!unpacker_next(&batch->unpacker))
+		summary->count = 0;
+	summary->begin = item->time = record_time(batch, batch->unpacker.stamp);
+	item->size = MAX(item->size, (size_t)summary->count * RECORD_WEIGHT);
+	return item;
+}
+
+int window_add_batch(struct window *window, struct window_run *run, struct window_item *batch)
+{
+	return enqueue(window, run, batch, ((struct held_batch *)batch->content)->written);
+}
+
+int64_t window_run_end(const struct window_run *run)
+{
+	const struct held_batch *batch;
+
+	if (!run->head)
+		return run->last_time;
+	if (run->tail->kind != ITEM_BATCH)
+		return run->tail->time;
+	batch = (const struct held_batch *)run->tail->content;
+	return record_time(batch, unpacker_last_stamp(&batch->unpacker));
 }

@@ -14,6 +14,7 @@
 struct window_run {
 	struct window_item *head;
 	struct window_item *tail;
+	int64_t last_time; /* of the latest thing that has left it */
 };
 
 struct window {
@@ -30,9 +31,22 @@ struct window {
 int window_add_event(struct window *window, const struct event *event);
 /* `run` is NULL for a gap that comes in its place among the ordinary events. */
 int window_add_gap(struct window *window, struct window_run *run, const struct event_gap *gap);
-/* `count` records of an EV_BATCH. `offset` turns its host's monotonic clock into event time. */
-int window_add_batch(struct window *window, struct window_run *run, const struct event *batch,
-		     size_t count, int64_t offset);
+
+struct batch_summary {
+	uint32_t count; /* of its records; with 0, it must not be added */
+	int64_t begin; /* the time of the first */
+};
+
+/*
+ * Makes an EV_BATCH ready for window_add_batch() or free(), or returns NULL. `offset` turns its
+ * host's monotonic clock into event time.
+ */
+struct window_item *window_open_batch(const struct event *event, int64_t offset,
+				      struct batch_summary *summary);
+int window_add_batch(struct window *window, struct window_run *run, struct window_item *batch);
+
+/* The time of the last record that was added to a run. It may have to go through a batch. */
+int64_t window_run_end(const struct window_run *run);
 
 /* No more will be written before `time`. INT64_MAX delivers all. */
 void window_advance(struct window *window, int64_t time);

@@ -88,10 +88,15 @@
 /* A poll that returned an error, and so no completion. */
 #define EV_LAYOUT_poll_failed(F, G) F(U32, cq) F(S32, ret)
 
-/* Data-path records in bulk; see packed.h. For `nesting`, see trace/core/ring.h. */
+/*
+ * Data-path records in bulk; see packed.h. For `nesting` and `skip`, see trace/core/ring.[ch].
+ * `records` is format 1's, and is now empty, so that a reader of that format finds nothing to
+ * misread. The records in `deltas` use no more than the first `slots` slots.
+ */
 #define EV_LAYOUT_batch(F, G) \
 	F(U64, first) F(U64, counter0) F(U64, clock0) F(U64, counter1) F(U64, clock1) F(U32, tid) \
-	F(U32, count) F(U8, nesting) F(BLOB, records)
+	F(U32, count) F(U8, nesting) F(BLOB, records) F(U16, skip) F(U16, slots) F(X64, check) \
+	F(BLOB, deltas)
 
 /* Processes and devices */
 

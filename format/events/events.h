@@ -13,7 +13,9 @@
 #include "format/events/definitions.h"
 
 /* The trace format's version, in state_process. It rises only when a reader must know. */
-#define EV_FORMAT 1
+#define EV_FORMAT 2
+/* Only batches have changed since this one, so a process that writes none still states it. */
+#define EV_FORMAT_UNPACKED 1
 
 #define EV_PROVIDER_PREFIX "ibv_"
 #define EV_PACKED_PREFIX "ibvpack_"

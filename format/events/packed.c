@@ -1,120 +1,135 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * Escaping takes the zeros out of a batch at a fixed price of one byte in 240. The bytes are cut
+ * into blocks, and a byte is put in front of each. That byte gives the place in the block of the
+ * first zero, each zero is replaced by the place of the next, and the last has NO_MORE.
+ *
+ * A zero costs time, and records are full of them. So every byte is first XORed with MASK, a value
+ * that records seldom hold.
+ */
 #include "format/events/packed.h"
 
+#include <endian.h>
 #include <string.h>
+#include <sys/param.h>
 
-static ALWAYS_INLINE uint64_t raw_word(const void *bytes, int index)
+#define MASK 0xf6
+#define NO_MORE 0xff
+
+#define LANES 4
+#define MULTIPLIER 0x9e3779b97f4a7c15ULL
+
+static ALWAYS_INLINE void copy_masked(uint8_t *to, const uint8_t *from, size_t size)
 {
-	uint64_t word;
+	uint8_t __attribute__((vector_size(16))) many;
+	size_t done = 0;
 
-	memcpy(&word, (const char *)bytes + index * sizeof(word), sizeof(word));
-	return le64toh(word);
+#pragma GCC unroll 15
+	for (; done + sizeof(many) <= size; done += sizeof(many)) {
+		memcpy(&many, from + done, sizeof(many));
+		many ^= MASK;
+		memcpy(to + done, &many, sizeof(many));
+	}
+	for (; done < size; done++)
+		to[done] = from[done] ^ MASK;
 }
 
-static ALWAYS_INLINE uint64_t word(const void *bytes, int index)
+size_t packed_escape(uint8_t *escaped, const uint8_t *bytes, size_t size)
 {
-	return (raw_word(bytes, index) & ~PACKED_LOW_BITS) |
-	       (raw_word(bytes, 7) >> index & PACKED_LOW_BITS);
+	const size_t span = PACKED_BLOCK_BYTES + 1;
+	uint8_t *end = escaped, *zero = escaped, *link = escaped;
+
+	for (; size >= PACKED_BLOCK_BYTES; size -= PACKED_BLOCK_BYTES) {
+		*end = NO_MORE;
+		copy_masked(end + 1, bytes, PACKED_BLOCK_BYTES);
+		bytes += PACKED_BLOCK_BYTES;
+		end += span;
+	}
+	if (size) {
+		*end = NO_MORE;
+		copy_masked(end + 1, bytes, size);
+		end += size + 1;
+	}
+	while ((zero = memchr(zero, 0, end - zero))) {
+		size_t place = (zero - escaped) % span;
+
+		link = MAX(link, zero - place);
+		*link = place;
+		link = zero++;
+		*link = NO_MORE;
+	}
+	return end - escaped;
 }
 
-uint64_t packed_stamp(const void *bytes)
+size_t packed_unescape(uint8_t *bytes, const uint8_t *escaped, size_t size)
 {
-	return word(bytes, 0);
+	uint8_t *end = bytes;
+
+	while (size) {
+		size_t length = MIN(size - 1, PACKED_BLOCK_BYTES);
+
+		if (likely(length == PACKED_BLOCK_BYTES))
+			copy_masked(end, escaped + 1, PACKED_BLOCK_BYTES);
+		else
+			copy_masked(end, escaped + 1, length);
+		for (size_t place = 0; escaped[place] != NO_MORE; place = escaped[place]) {
+			if (escaped[place] <= place || escaped[place] > length)
+				return 0;
+			end[escaped[place] - 1] = MASK;
+		}
+		end += length;
+		escaped += length + 1;
+		size -= length + 1;
+	}
+	return end - bytes;
 }
 
-static int expand_send(const void *bytes, size_t available, struct ev_post_send *e)
+/* It can be undone given either argument, so a change to one word always changes the check. */
+static ALWAYS_INLINE uint64_t mix(uint64_t sum, uint64_t word)
 {
-	const void *next = (const struct packed_record *)bytes + 1;
-	uint64_t head = word(bytes, 1), keys = word(bytes, 5), tail = word(bytes, 6);
+	sum = (sum ^ word) * MULTIPLIER;
+	return sum << 32 | sum >> 32;
+}
 
-	*e = (struct ev_post_send){
-		.wr_id = word(bytes, 2),
-		.addr = word(bytes, 3),
-		.qp_num = (uint32_t)head >> 8,
-		.length = head >> 32,
-		.lkey = keys,
-		.remote_qpn = tail,
-		.num_sge = tail >> 32,
-		.opcode = tail >> 48,
-		.send_flags = tail >> 56,
+static ALWAYS_INLINE void mix_row(uint64_t lanes[LANES], const uint8_t *row)
+{
+#pragma GCC unroll 4
+	for (size_t i = 0; i < LANES; i++) {
+		uint64_t word;
+
+		memcpy(&word, row + i * sizeof(word), sizeof(word));
+		lanes[i] = mix(lanes[i], le64toh(word));
+	}
+}
+
+/* In lanes, so that no multiplication waits for the one before it. */
+static uint64_t mix_bytes(uint64_t sum, const uint8_t *bytes, size_t size)
+{
+	uint64_t lanes[LANES] = {};
+	uint8_t last[sizeof(lanes)] = {};
+
+	sum = mix(sum, size);
+	for (; size >= sizeof(last); size -= sizeof(last), bytes += sizeof(last))
+		mix_row(lanes, bytes);
+	mix_row(lanes, memcpy(last, bytes, size));
+#pragma GCC unroll 4
+	for (size_t i = 0; i < LANES; i++)
+		sum = mix(sum, lanes[i]);
+	return sum;
+}
+
+uint64_t packed_check(const struct ev_batch *batch, uint32_t pid, uint32_t pid_ns,
+		      const char *device)
+{
+	const uint64_t fields[] = {
+		pid,	       pid_ns,		batch->first,  batch->counter0,
+		batch->clock0, batch->counter1, batch->clock1, batch->tid,
+		batch->count,  batch->nesting,	batch->skip,   batch->slots,
 	};
-	if ((uint8_t)head == PACKED_SEND) {
-		e->remote_addr = word(bytes, 4);
-		e->rkey = keys >> 32;
-		return 1;
-	}
-	e->ah = word(bytes, 4);
-	e->remote_qkey = keys >> 32;
-	if (available < 2 || (uint8_t)word(next, 1) != PACKED_REMOTE)
-		return 1;
-	e->remote_addr = word(next, 4);
-	e->rkey = word(next, 5) >> 32;
-	return 2;
-}
+	uint64_t sum = 0;
 
-int packed_expand(const void *bytes, size_t available, enum ev_type *type, union ev_any *event)
-{
-	uint64_t head = word(bytes, 1);
-	uint32_t qp_num = (uint32_t)head >> 8, length = head >> 32;
-
-	switch ((uint8_t)head) {
-	case PACKED_SEND:
-	case PACKED_DATAGRAM:
-		*type = EV_POST_SEND;
-		return expand_send(bytes, available, &event->post_send);
-	case PACKED_RECV:
-		*type = EV_POST_RECV;
-		event->post_recv = (struct ev_post_recv){
-			.wr_id = word(bytes, 2),
-			.addr = word(bytes, 3),
-			.qp_num = qp_num,
-			.length = length,
-			.lkey = word(bytes, 5),
-			.srq = word(bytes, 4),
-			.wq = word(bytes, 4) >> 32,
-			.num_sge = word(bytes, 6),
-		};
-		break;
-	case PACKED_SGE:
-		*type = EV_POST_SGE;
-		event->post_sge = (struct ev_post_sge){
-			.wr_id = word(bytes, 2),
-			.addr = word(bytes, 3),
-			.qp_num = qp_num,
-			.length = length,
-			.lkey = word(bytes, 5),
-			.srq = word(bytes, 4),
-			.index = word(bytes, 6),
-			.queue = word(bytes, 6) >> 32,
-		};
-		break;
-	case PACKED_COMPLETION:
-		*type = EV_COMPLETION;
-		event->completion = (struct ev_completion){
-			.wr_id = word(bytes, 2),
-			.qp_num = qp_num == PACKED_NO_QP ? EV_UNKNOWN : qp_num,
-			.byte_len = length,
-			.vendor_err = word(bytes, 4),
-			.cq = word(bytes, 3),
-			.src_qp = word(bytes, 3) >> 32,
-			.wc_flags = word(bytes, 4) >> 32,
-			.status = word(bytes, 6),
-			.opcode = word(bytes, 6) >> 32,
-		};
-		break;
-	case PACKED_NOTIFY:
-		*type = EV_REQ_NOTIFY_CQ;
-		event->req_notify_cq = (struct ev_notify){
-			.cq = word(bytes, 3),
-			.solicited_only = word(bytes, 3) >> 32,
-		};
-		break;
-	case PACKED_CQ_EVENT:
-		*type = EV_CQ_EVENT;
-		event->cq_event = (struct ev_cq_event){ .cq = word(bytes, 3) };
-		break;
-	default:
-		*type = EV_TYPES;
-	}
-	return 1;
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		sum = mix(sum, fields[i]);
+	sum = mix_bytes(sum, (const uint8_t *)device, strlen(device));
+	return mix_bytes(sum, batch->deltas.data, batch->deltas.size);
 }

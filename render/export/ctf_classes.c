@@ -102,7 +102,8 @@ static int fill(bt_field *to, const struct ev_field *field, const struct event *
 
 	if (field->type == EV_FIELD_BLOB) {
 		bt_field_string_clear(to);
-		return bt_field_string_append_with_length(to, blob->data, blob->size) ? -1 : 0;
+		return bt_field_string_append_with_length(to, blob->data ?: "", blob->size) ? -1 :
+											      0;
 	}
 	if (field_is_text(field))
 		return bt_field_string_set_value(to, field_value(field, event).text) ? -1 : 0;

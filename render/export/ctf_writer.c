@@ -312,7 +312,9 @@ int ctf_writer_add_event(struct ctf_writer *writer, const struct event *event, s
 	struct ctf_class *class = map_obtain(
 		&host->classes, MAP_KEY((uintptr_t)source->provider, event->type), sizeof(*class));
 	size_t size = ev_infos[event->type].size +
-		      (event->type == EV_BATCH ? event->as.batch.records.size : 0);
+		      (event->type == EV_BATCH ?
+			       event->as.batch.records.size + event->as.batch.deltas.size :
+			       0);
 	bt_field *payload;
 
 	if (!class ||

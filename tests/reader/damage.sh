@@ -40,8 +40,8 @@ lttng destroy
 refused 'foreign has no verbs events' foreign
 refused 'empty is not a trace' foreign empty
 
-echo '{"event":"state_process","dev":"","fields":{"format":2}}' | mktrace newer
-refused 'format 2.*newer ibvtrace' newer
+echo '{"event":"state_process","dev":"","fields":{"format":3}}' | mktrace newer
+refused 'format 3.*newer ibvtrace' newer
 
 # Sends, receives and all else each have a stream of their own, of many packets.
 lttng create whole --output "$TMP/whole"

@@ -2,7 +2,7 @@
 /*
  * Makes a real CTF trace from JSON Lines, for tests:
  *
- *	mktrace [--without EVENT,...] [--pack] FOLDER <lines
+ *	mktrace [--without EVENT,...] [--pack[=FORMAT]] FOLDER <lines
  *
  * It reads what `ibvtrace export --format jsonl` writes, so a recording can be rewritten with jq.
  * By hand, a line can be as short as {"event":"post_send","qp_num":17,"opcode":"IBV_WR_SEND"}:
@@ -19,7 +19,8 @@
  *  - An empty line, or one that begins with #, is skipped.
  *
  * --without drops those events and makes them count as not enabled. With --pack, requests and
- * completions go into batches, which leave when full, at a failure and after 10 ms.
+ * completions go into batches, which leave when full, at a failure and after 10 ms. They are
+ * in the current format, or with --pack=1 in format 1.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -29,9 +30,9 @@
 #include <sys/stat.h>
 
 #include "analyze/reader/sources.h"
-#include "format/events/packed.h"
 #include "render/export/ctf_writer.h"
 #include "render/export/values.h"
+#include "tests/reader/batches.h"
 #include "util/text.h"
 
 #define EPOCH (1800000000 * (int64_t)NS_PER_S)
@@ -46,13 +47,14 @@ struct steps {
 struct batch {
 	struct event event;
 	int64_t began;
-	struct packed_record records[PACKED_BATCH_RECORDS + 1];
+	struct batch_maker maker;
 };
 
 static struct ctf_writer *writer;
 static struct sources sources;
 static struct error error;
-static bool records[EV_TYPES], pack;
+static bool records[EV_TYPES];
+static int pack; /* the format of batches, or 0 */
 static ARRAY(int64_t) host_times;
 static struct map batches; /* by source */
 static const char *host = "a", *provider = "rxe", *device = "rxe0";
@@ -170,8 +172,7 @@ static void flush(struct batch *batch, int64_t time)
 	batch->event.time = time;
 	header->counter0 = header->clock0 = batch->began - 1;
 	header->counter1 = header->clock1 = time;
-	header->records =
-		(struct ev_blob){ batch->records, header->count * sizeof(batch->records[0]) };
+	batch_finish(&batch->maker, &batch->event);
 	check(ctf_writer_add_event(writer, &batch->event, &error));
 	header->first += header->count;
 	header->count = 0;
@@ -188,26 +189,6 @@ static void flush_old(uint32_t host_index, int64_t time)
 	}
 }
 
-static int put_record(struct packed_record *record, const struct event *event)
-{
-	const union ev_any *as = &event->as;
-
-	if (event->type == EV_POST_SEND)
-		return packed_put_send(record, event->time, &as->post_send);
-	if (event->type == EV_POST_RECV)
-		packed_put_recv(record, event->time, &as->post_recv);
-	else if (event->type == EV_POST_SGE)
-		packed_put_sge(record, event->time, &as->post_sge);
-	else if (event->type == EV_COMPLETION)
-		packed_put_completion(record, event->time, &as->completion);
-	else if (event->type == EV_CQ_EVENT)
-		packed_put_cq(record, event->time, PACKED_CQ_EVENT, as->cq_event.cq, false);
-	else
-		packed_put_cq(record, event->time, PACKED_NOTIFY, as->req_notify_cq.cq,
-			      as->req_notify_cq.solicited_only);
-	return 1;
-}
-
 static void add_packed(const struct event *event)
 {
 	struct batch *batch =
@@ -219,8 +200,7 @@ static void add_packed(const struct event *event)
 	header->tid = event->source->index + 1;
 	if (!header->count)
 		batch->began = event->time;
-	header->count += put_record(&batch->records[header->count], event);
-	if (header->count >= PACKED_BATCH_RECORDS ||
+	if (batch_add(&batch->maker, header, pack, event->time, event->type, &event->as) ||
 	    (event->type == EV_COMPLETION && event->as.completion.status))
 		flush(batch, event->time);
 }
@@ -341,13 +321,14 @@ static void add(json_object *object, const struct steps *outer)
 static void take_options(int argc, char **argv)
 {
 	static const struct option options[] = { { "without", required_argument, NULL, 'w' },
-						 { "pack", no_argument, NULL, 'p' },
+						 { "pack", optional_argument, NULL, 'p' },
 						 {} };
 	int option;
 
 	memset(records, true, sizeof(records));
 	while ((option = getopt_long(argc, argv, "", options, NULL)) == 'w' || option == 'p') {
-		pack |= option == 'p';
+		if (option == 'p')
+			pack = optarg ? atoi(optarg) : EV_FORMAT;
 		for (const char *name; option == 'w' && (name = strsep(&optarg, ","));) {
 			if (ev_type_named(name) == EV_TYPES)
 				errx(2, "there is no event '%s'", name);
@@ -356,7 +337,7 @@ static void take_options(int argc, char **argv)
 	}
 	records[EV_BATCH] = pack;
 	if (option != -1 || optind != argc - 1)
-		errx(2, "usage: mktrace [--without EVENT,...] [--pack] FOLDER <lines");
+		errx(2, "usage: mktrace [--without EVENT,...] [--pack[=FORMAT]] FOLDER <lines");
 }
 
 int main(int argc, char **argv)

@@ -313,14 +313,17 @@ static int on_complete(struct ibv_qp_ex *verbs, wr_complete_fn real)
 {
 	struct tracked_qp *qp = find_fresh(verbs);
 	struct wr_builder *builder = &qp->builder;
-	struct packed_ring *ring = record_quick_ring(qp->object.device);
+	struct packed_ring *ring;
 	struct ev_post_send only;
 	int ret;
 
-	if (unlikely(!ring || !builder->pending || builder->count || builder->sge_count > 1 ||
+	if (unlikely(!builder->pending || builder->count || builder->sge_count > 1 ||
 		     builder->wr.ah || builder->wr.remote_qkey))
 		return complete_any(verbs, real, qp);
-	RECORD_QUICKLY(ring, packed_put_send, &builder->wr);
+	ring = record_quick_ring(qp->object.device);
+	if (unlikely(!ring))
+		return complete_any(verbs, real, qp);
+	RING_PUT(ring, send, cpu_counter(), &builder->wr);
 	only = builder->wr;
 	builder->pending = false;
 	count_one(&qp->counts.sends[send_kind(only.opcode, only.send_flags)], false);

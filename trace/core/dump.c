@@ -33,7 +33,6 @@ void dump_learn_process(void)
 	proc_stat_read("/proc/self/stat", &self);
 	process = (struct ev_process){
 		.start_ticks = self.start_ticks,
-		.format = EV_FORMAT,
 		.rank = rank_from_environment(),
 		.world_size = rank_world_size(),
 	};
@@ -42,6 +41,10 @@ void dump_learn_process(void)
 
 static void dump_process(const struct sink *sink, const void *session)
 {
+	process.format = EV_FORMAT_UNPACKED;
+	for (const struct provider *provider = providers; provider; provider = provider->next)
+		if (provider->wants & WANT_PACKED)
+			process.format = EV_FORMAT;
 	process.memlock_limit = memlock_limit(getpid());
 	process.ppid = getppid();
 	process.uid = geteuid();

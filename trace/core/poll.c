@@ -138,12 +138,8 @@ static ALWAYS_INLINE void record_completion(struct ibv_cq *cq, const struct trac
 	struct packed_ring *ring = record_ring(device, wants);
 	unsigned int also = ring ? ALSO_PACKED : 0;
 
-	if (ring) {
-		uint32_t head = ring_begin(ring);
-
-		packed_put_completion(&ring->records[head], stamp, e);
-		ring_commit(ring, head + 1);
-	}
+	if (ring)
+		RING_PUT(ring, completion, stamp, e);
 	if (wants & (WANT_EVENTS | WANT_UPSTREAM)) {
 		/* A copy, so that `e` can stay in registers when it is only packed. */
 		struct ev_completion copy = *e;
@@ -220,7 +216,7 @@ static NOINLINE int record_list(struct ibv_cq *cq, const struct ibv_wc *wc, int 
 	const struct tracked_device *device =
 		likely(known) ? known->device : record_device(cq->context);
 	unsigned int wants = device_wants(device);
-	uint64_t stamp = wants & WANT_PACKED ? ring_stamp() : 0;
+	uint64_t stamp = record_stamp(wants);
 
 	if (unlikely(count < 0))
 		return poll_failed(cq, count);
@@ -242,7 +238,7 @@ static NOINLINE int record_polled(struct ibv_cq *cq, const struct ibv_wc *wc, in
 	if (!ring)
 		return record_list(cq, wc, count);
 	e = describe(wc, known->id);
-	RECORD_QUICKLY(ring, packed_put_completion, &e);
+	RING_PUT(ring, completion, cpu_counter(), &e);
 	count_one(completions_like(counts_of(cq->context, e.qp_num), e.opcode), false);
 	return 1;
 }
@@ -287,21 +283,20 @@ static NOINLINE int record_any_current(struct ibv_cq_ex *cq, const struct tracke
 	if (unlikely(ret))
 		return poll_failed(ibv_cq_ex_to_cq(cq), ret);
 	e = describe_current(cq, known->id);
-	record_completion(ibv_cq_ex_to_cq(cq), known->device, wants,
-			  wants & WANT_PACKED ? ring_stamp() : 0, &e);
+	record_completion(ibv_cq_ex_to_cq(cq), known->device, wants, record_stamp(wants), &e);
 	return 0;
 }
 
 static NOINLINE int record_current(struct ibv_cq_ex *cq, int ret)
 {
 	const struct tracked_object *known = table_get_known(&registry_table, (uintptr_t)cq);
-	struct packed_ring *ring = record_quick_ring(known->device);
+	struct packed_ring *ring = ret || cq->status ? NULL : record_quick_ring(known->device);
 	struct ev_completion e;
 
-	if (unlikely(!ring || ret || cq->status))
+	if (unlikely(!ring))
 		return record_any_current(cq, known, ret);
 	e = describe_current(cq, known->id);
-	RECORD_QUICKLY(ring, packed_put_completion, &e);
+	RING_PUT(ring, completion, cpu_counter(), &e);
 	count_one(completions_like(counts_of(cq->context, e.qp_num), e.opcode), false);
 	return 0;
 }

@@ -163,38 +163,49 @@ static COLD void record_posted_bind(const struct tracked_device *device, const s
 	record_bind(device, &e, wr->bind_mw.mw, &wr->bind_mw.bind_info);
 }
 
+/* The requests before `rest` have been recorded and counted. */
 static NOINLINE int record_sends(struct ibv_qp *qp, struct ibv_send_wr *list,
-				 struct ibv_send_wr **bad, post_send_fn real)
+				 struct ibv_send_wr **bad, post_send_fn real,
+				 const struct ibv_send_wr *rest)
 {
 	const struct tracked_device *device = record_device(qp->context);
 	unsigned int wants = device_wants(device);
+	uint64_t stamp = record_stamp(wants);
 
-	for (const struct ibv_send_wr *wr = list; wr && wants & WANT_REQUESTS; wr = wr->next) {
+	for (const struct ibv_send_wr *wr = rest; wr && wants & WANT_REQUESTS; wr = wr->next) {
 		uint32_t sges = send_sges(wr);
 		struct ev_post_send e = describe_send(qp, wr, sges);
 
-		record_send(wants, device, qp, &e, wr->sg_list, sges);
-		if (unlikely(wr->opcode == IBV_WR_BIND_MW))
+		record_send_at(wants, device, stamp, qp, &e, wr->sg_list, sges);
+		if (unlikely(wr->opcode == IBV_WR_BIND_MW)) {
 			record_posted_bind(device, qp, wr);
+			stamp = record_stamp(wants);
+		}
 	}
-	count_sends(record_counts(qp), list, false);
+	count_sends(record_counts(qp), rest, false);
 	return pass_on_sends(qp, list, bad, real, wants & WANT_REQUESTS);
 }
 
-#define IS_ONE_WITH_ONE_SGE(list) \
-	((list) && !(list)->next && (list)->num_sge == 1 && (list)->sg_list)
+#define HAS_ONE_SGE(wr) likely((wr)->num_sge == 1 && (wr)->sg_list)
 
 static int record_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
 			    post_send_fn real)
 {
-	struct packed_ring *ring = record_quick_ring(record_device(qp->context));
+	struct packed_ring *ring = qp->qp_type == IBV_QPT_RC && list ?
+					   record_quick_ring(record_device(qp->context)) :
+					   NULL;
 	struct ev_post_send e;
+	bool done = false;
 
-	if (unlikely(!ring || !IS_ONE_WITH_ONE_SGE(list) || qp->qp_type != IBV_QPT_RC ||
-		     list->opcode > IBV_WR_RDMA_READ))
-		return record_sends(qp, list, bad, real);
-	e = describe_send(qp, list, 1);
-	RECORD_QUICKLY(ring, packed_put_send, &e);
+	if (!ring)
+		return record_sends(qp, list, bad, real, list);
+	if (HAS_ONE_SGE(list) && !list->next && list->opcode <= IBV_WR_RDMA_READ) {
+		e = describe_send(qp, list, 1);
+		done = RECORD_QUICKLY(ring, send, cpu_counter(), &e);
+	}
+	ring_leave(ring);
+	if (!done)
+		return record_sends(qp, list, bad, real, list);
 	count_one(sends_like(record_counts(qp), list->opcode, list->send_flags), false);
 	return pass_on_sends(qp, list, bad, real, true);
 }
@@ -244,6 +255,7 @@ static ALWAYS_INLINE struct ev_post_recv describe_recv(const struct receiver *to
 static NOINLINE bool record_receives(struct receiver to, const struct ibv_recv_wr *list)
 {
 	unsigned int wants = device_wants(to.device);
+	uint64_t stamp = record_stamp(wants);
 
 	for (const struct ibv_recv_wr *wr = list; wr && wants & WANT_REQUESTS; wr = wr->next) {
 		uint32_t sges = record_readable_sges(wr->sg_list, wr->num_sge);
@@ -251,10 +263,8 @@ static NOINLINE bool record_receives(struct receiver to, const struct ibv_recv_w
 
 		if (ring) {
 			struct ev_post_recv e = describe_recv(&to, wr, sges);
-			uint32_t head = ring_begin(ring);
 
-			packed_put_recv(&ring->records[head], ring_stamp(), &e);
-			ring_commit(ring, head + 1);
+			RING_PUT(ring, recv, stamp, &e);
 		}
 		if (wants & (WANT_EVENTS | WANT_UPSTREAM)) {
 			struct ev_post_recv e = describe_recv(&to, wr, sges);
@@ -263,7 +273,7 @@ static NOINLINE bool record_receives(struct receiver to, const struct ibv_recv_w
 				     NULL);
 		}
 		if (unlikely(sges > 1))
-			record_sges(to.device, wants,
+			record_sges(to.device, wants, stamp,
 				    (struct ev_post_sge){ .wr_id = wr->wr_id,
 							  .qp_num = to.qp_num,
 							  .srq = to.srq,
@@ -275,13 +285,14 @@ static NOINLINE bool record_receives(struct receiver to, const struct ibv_recv_w
 
 static ALWAYS_INLINE bool record_receive_quickly(struct receiver to, const struct ibv_recv_wr *list)
 {
-	struct packed_ring *ring = record_quick_ring(to.device);
+	struct packed_ring *ring =
+		list && !list->next && HAS_ONE_SGE(list) ? record_quick_ring(to.device) : NULL;
 	struct ev_post_recv e;
 
-	if (unlikely(!ring || !IS_ONE_WITH_ONE_SGE(list)))
+	if (unlikely(!ring))
 		return false;
 	e = describe_recv(&to, list, 1);
-	RECORD_QUICKLY(ring, packed_put_recv, &e);
+	RING_PUT(ring, recv, cpu_counter(), &e);
 	return true;
 }
 

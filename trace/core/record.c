@@ -19,8 +19,8 @@ void record_event(const struct tracked_device *device, unsigned int wants, enum 
 	}
 }
 
-void record_sges(const struct tracked_device *device, unsigned int wants, struct ev_post_sge sge,
-		 const struct ibv_sge *list, uint32_t count)
+void record_sges(const struct tracked_device *device, unsigned int wants, uint64_t stamp,
+		 struct ev_post_sge sge, const struct ibv_sge *list, uint32_t count)
 {
 	for (uint32_t i = 0; i < count; i++) {
 		struct packed_ring *ring = record_ring(device, wants);
@@ -29,12 +29,8 @@ void record_sges(const struct tracked_device *device, unsigned int wants, struct
 		sge.length = list[i].length;
 		sge.lkey = list[i].lkey;
 		sge.index = i;
-		if (ring) {
-			uint32_t head = ring_begin(ring);
-
-			packed_put_sge(&ring->records[head], ring_stamp(), &sge);
-			ring_commit(ring, head + 1);
-		}
+		if (ring)
+			RING_PUT(ring, sge, stamp, &sge);
 		record_event(device, wants, EV_POST_SGE, &sge, ring ? ALSO_PACKED : 0, NULL);
 	}
 }
@@ -53,19 +49,16 @@ void record_cq_signal(struct ibv_cq *cq, enum ev_type type, bool solicited_only)
 	unsigned int wants = device_wants(device);
 	struct packed_ring *ring = record_ring(device, wants);
 	struct ev_notify notify = { registry_id(cq, OBJECT_CQ), solicited_only };
-	struct ev_cq_event event = { notify.cq };
+	struct ev_cq_event woken = { notify.cq };
+	const void *event = type == EV_CQ_EVENT ? (void *)&woken : &notify;
 
 	record_cq_armed(cq, type == EV_REQ_NOTIFY_CQ);
 	if (ring) {
-		uint32_t head = ring_begin(ring);
-
-		packed_put_cq(&ring->records[head], ring_stamp(),
-			      type == EV_CQ_EVENT ? PACKED_CQ_EVENT : PACKED_NOTIFY, notify.cq,
-			      solicited_only);
-		ring_commit(ring, head + 1);
+		ring_commit(ring,
+			    packer_put(&ring->packer, ring_next(ring), ring_stamp(), type, event));
+		ring_leave(ring);
 	}
-	record_event(device, wants, type, type == EV_CQ_EVENT ? (void *)&event : &notify,
-		     ring ? ALSO_PACKED : 0, NULL);
+	record_event(device, wants, type, event, ring ? ALSO_PACKED : 0, NULL);
 }
 
 void record_bind(const struct tracked_device *device, const struct ev_post_send *wr,

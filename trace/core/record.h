@@ -66,8 +66,8 @@ void record_event(const struct tracked_device *device, unsigned int wants, enum 
 		  const void *event, unsigned int also, const struct ibv_qp *qp);
 
 /* The SGEs of a request that has several. `sge` has the fields that they share. */
-void record_sges(const struct tracked_device *device, unsigned int wants, struct ev_post_sge sge,
-		 const struct ibv_sge *list, uint32_t count);
+void record_sges(const struct tracked_device *device, unsigned int wants, uint64_t stamp,
+		 struct ev_post_sge sge, const struct ibv_sge *list, uint32_t count);
 
 void record_cq_armed(const struct ibv_cq *cq, bool armed);
 
@@ -84,9 +84,9 @@ void record_bind(const struct tracked_device *device, const struct ev_post_send 
 void record_fault(const struct tracked_device *device, enum ev_type type, const void *event);
 
 /*
- * The commonest calls have a fast path with no loop and no call, which takes half the instructions
- * of the general one. Returns the ring if that path may be used: only packed records are wanted,
- * and cpu_counter() can stamp them.
+ * The commonest calls have a quick path with no call, which takes half the instructions of the
+ * general one. Reserves the ring if that path may be used: only packed records are wanted, and
+ * cpu_counter() can stamp them.
  */
 static ALWAYS_INLINE struct packed_ring *record_quick_ring(const struct tracked_device *device)
 {
@@ -95,16 +95,28 @@ static ALWAYS_INLINE struct packed_ring *record_quick_ring(const struct tracked_
 	return NULL;
 }
 
-/* Appends the one record that `put`, a function of packed.h, makes of an event. */
-#define RECORD_QUICKLY(ring, put, event)                           \
-	do {                                                       \
-		uint32_t head = ring_begin(ring);                  \
-                                                                   \
-		put(&(ring)->records[head], cpu_counter(), event); \
-		ring_commit(ring, head + 1);                       \
-	} while (0)
+/* Adds an event of one of PACKER_PUT()'s kinds, unless that would take a call. Says if it did. */
+#define RECORD_QUICKLY(ring, kind, stamp, event)                                                   \
+	({                                                                                         \
+		uint32_t number;                                                                   \
+		bool found =                                                                       \
+			packer_finds(&(ring)->packer, packer_##kind##_series(event), &number);     \
+                                                                                                   \
+		if (found)                                                                         \
+			ring_commit(ring,                                                          \
+				    packer_##kind(packer_begin_in(&(ring)->packer,                 \
+								  ring_next(ring), stamp, number), \
+						  event));                                         \
+		found;                                                                             \
+	})
 
-/* Gives a ring to pack into, or NULL. */
+/* All records of one call have one stamp. */
+static ALWAYS_INLINE uint64_t record_stamp(unsigned int wants)
+{
+	return wants & WANT_PACKED ? ring_stamp() : 0;
+}
+
+/* Reserves a ring to pack into, or gives NULL. */
 static ALWAYS_INLINE struct packed_ring *record_ring(const struct tracked_device *device,
 						     unsigned int wants)
 {
@@ -112,17 +124,15 @@ static ALWAYS_INLINE struct packed_ring *record_ring(const struct tracked_device
 }
 
 /* `list` has the request's `count` SGEs, of which there is a record each if they are several. */
-static ALWAYS_INLINE void record_send(unsigned int wants, const struct tracked_device *device,
-				      const struct ibv_qp *qp, const struct ev_post_send *wr,
-				      const struct ibv_sge *list, uint32_t count)
+static ALWAYS_INLINE void record_send_at(unsigned int wants, const struct tracked_device *device,
+					 uint64_t stamp, const struct ibv_qp *qp,
+					 const struct ev_post_send *wr, const struct ibv_sge *list,
+					 uint32_t count)
 {
 	struct packed_ring *ring = record_ring(device, wants);
 
-	if (ring) {
-		uint32_t head = ring_begin(ring);
-
-		ring_commit(ring, head + packed_put_send(&ring->records[head], ring_stamp(), wr));
-	}
+	if (ring)
+		RING_PUT(ring, send, stamp, wr);
 	if (wants & (WANT_EVENTS | WANT_UPSTREAM)) {
 		/* A copy, so that `wr` can stay in registers when it is only packed. */
 		struct ev_post_send copy = *wr;
@@ -130,7 +140,14 @@ static ALWAYS_INLINE void record_send(unsigned int wants, const struct tracked_d
 		record_event(device, wants, EV_POST_SEND, &copy, ring ? ALSO_PACKED : 0, qp);
 	}
 	if (unlikely(count > 1))
-		record_sges(device, wants,
+		record_sges(device, wants, stamp,
 			    (struct ev_post_sge){ .wr_id = wr->wr_id, .qp_num = wr->qp_num }, list,
 			    count);
+}
+
+static ALWAYS_INLINE void record_send(unsigned int wants, const struct tracked_device *device,
+				      const struct ibv_qp *qp, const struct ev_post_send *wr,
+				      const struct ibv_sge *list, uint32_t count)
+{
+	record_send_at(wants, device, record_stamp(wants), qp, wr, list, count);
 }

@@ -5,10 +5,15 @@
  * together as one `batch` event.
  *
  * `head` counts the records written and `tail` those sent. The owner sends its ring when it is
- * full, and before its control and fault events, and then starts again at 0. The monitor sends
- * whatever has waited for a few milliseconds, but only moves `tail`. Both send under the ring's
- * lock. The owner blocks signals meanwhile, since a handler that called exit() would leave the
- * batch half written.
+ * full, and before its control and fault events. The monitor sends whatever has waited for a few
+ * milliseconds. Both send under the ring's lock. The owner blocks signals meanwhile, since a
+ * handler that called exit() would leave the batch half written.
+ *
+ * A record can be decoded only after all those before it in the ring, and only the owner can start
+ * the ring again. So a sender first sets `limit` to 0, which makes the owner do that before its
+ * next record. It needs no lock for it, as no sender reads a ring whose `tail` has reached `head`.
+ * If the owner was in the middle of a record, that one is left over. It is sent with the earlier
+ * ones in front of it once more, and the batch's `skip` says how many those are.
  *
  * Records are stamped with the CPU's counter where that is reliable. Each batch has a reading of
  * both the counter and the clock from before and after its records, so the reader can convert the
@@ -25,6 +30,9 @@
 
 /* How long another thread waits for a ring. Its owner may be stopped, or may be the caller. */
 #define LOCK_WAIT_NS (100 * NS_PER_MS)
+
+/* How long the owner spins while the monitor copies its ring, which is sooner done than a sleep. */
+#define COPY_WAIT_NS (10 * NS_PER_US)
 
 bool ring_uses_counter;
 
@@ -43,16 +51,27 @@ static struct clock_pair read_clocks(void)
 	return (struct clock_pair){ now, now };
 }
 
+static bool has_unsent(const struct packed_ring *ring)
+{
+	/* Pairs with the release in send_batch(): the sender has finished with the bytes. */
+	return ring_head(ring) >> 32 != atomic_load_explicit(&ring->tail, memory_order_acquire);
+}
+
 /* Under the ring's lock. */
 static void send_batch(struct packed_ring *ring)
 {
-	uint32_t head = (uint8_t)atomic_load_explicit(&ring->head.whole, memory_order_acquire);
 	uint32_t tail = ring->tail;
 	struct clock_pair now;
 	struct ev_batch batch;
+	uint64_t head;
 
-	if (head <= tail)
+	/* Acquire: the owner has set `limit` for these records, and will not set it again. */
+	if (atomic_load_explicit(&ring->head, memory_order_acquire) >> 32 == tail)
 		return;
+	atomic_store_explicit(&ring->sending, true, memory_order_relaxed);
+	atomic_store_explicit(&ring->copying, true, memory_order_relaxed);
+	ring->limit = 0;
+	head = ring->head;
 	now = read_clocks();
 	batch = (struct ev_batch){
 		.first = ring->next_number,
@@ -61,15 +80,20 @@ static void send_batch(struct packed_ring *ring)
 		.counter1 = now.counter,
 		.clock1 = now.ns,
 		.tid = ring->tid,
-		.count = head - tail,
+		.count = (head >> 32) - tail,
 		.nesting = ring->nesting,
-		.records = { &ring->records[tail], (head - tail) * sizeof(*ring->records) },
+		.skip = tail - ring->start,
+		.slots = ring->packer.used,
+		.deltas = { ring->escaped,
+			    packed_escape(ring->escaped, ring->bytes, (uint32_t)head) },
 	};
-	device_sink(ring->device)->emit(EV_BATCH, ring->device->name, &batch, 0, NULL);
+	atomic_store_explicit(&ring->tail, head >> 32, memory_order_release);
+	atomic_store_explicit(&ring->copying, false, memory_order_release);
+	device_sink(ring->device)->emit_batch(ring->device->name, &batch);
 	ring->last_pair = now;
 	ring->next_number += batch.count;
 	ring->total += batch.count;
-	atomic_store_explicit(&ring->tail, head, memory_order_relaxed);
+	atomic_store_explicit(&ring->sending, false, memory_order_release);
 }
 
 /*
@@ -95,27 +119,52 @@ static void allow_interruptions(const struct interruptions *before)
 	pthread_sigmask(SIG_SETMASK, &before->signals, NULL);
 }
 
-/* By the ring's own thread, which alone may start it again from the beginning. */
-static void empty_ring(struct packed_ring *ring)
+/* By the ring's own thread. */
+static void send_own(struct packed_ring *ring)
 {
 	struct interruptions before;
 
-	if (ring->head.busy || !ring_head(ring))
-		return;
 	hold_interruptions(&before);
 	pthread_mutex_lock(&ring->lock);
 	send_batch(ring);
-	atomic_store_explicit(&ring->head.whole, 0, memory_order_relaxed);
-	atomic_store_explicit(&ring->tail, 0, memory_order_relaxed);
 	pthread_mutex_unlock(&ring->lock);
 	allow_interruptions(&before);
+}
+
+static void wait_for_copy(const struct packed_ring *ring)
+{
+	uint64_t deadline = ring->copying ? clock_now_ns() + COPY_WAIT_NS : 0;
+
+	while (ring->copying && clock_now_ns() < deadline)
+		;
+}
+
+/* By the ring's own thread, which has entered it. */
+static void start_again(struct packed_ring *ring)
+{
+	uint64_t count = ring_head(ring) >> 32;
+
+	wait_for_copy(ring);
+	if (has_unsent(ring))
+		send_own(ring);
+	packer_reset(&ring->packer);
+	atomic_store_explicit(&ring->start, count, memory_order_relaxed);
+	atomic_store_explicit(&ring->limit, PACKED_BATCH_BYTES, memory_order_relaxed);
+	atomic_store_explicit(&ring->head, count << 32, memory_order_relaxed);
+}
+
+/* A batch that the monitor is still sending is waited for, as it must precede what comes next. */
+static void flush_own(struct packed_ring *ring)
+{
+	if (!ring_is_busy(ring) && (has_unsent(ring) || ring->sending))
+		send_own(ring);
 }
 
 static void thread_ends(void *first)
 {
 	for (struct packed_ring *ring = first, *sibling; ring; ring = sibling) {
 		sibling = ring->sibling;
-		empty_ring(ring);
+		flush_own(ring);
 		ring->owner = 0;
 	}
 }
@@ -132,8 +181,9 @@ void rings_forked(void)
 {
 	for (struct packed_ring *ring = rings; ring; ring = ring->next) {
 		pthread_mutex_init(&ring->lock, NULL);
-		ring->head.whole = 0;
-		ring->tail = 0;
+		ring->tail = ring_head(ring) >> 32;
+		ring->limit = 0;
+		ring->copying = ring->sending = false;
 		ring->total = 0;
 		ring->owner = 0;
 	}
@@ -147,7 +197,7 @@ static struct packed_ring *claim_ring(const struct tracked_device *device)
 	struct packed_ring *ring;
 
 	for (ring = rings; ring; ring = ring->next)
-		if (ring->device == device && !ring->head.busy &&
+		if (ring->device == device && !ring_is_busy(ring) &&
 		    atomic_compare_exchange_strong(&ring->owner, &(uintptr_t){ 0 }, ring_thread()))
 			return ring;
 	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
@@ -172,7 +222,7 @@ static struct packed_ring *find_ring(const struct tracked_device *device, unsign
 	/* The latest comes first. */
 	for (struct packed_ring *ring = pthread_getspecific(ring_key); ring; ring = ring->sibling) {
 		*count += ring->device == device;
-		if (ring->device == device && !ring->head.busy)
+		if (ring->device == device && !ring_is_busy(ring))
 			found = ring;
 	}
 	return found;
@@ -218,10 +268,12 @@ struct packed_ring *ring_make_room(const struct tracked_device *device)
 	int saved = errno;
 	struct packed_ring *ring = find_ring(device, &count) ?: find_or_add_ring(device), *listed;
 
-	if (!ring)
+	if (ring)
+		ring_enter(ring);
+	else
 		device_sink(device)->drop_record();
-	else if (!ring_is_ready(ring))
-		empty_ring(ring);
+	if (ring && !ring_has_room(ring))
+		start_again(ring);
 	errno = saved;
 	if (!ring || ring->nesting)
 		return ring;
@@ -235,7 +287,7 @@ struct packed_ring *ring_make_room(const struct tracked_device *device)
 void rings_flush_thread(void)
 {
 	for (struct packed_ring *ring = pthread_getspecific(ring_key); ring; ring = ring->sibling)
-		empty_ring(ring);
+		flush_own(ring);
 }
 
 void rings_flush_all(void)
@@ -243,7 +295,7 @@ void rings_flush_all(void)
 	for (struct packed_ring *ring = rings; ring; ring = ring->next) {
 		struct timespec deadline;
 
-		if (ring_head(ring) == atomic_load_explicit(&ring->tail, memory_order_relaxed))
+		if (!has_unsent(ring) && !ring->sending)
 			continue;
 		clock_gettime(CLOCK_REALTIME, &deadline);
 		deadline.tv_nsec += LOCK_WAIT_NS;

@@ -5,34 +5,16 @@
  * takes the ring's lock.
  *
  * A signal handler may post while its thread is in the middle of a record. So a ring is marked as
- * busy from ring_begin() to ring_commit(), and a handler that finds it so gets another ring, whose
- * `nesting` is one higher and whose records are numbered by themselves. The mark is a byte of
- * `head`: the test for room also sees it, and the commit also clears it.
+ * busy from ring_reserve() to ring_leave(), and a handler that finds it so gets another ring, whose
+ * `nesting` is one higher and whose records are numbered by themselves.
  */
 #pragma once
 
 #include <pthread.h>
 
-#include "format/events/packed.h"
+#include "format/events/packer.h"
 #include "trace/core/providers.h"
 #include "util/clock.h"
-
-/*
- * Room beyond a full batch: a signal handler may add records between the test for room and
- * ring_begin(), and so may each handler that interrupts it.
- */
-#define RING_SPARE_RECORDS 32
-
-union ring_head {
-	_Atomic(uint16_t) whole;
-	struct {
-#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-		_Atomic(uint8_t) count, busy;
-#else
-		_Atomic(uint8_t) busy, count;
-#endif
-	};
-};
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each part has its own cache lines */
 struct packed_ring {
@@ -40,12 +22,20 @@ struct packed_ring {
 	_Atomic(uintptr_t) owner; /* its ring_thread(), or 0 */
 	const struct tracked_device *device;
 	struct packed_ring *sibling; /* the thread's next ring */
-	union ring_head head; /* records written; it goes back to 0 under the lock */
+	/* How many records it has ever had, modulo 2^32, and below that the bytes in use. */
+	_Atomic(uint64_t) head;
+	_Atomic(uint32_t) limit; /* no record begins here or beyond; 0 once a batch has been sent */
+	_Atomic(uint32_t) start; /* how many records came before those in `bytes` */
+	atomic_bool busy;
 	uint8_t nesting;
+	struct packer packer;
+	uint8_t bytes[PACKED_BATCH_ROOM];
 
 	/* Under `lock`. */
 	_Alignas(64) pthread_mutex_t lock;
-	_Atomic(uint32_t) tail; /* records sent */
+	_Atomic(uint32_t)
+		tail; /* records that have been copied for sending, counted as in `head` */
+	atomic_bool copying, sending; /* the first part of send_batch(), and the whole of it */
 	uint32_t tid;
 	uint64_t next_number;
 	struct clock_pair last_pair;
@@ -53,7 +43,7 @@ struct packed_ring {
 	_Atomic(uint64_t) total; /* records sent, by whichever threads have owned it */
 	struct packed_ring *next; /* of all rings, which are reused and never freed */
 
-	_Alignas(64) struct packed_record records[PACKED_BATCH_RECORDS + RING_SPARE_RECORDS];
+	uint8_t escaped[PACKED_ESCAPED_ROOM]; /* under `lock` */
 };
 
 extern HIDDEN bool ring_uses_counter;
@@ -63,7 +53,7 @@ void rings_init(void);
 void rings_forked(void);
 
 /* The slow path of ring_reserve(). */
-__attribute__((cold)) struct packed_ring *ring_make_room(const struct tracked_device *device);
+struct packed_ring *ring_make_room(const struct tracked_device *device);
 
 /* These keep errno. */
 void rings_flush_thread(void);
@@ -76,16 +66,32 @@ static ALWAYS_INLINE uint64_t ring_stamp(void)
 	return likely(ring_uses_counter) ? cpu_counter() : clock_now_ns();
 }
 
-static ALWAYS_INLINE uint32_t ring_head(const struct packed_ring *ring)
+static ALWAYS_INLINE uint64_t ring_head(const struct packed_ring *ring)
 {
-	return atomic_load_explicit(&ring->head.count, memory_order_relaxed);
+	return atomic_load_explicit(&ring->head, memory_order_relaxed);
 }
 
-/* Whether it has room for two records, and is not busy. */
-static ALWAYS_INLINE bool ring_is_ready(const struct packed_ring *ring)
+static ALWAYS_INLINE bool ring_is_busy(const struct packed_ring *ring)
 {
-	return atomic_load_explicit(&ring->head.whole, memory_order_relaxed) <=
-	       PACKED_BATCH_RECORDS - 2;
+	return atomic_load_explicit(&ring->busy, memory_order_relaxed);
+}
+
+static ALWAYS_INLINE void ring_enter(struct packed_ring *ring)
+{
+	atomic_store_explicit(&ring->busy, true, memory_order_relaxed);
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
+static ALWAYS_INLINE void ring_leave(struct packed_ring *ring)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+	atomic_store_explicit(&ring->busy, false, memory_order_relaxed);
+}
+
+static ALWAYS_INLINE bool ring_has_room(const struct packed_ring *ring)
+{
+	return likely((uint32_t)ring_head(ring) <
+		      atomic_load_explicit(&ring->limit, memory_order_relaxed));
 }
 
 /*
@@ -107,36 +113,48 @@ ring_cache_slot(const struct tracked_device *device)
 	return &device->rings[ring_thread() * 0x9e3779b97f4a7c15ULL >> (64 - DEVICE_RING_BITS)];
 }
 
-/* This thread's ring, if it is ready and is found with no call. */
+/* As ring_reserve(), but gives NULL where that would take a call. */
 static ALWAYS_INLINE struct packed_ring *ring_cached(const struct tracked_device *device)
 {
 	/* Acquire, as it may be another thread's. Only this thread makes itself an owner. */
 	struct packed_ring *ring =
 		atomic_load_explicit(ring_cache_slot(device), memory_order_acquire);
 
-	if (likely(ring &&
-		   atomic_load_explicit(&ring->owner, memory_order_relaxed) == ring_thread() &&
-		   ring_is_ready(ring)))
+	if (unlikely(!ring ||
+		     atomic_load_explicit(&ring->owner, memory_order_relaxed) != ring_thread() ||
+		     ring_is_busy(ring)))
+		return NULL;
+	ring_enter(ring);
+	if (ring_has_room(ring))
 		return ring;
+	ring_leave(ring);
 	return NULL;
 }
 
-/* This thread's ring, emptied or made if need be; NULL when out of memory. */
+/* This thread's ring, with room for a record; NULL when out of memory. ring_leave() must follow. */
 static ALWAYS_INLINE struct packed_ring *ring_reserve(const struct tracked_device *device)
 {
 	return ring_cached(device) ?: ring_make_room(device);
 }
 
-/* Returns the index of the next record. ring_commit() must follow. */
-static ALWAYS_INLINE uint32_t ring_begin(struct packed_ring *ring)
+/* Where the next record goes. */
+static ALWAYS_INLINE uint8_t *ring_next(struct packed_ring *ring)
 {
-	atomic_store_explicit(&ring->head.busy, 1, memory_order_relaxed);
-	atomic_signal_fence(memory_order_seq_cst);
-	return ring_head(ring);
+	return ring->bytes + (uint32_t)ring_head(ring);
 }
 
-static ALWAYS_INLINE void ring_commit(struct packed_ring *ring, uint32_t head)
+/* Adds the one record that has been written up to `end`. */
+static ALWAYS_INLINE void ring_commit(struct packed_ring *ring, const uint8_t *end)
 {
 	/* Pairs with the acquire in send_batch(): the monitor sees whole records. */
-	atomic_store_explicit(&ring->head.whole, head, memory_order_release);
+	atomic_store_explicit(&ring->head, (ring_head(ring) | UINT32_MAX) + 1 + (end - ring->bytes),
+			      memory_order_release);
 }
+
+/* Adds an event of one of PACKER_PUT()'s kinds to a reserved ring, and leaves the ring. */
+#define RING_PUT(ring, kind, stamp, event)                                                     \
+	do {                                                                                   \
+		ring_commit(ring,                                                              \
+			    PACKER_PUT(kind, &(ring)->packer, ring_next(ring), stamp, event)); \
+		ring_leave(ring);                                                              \
+	} while (0)

@@ -16,12 +16,12 @@
 /* An upgrade can put a newer trace library beside a core that is already running. */
 struct sink_version {
 	char release[24];
-	uint32_t event_types;
+	uint16_t event_types, format;
 	uint32_t event_size;
 };
 
 /* clang-format off */
-#define SINK_VERSION { IBVTRACE_VERSION, EV_TYPES, sizeof(union ev_any) }
+#define SINK_VERSION { IBVTRACE_VERSION, EV_TYPES, EV_FORMAT, sizeof(union ev_any) }
 /* clang-format on */
 
 /* What recordings want, in the terms that decide how the data path is wrapped. */
@@ -64,6 +64,8 @@ struct sink {
 
 	void (*emit)(enum ev_type type, const char *dev, const void *event, unsigned int also,
 		     const void *session);
+	/* Sets its `check`, which covers the PID under which it is written. */
+	void (*emit_batch)(const char *dev, struct ev_batch *batch);
 	void (*emit_upstream)(enum ev_type type, const char *dev, const void *event,
 			      const struct ev_state_qp *qp);
 	/* A packed record could not be kept. */

@@ -18,7 +18,8 @@
 /* For more, glibc's memcpy() uses `rep movsb`, which on AMD is slow to an unaligned place. */
 #define BLOB_PIECE 2048U
 
-/* The event's bytes, made once for all listeners. A blob is always the last field. */
+/* The event's bytes, made once for all listeners. Only the last field can be a blob with content.
+ */
 struct probe_firing {
 	const struct probe_call *call;
 	struct ev_blob blob;
@@ -67,6 +68,8 @@ static void serialise(struct probe_firing *firing)
 		} else if (step->kind == STEP_GID) {
 			inet_ntop(AF_INET6, from, to, INET6_ADDRSTRLEN);
 			to += strlen(to) + 1;
+		} else if (step[1].kind != STEP_END) {
+			*to++ = '\0';
 		} else {
 			memcpy(&firing->blob, from, sizeof(firing->blob));
 		}
@@ -87,7 +90,7 @@ static size_t push_field(char **stack, const char *bytes, enum ev_field_type typ
 	} value;
 
 	if (type == EV_FIELD_BLOB)
-		return 0;
+		return 1;
 	if (type == EV_FIELD_STRING || type == EV_FIELD_GID) {
 		*stack = mempcpy(*stack, &bytes, sizeof(bytes));
 		return strlen(bytes) + 1;

@@ -11,6 +11,7 @@
 #include <lttng/tracepoint.h>
 
 #include "abi/lttng_ust/tracer.h"
+#include "format/events/packed.h"
 #include "trace/lttng/provider.h"
 #include "trace/lttng/tally.h"
 #include "trace/lttng/writer_private.h"
@@ -150,6 +151,12 @@ static void sink_emit(enum ev_type type, const char *dev, const void *event, uns
 	});
 }
 
+static void sink_emit_batch(const char *dev, struct ev_batch *batch)
+{
+	batch->check = packed_check(batch, writer.process.pid, writer.process.pid_ns, dev);
+	sink_emit(EV_BATCH, dev, batch, 0, NULL);
+}
+
 void provider_emit(enum ev_type type, const char *dev, const void *event)
 {
 	sink_emit(type, dev, event, 0, NULL);
@@ -199,6 +206,7 @@ EXPORT const struct sink ibvtrace_sink = {
 	.start = sink_start,
 	.poll = sink_poll,
 	.emit = sink_emit,
+	.emit_batch = sink_emit_batch,
 	.emit_upstream = sink_emit_upstream,
 	.drop_record = sink_drop_record,
 	.finish = sink_finish,

@@ -19,7 +19,8 @@ static void names_are_unique_and_every_event_fits_the_writer(void **state)
 			size_t size = ev_field_size(fields[i].type);
 
 			assert_true(fields[i].offset + size <= ev_infos[type].size);
-			assert_true(fields[i].type != EV_FIELD_BLOB || i == count - 1);
+			assert_true(fields[i].type != EV_FIELD_BLOB || i == count - 1 ||
+				    (type == EV_BATCH && !strcmp(fields[i].name, "records")));
 			assert_true(strlen(fields[i].name) < sizeof(fields[i].name) - 1);
 			assert_string_not_equal(fields[i].name, "pid");
 			assert_string_not_equal(fields[i].name, "pid_ns");

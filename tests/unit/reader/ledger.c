@@ -9,14 +9,18 @@
 
 #include "analyze/reader/losses.h"
 #include "analyze/reader/reader.h"
-#include "format/events/packed.h"
+#include "tests/reader/batches.h"
 
 #define ROOM (96 << 20)
 #define MS ((int64_t)NS_PER_MS)
 
 static const struct event_source source = { "a", "rxe", "rxe0", 71 };
 
+static int format;
+
 static struct rig {
+	struct batch_maker maker;
+	struct event batch;
 	char *frames;
 	struct frame_queue queue;
 	struct delivery delivery;
@@ -31,7 +35,7 @@ static struct rig {
 
 static int set_up(void **state)
 {
-	rig = (struct rig){ malloc(ROOM) };
+	rig = (struct rig){ .frames = malloc(ROOM) };
 	rig.queue = (struct frame_queue){ .at = rig.frames, .end = rig.frames + ROOM };
 	rig.delivery = (struct delivery){ &rig.queue, READER_ALL };
 	rig.window = (struct window){ &rig.delivery, 2 * NS_PER_S };
@@ -61,24 +65,29 @@ static void add(int64_t time, enum ev_type type, union ev_any as)
 		losses_add_event(&rig.losses, &(struct event){ time, &source, type, as }, 0), 0);
 }
 
-static void add_records(int64_t time, uint32_t tid, uint64_t first, const void *records,
-			size_t count)
+static void pack(int64_t stamp, enum ev_type type, union ev_any as)
 {
-	add(time, EV_BATCH,
-	    (union ev_any){
-		    .batch = { first, 0, 0, 1 << 30, 1 << 30, tid, count,
-			       .records = { records, count * sizeof(struct packed_record) } } });
+	batch_add(&rig.maker, &rig.batch.as.batch, format, stamp, type, &as);
+}
+
+/* Adds what has been packed. */
+static void add_batch(int64_t time, uint32_t tid, uint64_t first)
+{
+	rig.batch.source = &source;
+	rig.batch.as.batch =
+		(struct ev_batch){ first, 0, 0, 1 << 30, 1 << 30, tid, rig.batch.as.batch.count };
+	batch_finish(&rig.maker, &rig.batch);
+	add(time, EV_BATCH, rig.batch.as);
+	rig.batch.as.batch.count = 0;
 }
 
 /* Sends stamped from `stamp` on, `step` apart, each with its stamp as its wr_id. */
 static void add_sends(int64_t time, uint32_t tid, uint64_t first, size_t count, int64_t stamp,
 		      int step)
 {
-	struct packed_record records[PACKED_BATCH_RECORDS];
-
 	for (size_t i = 0; i < count; i++, stamp += step)
-		packed_put_send(&records[i], stamp, &(struct ev_post_send){ .wr_id = stamp });
-	add_records(time, tid, first, records, count);
+		pack(stamp, EV_POST_SEND, (union ev_any){ .post_send = { .wr_id = stamp } });
+	add_batch(time, tid, first);
 }
 
 static void lose(int64_t time, uint64_t count, unsigned int classes)
@@ -130,7 +139,7 @@ static void threads_are_merged_at_their_true_times(void **state)
 	/* More than the window holds when it is patient, so it must also hurry. */
 	for (int64_t now = MS; total < 350000; now += 20000) {
 		uint32_t tid = nrand48(seed) % ARRAY_SIZE(threads);
-		size_t count = 1 + nrand48(seed) % PACKED_BATCH_RECORDS;
+		size_t count = 1 + nrand48(seed) % FORMAT1_BATCH_RECORDS;
 		int64_t since =
 			threads[tid].since > now - 10 * MS ? threads[tid].since : now - 10 * MS;
 
@@ -256,14 +265,14 @@ static void a_repeated_batch_counts_once_and_a_reused_tid_anew(void **state)
 static void alike_failures_count_once_each_whichever_copies_survive(void **state)
 {
 	struct ev_completion flush = { .qp_num = 17, .status = 5 }, echo = flush;
-	struct packed_record record;
 	uint64_t packed = 0;
 
 	echo.echo = 1;
 	for (int64_t i = 0, time = 100; i < 50; i++, time += 100) {
-		packed_put_completion(&record, time, &flush);
-		if (i % 3)
-			add_records(time + 1, 1, packed++, &record, 1);
+		if (i % 3) {
+			pack(time, EV_COMPLETION, (union ev_any){ .completion = flush });
+			add_batch(time + 1, 1, packed++);
+		}
 		if (i % 2)
 			add(time + 2, EV_COMPLETION, (union ev_any){ .completion = echo });
 		add(time + 3, EV_COMPLETION_ERROR, (union ev_any){ .completion = echo });
@@ -309,6 +318,9 @@ int main(void)
 		TEST(alike_failures_count_once_each_whichever_copies_survive),
 		TEST(a_storm_of_failures_takes_bounded_memory),
 	};
+	int failed = 0;
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	for (format = 1; format <= EV_FORMAT; format++)
+		failed += cmocka_run_group_tests(tests, NULL, NULL);
+	return failed;
 }

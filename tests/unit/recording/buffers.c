@@ -59,8 +59,7 @@ static void check_plan(const struct buffer_shape plan[CHANNELS],
 	assert_true(plan[CHANNEL_CONTROL].packets);
 	assert_int_equal(!!plan[CHANNEL_STATE].packets, options->ring);
 	if (options->detail == DETAIL_PACKED)
-		assert_true(plan[CHANNEL_DATA].packet_bytes >
-			    PACKED_BATCH_RECORDS * sizeof(struct packed_record));
+		assert_true(plan[CHANNEL_DATA].packet_bytes > 2 * PACKED_ESCAPED_ROOM);
 }
 
 /* A size is kept to and mostly used, or refused with one that works. */
