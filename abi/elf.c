@@ -227,26 +227,39 @@ bool elf_is_imported(const char *symbol)
 	return search.count;
 }
 
-bool elf_write(struct elf_slot slot, void *value)
+static void *page_of(struct elf_slot slot)
+{
+	return (void *)((uintptr_t)slot.address & ~((uintptr_t)getpagesize() - 1));
+}
+
+bool elf_write_all(const struct elf_slot *slots, void *const *values, int count)
 {
 	/* The PID of whoever is changing a protection, so that a fork() cannot inherit the lock. */
 	static _Atomic(pid_t) writer;
-	size_t page_size = getpagesize();
-	void *page = (void *)((uintptr_t)slot.address & ~(page_size - 1));
 	pid_t self = getpid();
-	bool writable;
+	int done = 0;
 
 	while (atomic_exchange(&writer, self) == self)
 		sched_yield();
-	writable = !slot.read_only || !mprotect(page, page_size, PROT_READ | PROT_WRITE);
-	if (writable) {
+	while (done < count) {
+		const bool read_only = slots[done].read_only;
+		void *page = page_of(slots[done]);
+
+		if (read_only && mprotect(page, getpagesize(), PROT_READ | PROT_WRITE))
+			break;
 		/* Release: whoever calls the new function finds ready what it needs. */
-		__atomic_store_n(slot.address, value, __ATOMIC_RELEASE);
-		if (slot.read_only)
-			mprotect(page, page_size, PROT_READ);
+		for (; done < count && page_of(slots[done]) == page; done++)
+			__atomic_store_n(slots[done].address, values[done], __ATOMIC_RELEASE);
+		if (read_only)
+			mprotect(page, getpagesize(), PROT_READ);
 	}
 	writer = 0;
-	return writable;
+	return done == count;
+}
+
+bool elf_write(struct elf_slot slot, void *value)
+{
+	return elf_write_all(&slot, &value, 1);
 }
 
 struct array_search {

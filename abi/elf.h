@@ -33,6 +33,9 @@ bool elf_is_imported(const char *symbol);
 /* Leaves the page's protection as it was. Returns success. */
 bool elf_write(struct elf_slot slot, void *value);
 
+/* The same with far fewer system calls, for slots that share pages. It stops at a failure. */
+bool elf_write_all(const struct elf_slot *slots, void *const *values, int count);
+
 /*
  * Lists the constructors or the destructors of the object that holds `address`, and returns how
  * many: all of them, or none if they do not fit.

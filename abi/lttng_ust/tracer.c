@@ -27,6 +27,7 @@
 
 #include "abi/elf.h"
 #include "abi/lttng_ust/libc_calls.h"
+#include "abi/lttng_ust/library_list.h"
 #include "abi/lttng_ust/readers.h"
 #include "util/debug.h"
 
@@ -42,7 +43,7 @@ typedef void (*constructor_fn)(int argc, char **argv, char **envp);
 
 static struct elf_slot slots[MAX_INIT_FINI];
 static void *constructors[MAX_INIT_FINI];
-static int constructor_count;
+static int replaced; /* how many of those, from the first on */
 static bool put_off; /* lttng-ust came with this library, and its constructors are still to run */
 static bool started_before; /* this library was loaded */
 static bool is_foreign, is_ours; /* neither, if it was started by some other library */
@@ -62,6 +63,15 @@ static void do_nothing(void)
 {
 }
 
+static bool replace_all(const struct elf_slot *array, int count, void (*stand_in)(void))
+{
+	void *values[MAX_INIT_FINI];
+
+	for (int i = 0; i < count; i++)
+		values[i] = stand_in;
+	return elf_write_all(array, values, count);
+}
+
 /*
  * lttng-ust's constructor starts threads and waits for them. Inside dlopen() it would hold the
  * dynamic linker's lock meanwhile, and the process would deadlock if any preloaded library
@@ -72,13 +82,14 @@ static void do_nothing(void)
  */
 __attribute__((constructor)) static void put_off_constructors(void)
 {
+	int count = elf_find_init_fini(lttng_ust_before_fork, false, slots, MAX_INIT_FINI);
+
 	started_before = has_started();
-	constructor_count = elf_find_init_fini(lttng_ust_before_fork, false, slots, MAX_INIT_FINI);
-	for (int i = 0; i < constructor_count; i++) {
+	for (int i = 0; i < count; i++)
 		constructors[i] = *slots[i].address;
-		if (!elf_write(slots[i], note_put_off))
-			constructors[i] = NULL;
-	}
+	replace_all(slots, count, note_put_off);
+	for (int i = 0; i < count; i++)
+		replaced += *slots[i].address != constructors[i];
 }
 
 /* Not dlopen(), which leads back here. */
@@ -103,11 +114,8 @@ static bool skip_destructors(void)
 {
 	struct elf_slot destructors[MAX_INIT_FINI];
 	int count = elf_find_init_fini(lttng_ust_before_fork, true, destructors, MAX_INIT_FINI);
-	int skipped = 0;
 
-	for (int i = 0; i < count; i++)
-		skipped += elf_write(destructors[i], do_nothing);
-	return count && skipped == count;
+	return count && replace_all(destructors, count, do_nothing);
 }
 
 static void tracer_abandon(void)
@@ -131,18 +139,16 @@ static bool take_over(const struct tracer_host *core)
 	missing = libc_calls_redirect(lttng_ust_before_fork, core);
 	if (missing)
 		debug_stand_down(DIFFERS "its calls to %s cannot be redirected", missing);
+	else
+		library_list_put_off(lttng_ust_before_fork);
 	return !missing;
 }
 
 static void run_constructors(void)
 {
-	for (int i = 0; i < constructor_count; i++) {
-		if (!constructors[i])
-			continue;
-		elf_write(slots[i], constructors[i]);
-		if (put_off)
-			((constructor_fn)constructors[i])(0, (char *[]){ NULL }, environ);
-	}
+	elf_write_all(slots, constructors, replaced);
+	for (int i = 0; put_off && i < replaced; i++)
+		((constructor_fn)constructors[i])(0, (char *[]){ NULL }, environ);
 	put_off = false;
 }
 

@@ -25,7 +25,9 @@
 #include "trace/core/hook.h"
 #include "trace/core/lifecycle.h"
 #include "trace/core/pending.h"
+#include "trace/core/recorder.h"
 #include "trace/core/ring.h"
+#include "trace/core/stack.h"
 #include "util/clock.h"
 #include "util/debug.h"
 #include "util/text.h"
@@ -71,17 +73,23 @@ static bool only_asks(const struct ucma_command *command)
 	return command->verb == UCMA_GET_EVENT || command->verb == UCMA_QUERY;
 }
 
+static void open_library(void *unused)
+{
+	const struct tracked_device *opened = providers_open_device(library, "");
+
+	if (opened)
+		device = opened;
+}
+
 /* Loads the trace library, or in a child restarts the tracer. */
 static void attach(void)
 {
 	static _Atomic(unsigned int) generation;
-	const struct tracked_device *opened;
 
 	if (generation == lifecycle_generation || !library)
 		return;
-	opened = providers_open_device(library, "");
-	if (opened)
-		device = opened;
+	if (!stack_call(open_library, NULL))
+		recorder_report_untraced();
 	generation = lifecycle_generation;
 }
 

@@ -42,7 +42,7 @@ void providers_set_loader(const void *loader)
 	static atomic_bool tried;
 
 	if (loader && !tried)
-		tried = stack_call(find_trace_folder, (void *)loader);
+		tried = stack_call_briefly(find_trace_folder, (void *)loader);
 }
 
 static bool has_word(const char *words, const char *word)
@@ -154,28 +154,20 @@ static const struct sink *load_sink(const struct provider *provider, const char 
 	return sink;
 }
 
-struct opening {
-	const void *code;
-	const char *name;
-	struct tracked_device *device;
-};
-
-static void open_device(void *argument)
+struct tracked_device *providers_open_device(const void *code, const char *name)
 {
-	struct opening *opening = argument;
 	struct provider *provider = NULL;
 	struct tracked_device *device = NULL;
 	Dl_info library;
 
-	if (dladdr(opening->code, &library)) {
+	if (dladdr(code, &library)) {
 		core_lock();
 		provider = find_provider(&library);
-		device = provider ? find_device(provider, opening->name) : NULL;
+		device = provider ? find_device(provider, name) : NULL;
 		core_unlock();
 	}
-	opening->device = device;
 	if (!device) {
-		debug_stand_down("cannot note the provider of %s", opening->name);
+		debug_stand_down("cannot note the provider of %s", name);
 	} else if (lifecycle_begin_setup()) {
 		const struct sink *sink =
 			provider->tried ? NULL : load_sink(provider, library.dli_fname);
@@ -188,13 +180,5 @@ static void open_device(void *argument)
 	}
 	if (!device || !device_wants(device))
 		recorder_report_untraced();
-}
-
-struct tracked_device *providers_open_device(const void *code, const char *name)
-{
-	struct opening opening = { code, name };
-
-	if (!stack_call(open_device, &opening))
-		recorder_report_untraced();
-	return opening.device;
+	return device;
 }

@@ -41,7 +41,8 @@ void providers_set_loader(const void *loader);
 
 /*
  * Finds or adds a device of the provider that holds the address `code`, and loads the provider's
- * trace library the first time. Call it without the lock. Returns NULL when out of memory.
+ * trace library the first time. Call it through stack_call(), and without the lock. Returns NULL
+ * when out of memory.
  */
 struct tracked_device *providers_open_device(const void *code, const char *name);
 

@@ -21,24 +21,22 @@ extern void __sanitizer_print_stack_trace(void) __attribute__((weak));
 /* At the top of the mapping, above the stack. */
 struct work {
 	ucontext_t caller, callee;
-	sigset_t handled;
+	sigset_t blocked;
 	void (*function)(void *);
 	void *argument;
 };
 
-/*
- * Only signals with a handler are blocked, so that Ctrl-C still ends a program that waits for a
- * daemon here. The signals of faults are never blocked.
- */
-static void find_handled_signals(sigset_t *set)
+/* The signals of faults are never blocked. */
+static void choose_signals(sigset_t *set, bool only_handled)
 {
 	struct sigaction action;
 
 	sigemptyset(set);
 	for (int signal = 1; signal < NSIG; signal++)
 		if (signal != SIGSEGV && signal != SIGBUS && signal != SIGSYS &&
-		    !sigaction(signal, NULL, &action) && action.sa_handler != SIG_DFL &&
-		    action.sa_handler != SIG_IGN)
+		    (!only_handled ||
+		     (!sigaction(signal, NULL, &action) && action.sa_handler != SIG_DFL &&
+		      action.sa_handler != SIG_IGN)))
 			sigaddset(set, signal);
 }
 
@@ -62,7 +60,7 @@ static void switch_stacks(struct work *work, char *bottom)
 	swapcontext(&work->caller, &work->callee);
 }
 
-bool stack_call(void (*function)(void *), void *argument)
+static bool call_on_new_stack(void (*function)(void *), void *argument, bool only_handled)
 {
 	char *mapping = mmap(NULL, MAPPING_SIZE, PROT_READ | PROT_WRITE,
 			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
@@ -77,8 +75,8 @@ bool stack_call(void (*function)(void *), void *argument)
 	work = (struct work *)(mapping + MAPPING_SIZE) - 1;
 	work->function = function;
 	work->argument = argument;
-	find_handled_signals(&work->handled);
-	pthread_sigmask(SIG_BLOCK, &work->handled, &before);
+	choose_signals(&work->blocked, only_handled);
+	pthread_sigmask(SIG_BLOCK, &work->blocked, &before);
 	if (__sanitizer_print_stack_trace)
 		function(argument);
 	else
@@ -86,4 +84,15 @@ bool stack_call(void (*function)(void *), void *argument)
 	munmap(mapping, MAPPING_SIZE);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return true;
+}
+
+/* Ctrl-C must still end a program that waits for a daemon here. */
+bool stack_call(void (*function)(void *), void *argument)
+{
+	return call_on_new_stack(function, argument, true);
+}
+
+bool stack_call_briefly(void (*function)(void *), void *argument)
+{
+	return call_on_new_stack(function, argument, false);
 }

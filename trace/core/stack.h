@@ -10,3 +10,7 @@
  * it, when out of memory.
  */
 bool stack_call(void (*function)(void *), void *argument);
+
+/* For work that waits for no daemon. Ctrl-C waits too, which saves a system call for each signal.
+ */
+bool stack_call_briefly(void (*function)(void *), void *argument);
