@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
  * Takes the objects of kernel devices from the tracer's registry (format/tracer_root.h). It knows
- * exactly which are alive, where the rings of DevX are, and what the program has set.
+ * exactly which are alive, where the rings of DevX are, and what the program has set. MRs may also
+ * wait outside it (format/deferred_tables.h).
  */
+#include <sys/param.h>
+
 #include "abi/verbs_abi.h"
+#include "format/deferred_tables.h"
 #include "format/tracer_root.h"
 #include "inspect/memory/target.h"
 
@@ -18,6 +22,13 @@ struct registry_entry {
 };
 
 typedef ARRAY(struct registry_entry) registry_entries;
+
+struct deferred_mr {
+	uint64_t verbs, owner;
+	struct ev_mr state;
+};
+
+typedef ARRAY(struct deferred_mr) deferred_mrs;
 
 #define OFFSET(name) (target->tracer.fields[TRACER_##name].offset)
 #define GET(base, name, object) REMOTE_GET(&target->remote, (base) + OFFSET(name), object)
@@ -35,6 +46,9 @@ bool registry_open(struct target *target)
 			 target->tracer.fields[i].offset + sizes[i] <= MAX_ENTRY_START);
 	if (!sound)
 		target->tracer.contexts = NULL;
+	else
+		target->deferred_root =
+			remote_find_root(&target->remote, VERBS_ADOPT_LIBRARY, DEFERRED_ROOT_MAGIC);
 	return sound;
 }
 
@@ -91,26 +105,99 @@ static void add_object(struct target *target, enum target_kind kind, uint64_t co
 	target->out_of_memory |= !object;
 }
 
-static void take_mr(struct target *target, uint64_t context, const struct registry_entry *entry)
+static void add_mr(struct target *target, uint64_t context, uint64_t address, struct ev_mr state)
 {
 	struct ibv_mr verbs;
 	struct look_mr mr;
-	struct ev_mr state;
 
-	if (!GET(entry->address, MR, &state) || !state.mr ||
-	    !REMOTE_GET(&target->remote, entry->verbs, &verbs))
+	if (!state.mr || !REMOTE_GET(&target->remote, address, &verbs))
 		return;
 	if (state.kind == EV_MR_DEVX || state.kind == EV_MR_UMR)
 		verbs = (struct ibv_mr){ (void *)(uintptr_t)context, .handle = EV_UNKNOWN };
-	if ((uintptr_t)verbs.context != context ||
-	    !target_first_visit(target, TARGET_MR, entry->verbs))
+	if ((uintptr_t)verbs.context != context || !target_first_visit(target, TARGET_MR, address))
 		return;
-	mr = describe_mr(target, entry->verbs, &verbs);
+	mr = describe_mr(target, address, &verbs);
 	state.mr = mr.state.mr;
 	state.pd = mr.state.pd;
 	mr.state = state;
 	mr.has_access = state.kind != EV_MR_UMR && state.kind != EV_MR_IMPORTED;
 	TARGET_ADD(target, mrs, mr);
+}
+
+static void take_mr(struct target *target, uint64_t context, const struct registry_entry *entry)
+{
+	struct ev_mr state;
+
+	if (GET(entry->address, MR, &state))
+		add_mr(target, context, entry->verbs, state);
+}
+
+/* The key is read again, as the slot may have gone to another MR meanwhile. */
+static void read_deferred_mr(struct target *target, uintptr_t key, uint64_t key_at,
+			     uint64_t entry_at, deferred_mrs *mrs)
+{
+	struct deferred_entry entry;
+	struct deferred_mr *mr;
+	uintptr_t again;
+
+	if (key <= DEFERRED_FLAGS || key & DEFERRED_DYING ||
+	    !REMOTE_GET(&target->remote, entry_at, &entry) ||
+	    !REMOTE_GET(&target->remote, key_at, &again) ||
+	    (again ^ key) & ~(uintptr_t)DEFERRED_HELD)
+		return;
+	mr = array_add(mrs);
+	if (mr)
+		*mr = (struct deferred_mr){ key & ~(uintptr_t)DEFERRED_FLAGS,
+					    (uintptr_t)entry.context, entry.mr };
+	target->out_of_memory |= !mr;
+}
+
+/* Page by page, because one that has never held a key is not resident. */
+static void read_deferred_level(struct target *target, uint64_t level, size_t slots,
+				deferred_mrs *mrs)
+{
+	uintptr_t keys[512];
+	const uint64_t entries = level + slots * sizeof(*keys);
+
+	for (size_t first = 0, count; first < slots; first += count) {
+		const uint64_t at = level + first * sizeof(*keys);
+
+		count = MIN(slots - first,
+			    ARRAY_SIZE(keys) - at / sizeof(*keys) % ARRAY_SIZE(keys));
+		if (!remote_read(&target->remote, at, keys, count * sizeof(*keys)))
+			continue;
+		for (size_t i = 0; i < count; i++)
+			read_deferred_mr(target, keys[i], at + i * sizeof(*keys),
+					 entries + (first + i) * sizeof(struct deferred_entry),
+					 mrs);
+	}
+}
+
+static int oldest_first(const void *one, const void *other)
+{
+	const struct deferred_mr *a = one, *b = other;
+
+	return (a->state.mr > b->state.mr) - (a->state.mr < b->state.mr);
+}
+
+static deferred_mrs read_deferred_mrs(struct target *target)
+{
+	struct deferred_root root;
+	deferred_mrs mrs = {};
+
+	if (!target->deferred_root)
+		return mrs;
+	if (!REMOTE_GET(&target->remote, target->deferred_root, &root) ||
+	    root.entry_size != sizeof(struct deferred_entry)) {
+		target->look->partial = true;
+		return mrs;
+	}
+	for (int level = 0; level < DEFERRED_LEVELS && root.mrs.levels[level]; level++)
+		read_deferred_level(target, (uintptr_t)root.mrs.levels[level],
+				    DEFERRED_SLOTS(level), &mrs);
+	if (mrs.count)
+		qsort(mrs.items, mrs.count, sizeof(*mrs.items), oldest_first);
+	return mrs;
 }
 
 static void take_cq(struct target *target, uint64_t context, const struct registry_entry *entry)
@@ -149,6 +236,7 @@ void registry_look(struct target *target)
 {
 	uint32_t generation, used_in;
 	registry_entries contexts;
+	deferred_mrs deferred;
 	size_t kept = 0;
 
 	array_for_each(&target->objects, object)
@@ -160,14 +248,20 @@ void registry_look(struct target *target)
 	    !REMOTE_GET(&target->remote, target->tracer.generation, &generation))
 		return;
 	contexts = read_ring(target, (uintptr_t)target->tracer.contexts, 0);
+	/* First, since an MR may move from there to its context's ring. */
+	deferred = read_deferred_mrs(target);
 	array_for_each(&contexts, context) {
 		if (!GET(context->address, GENERATION, &used_in) || used_in != generation ||
 		    !target_context(target, context->verbs))
 			continue;
 		take_members(target, context, TRACER_MRS, take_mr);
+		array_for_each(&deferred, mr)
+			if (mr->owner == context->address)
+				add_mr(target, context->verbs, mr->verbs, mr->state);
 		take_members(target, context, TRACER_CQS, take_cq);
 		take_members(target, context, TRACER_QPS, take_qp);
 	}
+	free(deferred.items);
 	free(contexts.items);
 }
 

@@ -43,6 +43,7 @@ struct target {
 	struct remote remote;
 	uint64_t shm_root;
 	struct tracer_root tracer; /* its `contexts` is NULL if there is none */
+	uint64_t deferred_root; /* the tracer's, or 0 */
 	struct map qp_states; /* the tracer's, by address */
 	bool partial, out_of_memory;
 	ARRAY(struct found_context) contexts;

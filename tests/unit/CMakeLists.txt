@@ -1,3 +1,4 @@
+add_subdirectory(core)
 add_subdirectory(events)
 add_subdirectory(fabric)
 add_subdirectory(mlx5)

@@ -11,6 +11,7 @@
 #include "trace/core/buffer_check.h"
 #include "trace/core/callers.h"
 #include "trace/core/children.h"
+#include "trace/core/deferred.h"
 #include "trace/core/dump.h"
 #include "trace/core/hook.h"
 #include "trace/core/lifecycle.h"
@@ -203,6 +204,9 @@ void call_add(const struct call *call, void *verbs, enum object_kind kind, uint3
 
 	if (!verbs || call->context->closed)
 		return;
+	lifecycle_notice_child();
+	if (deferred_add(call->context, verbs, kind, id, state, size))
+		return;
 	core_lock();
 	resource = registry_add(call->context, verbs, kind);
 	if (resource) {
@@ -227,6 +231,7 @@ void call_recall(const void *verbs, enum object_kind kind, void *state, size_t s
 	struct tracked_resource *resource;
 
 	core_lock();
+	deferred_move(verbs, kind);
 	resource = registry_find(verbs, kind);
 	if (resource)
 		memcpy(state, state_of(resource), size);
@@ -262,12 +267,20 @@ struct tracked_object *call_begin_destroy(const void *verbs, enum object_kind ki
 	return object;
 }
 
-void call_end_destroy(const struct call *call, struct tracked_object *object)
+struct tracked_object *call_recall_to_destroy(struct call *call, const void *verbs,
+					      enum object_kind kind, void *state, size_t size)
 {
-	if (!object)
-		return;
-	core_lock();
-	if (call->result.ret) {
+	lifecycle_notice_child();
+	call->deferred = deferred_begin_destroy(verbs, kind, state, size);
+	if (call->deferred)
+		return NULL;
+	call_recall(verbs, kind, state, size);
+	return call_begin_destroy(verbs, kind);
+}
+
+static void end_destroy(struct tracked_object *object, bool destroyed)
+{
+	if (!destroyed) {
 		object->dying = false;
 		arm_object(object);
 	} else if (object->kind == OBJECT_CONTEXT) {
@@ -275,5 +288,16 @@ void call_end_destroy(const struct call *call, struct tracked_object *object)
 	} else {
 		registry_remove(object);
 	}
+}
+
+void call_end_destroy(const struct call *call, struct tracked_object *object)
+{
+	if (call->deferred ? deferred_end_destroy(call->deferred, !call->result.ret) : !object)
+		return;
+	core_lock();
+	if (call->deferred)
+		object = deferred_end_moved(call->deferred);
+	if (object)
+		end_destroy(object, !call->result.ret);
 	core_unlock();
 }

@@ -10,7 +10,6 @@
 #include "trace/core/children.h"
 
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "trace/core/handler_wrap.h"
@@ -106,20 +105,17 @@ static void note(const struct tracked_device *device, enum ev_type type, uint32_
 /* A context that the parent has only opened is left out, as it may be meant for the child. */
 static void find_inherited(void)
 {
-	registry_for_each(object, &registry_contexts) {
-		const struct tracked_context *context = (struct tracked_context *)object;
-
-		if (context->generation)
-			last_inherited[OBJECT_CONTEXT] = object->id;
-		for (int kind = OBJECT_PD; kind < OBJECT_KINDS; kind++)
-			last_inherited[kind] =
-				MAX(last_inherited[kind], context->members[kind].previous->id);
-	}
+	registry_for_each(context, &registry_contexts)
+		if (((struct tracked_context *)context)->generation)
+			last_inherited[OBJECT_CONTEXT] = context->id;
+	for (int kind = OBJECT_PD; kind < OBJECT_KINDS; kind++)
+		last_inherited[kind] = registry_last_id(kind);
 }
 
 bool children_forked(void)
 {
-	const struct tracked_object *lost;
+	const struct tracked_context *context;
+	const struct ev_mr *lost;
 
 	for (int type = 0; type < EV_TYPES; type++)
 		noted[type] = false;
@@ -127,9 +123,9 @@ bool children_forked(void)
 	if (watching) {
 		parents_notes = own_notes;
 		find_inherited();
-		lost = registry_lost_shared_page();
+		lost = registry_lost_shared_page(&context);
 		if (lost)
-			note(lost->device, LOST_PAGE, lost->id);
+			note(context->object.device, LOST_PAGE, lost->mr);
 	}
 	own_notes = NULL;
 	watching = false;

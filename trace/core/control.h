@@ -34,6 +34,7 @@ struct call {
 	uint64_t start;
 	struct ev_call result;
 	const struct tracked_object *destroyed; /* set before the op runs, if it destroys one */
+	struct deferred_entry *deferred; /* the same, for one that is not in the registry */
 	struct pending pending;
 };
 
@@ -81,23 +82,26 @@ void call_update(const void *verbs, enum object_kind kind, const void *state, si
  */
 struct tracked_object *call_begin_destroy(const void *verbs, enum object_kind kind);
 void call_end_destroy(const struct call *call, struct tracked_object *object);
+/* call_recall() and call_begin_destroy() in one, which for an MR or an AH seldom needs the lock. */
+struct tracked_object *call_recall_to_destroy(struct call *call, const void *verbs,
+					      enum object_kind kind, void *state, size_t size);
 
 /* Defines wrap_<op>(), which destroys a struct `type` and records it with what was kept of it. */
-#define DESTROY_WRAPPER(op, type, layout, kind, event_type)                    \
-	static int wrap_##op(struct type *verbs)                               \
-	{                                                                      \
-		CALL(verbs->context, op, CALL_PASSES);                         \
-		struct ev_##layout##_call event = {};                          \
-		struct tracked_object *object;                                 \
-		int ret;                                                       \
-                                                                               \
-		call_recall(verbs, kind, &event.layout, sizeof(event.layout)); \
-		call.destroyed = object = call_begin_destroy(verbs, kind);     \
-		ret = CALL_RUN(op, verbs);                                     \
-		event.call = call.result;                                      \
-		call_end_destroy(&call, object);                               \
-		call_emit(&call, event_type, &event);                          \
-		return ret;                                                    \
+#define DESTROY_WRAPPER(op, type, layout, kind, event_type)                       \
+	static int wrap_##op(struct type *verbs)                                  \
+	{                                                                         \
+		CALL(verbs->context, op, CALL_PASSES);                            \
+		struct ev_##layout##_call event = {};                             \
+		struct tracked_object *object;                                    \
+		int ret;                                                          \
+                                                                                  \
+		call.destroyed = object = call_recall_to_destroy(                 \
+			&call, verbs, kind, &event.layout, sizeof(event.layout)); \
+		ret = CALL_RUN(op, verbs);                                        \
+		event.call = call.result;                                         \
+		call_end_destroy(&call, object);                                  \
+		call_emit(&call, event_type, &event);                             \
+		return ret;                                                       \
 	}
 
 /* The serial number of a CQ that the provider has accepted, adopted now if it is new to us. */

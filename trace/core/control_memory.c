@@ -2,6 +2,7 @@
 /* Wrappers for protection domains, memory regions and memory windows. */
 #include "trace/core/control.h"
 
+#include "trace/core/deferred.h"
 #include "trace/core/hook.h"
 #include "trace/core/lifecycle.h"
 #include "trace/core/record.h"
@@ -120,6 +121,10 @@ static bool is_recorded(const struct call *call, const struct ibv_mr *mr)
 
 	if (!mr)
 		return pthread_equal(call->context->reg_mr_failed_in, pthread_self());
+	if (deferred_has(mr, OBJECT_MR))
+		return true;
+	if (!registry_find(mr, OBJECT_MR))
+		return false;
 	core_lock();
 	object = registry_find(mr, OBJECT_MR);
 	known = object && !object->dying;
@@ -201,9 +206,15 @@ static struct ibv_mr *wrap_import_mr(struct ibv_pd *pd, uint32_t handle)
 	return added_mr(&call, mr, pd, region(EV_MR_IMPORTED, 0, mr ? mr->length : 0, 0, 0));
 }
 
+/* What can be said of an MR that we do not know. */
+static struct ev_mr public_state(const struct ibv_mr *mr)
+{
+	return (struct ev_mr){ .length = mr->length, .lkey = mr->lkey, .rkey = mr->rkey };
+}
+
 static struct ev_mr recall_mr(const struct ibv_mr *mr)
 {
-	struct ev_mr state = { .length = mr->length, .lkey = mr->lkey, .rkey = mr->rkey };
+	struct ev_mr state = public_state(mr);
 
 	call_recall(mr, OBJECT_MR, &state, sizeof(state));
 	return state;
@@ -242,8 +253,9 @@ static void removed_mr(const struct call *call, struct tracked_object *object, s
 static int wrap_dereg_mr(struct ibv_mr *mr)
 {
 	CALL(mr->context, dereg_mr, CALL_PASSES);
-	struct ev_mr state = recall_mr(mr);
-	struct tracked_object *object = call_begin_destroy(mr, OBJECT_MR);
+	struct ev_mr state = public_state(mr);
+	struct tracked_object *object =
+		call_recall_to_destroy(&call, mr, OBJECT_MR, &state, sizeof(state));
 	int ret = CALL_RUN(dereg_mr, mr);
 
 	removed_mr(&call, object, state);
@@ -253,8 +265,9 @@ static int wrap_dereg_mr(struct ibv_mr *mr)
 static void wrap_unimport_mr(struct ibv_mr *mr)
 {
 	CALL(mr->context, unimport_mr, CALL_PASSES);
-	struct ev_mr state = recall_mr(mr);
-	struct tracked_object *object = call_begin_destroy(mr, OBJECT_MR);
+	struct ev_mr state = public_state(mr);
+	struct tracked_object *object =
+		call_recall_to_destroy(&call, mr, OBJECT_MR, &state, sizeof(state));
 
 	CALL_VOID(unimport_mr, mr);
 	removed_mr(&call, object, state);

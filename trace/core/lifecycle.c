@@ -20,10 +20,12 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "abi/threads.h"
@@ -62,6 +64,7 @@ static atomic_bool setting_up;
 static int setup_cancel_state;
 /* The thread that waits for the monitor to join the tracer, or 0. */
 static _Atomic(pthread_t) monitor_starter;
+static _Atomic(uint32_t) monitor_joins; /* on which it sleeps */
 
 static struct {
 	_Atomic(const struct sink *) sink; /* any one, once lttng-ust is loaded */
@@ -96,8 +99,7 @@ static bool is_forking(void)
 	return pthread_equal(forking.thread, pthread_self());
 }
 
-/* A child may call verbs in a handler that comes before ours. */
-static void notice_child(void)
+void lifecycle_notice_child(void)
 {
 	if (unlikely(is_forking()) && getpid() != forking.parent)
 		after_fork_in_child();
@@ -126,7 +128,7 @@ static void take_lock(uint64_t fork_wait_ns)
 
 void core_lock(void)
 {
-	notice_child();
+	lifecycle_notice_child();
 	take_lock(FORK_WAIT_NS);
 }
 
@@ -171,8 +173,11 @@ bool lifecycle_join_tracer(void)
 	const struct sink *sink = tracer.sink;
 	bool joined = !sink || tracer.inherited || sink->tracer->join();
 
-	if (unlikely(monitor_starter) && !pthread_equal(monitor_starter, pthread_self()))
+	if (unlikely(monitor_starter) && !pthread_equal(monitor_starter, pthread_self())) {
 		monitor_starter = 0;
+		monitor_joins++;
+		syscall(SYS_futex, &monitor_joins, FUTEX_WAKE_PRIVATE, 1);
+	}
 	return joined;
 }
 
@@ -182,12 +187,16 @@ bool lifecycle_join_tracer(void)
  */
 static void start_monitor(void)
 {
-	uint64_t deadline = clock_now_ns() + MONITOR_WAIT_NS;
+	const uint64_t deadline = clock_now_ns() + MONITOR_WAIT_NS;
+	const uint32_t joins = monitor_joins;
+	uint64_t now;
 
 	monitor_starter = pthread_self();
 	monitor_start();
-	while (monitor_starter && clock_now_ns() < deadline)
-		usleep(100);
+	while (monitor_joins == joins && (now = clock_now_ns()) < deadline)
+		syscall(SYS_futex, &monitor_joins, FUTEX_WAIT_PRIVATE, joins,
+			&(struct timespec){ (time_t)((deadline - now) / NS_PER_S),
+					    (long)((deadline - now) % NS_PER_S) });
 }
 
 static void open_canary(void)
@@ -255,6 +264,7 @@ static void after_fork_in_parent(void)
 
 static void after_fork_in_child(void)
 {
+	const struct tracked_context *context;
 	int saved = errno;
 	bool lacks_pages;
 
@@ -265,7 +275,7 @@ static void after_fork_in_child(void)
 	 * page also held lttng-ust's thread-local data, even unlocking lttng-ust would crash the
 	 * child, so that child is not traced.
 	 */
-	lacks_pages = forking.locked && registry_lost_shared_page();
+	lacks_pages = forking.locked && registry_lost_shared_page(&context);
 	lifecycle_generation++;
 	tracer.inherited = tracer.prepared;
 	if (atomic_exchange(&setting_up, false) || held || lacks_pages ||
@@ -310,7 +320,7 @@ bool lifecycle_begin_setup(void)
 {
 	int cancel_state;
 
-	notice_child();
+	lifecycle_notice_child();
 	/* This thread has the tracer's locks, and starting the tracer may fork. */
 	if (is_forking()) {
 		debug_say("the tracer cannot be set up in a fork handler");

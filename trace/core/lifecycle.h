@@ -52,6 +52,12 @@ bool core_lock_at_exit(void);
  */
 bool lifecycle_join_tracer(void);
 
+/*
+ * A child may call verbs in a fork handler that comes before ours. This then does our handler's
+ * work first. core_lock() calls it too.
+ */
+void lifecycle_notice_child(void);
+
 /* Counts fork()s, so that what was inherited can be told from what is this process's own. */
 extern _Atomic(unsigned int) lifecycle_generation;
 

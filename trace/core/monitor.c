@@ -19,6 +19,7 @@
 #include "abi/threads.h"
 #include "trace/core/arm.h"
 #include "trace/core/core.h"
+#include "trace/core/deferred.h"
 #include "trace/core/dump.h"
 #include "trace/core/lifecycle.h"
 #include "trace/core/memory_checks.h"
@@ -56,6 +57,8 @@ static void publish_wants(void)
 
 static void publish_all(unsigned int wants)
 {
+	if (!wants)
+		deferred_resume();
 	if ((atomic_exchange(&all_wants, wants) ^ wants) & WANT_STAGES && stage_watcher)
 		stage_watcher(wants & WANT_STAGES);
 }
@@ -65,6 +68,8 @@ static unsigned int follow_sink(const struct sink *sink)
 {
 	struct sink_poll poll = sink->poll();
 
+	if (poll.wants)
+		deferred_stop();
 	for (struct provider *provider = providers; provider; provider = provider->next)
 		if (provider->sink == sink)
 			note_wants(provider, poll.wants);
@@ -82,7 +87,7 @@ static void follow_recordings(void)
 		if (provider->sink && !provider_shares_sink(provider))
 			wants |= follow_sink(provider->sink);
 	publish_all(wants);
-	pending_report();
+	pending_report(wants);
 	memory_checks_follow(wants);
 	arm_choose_handlers(wants);
 	/* Also when nothing has changed, since a provider may have put its own pointer back. */

@@ -7,7 +7,7 @@
  *
  * A slot's `state` is the time at which its call began, and nearly every call just clears it again
  * by compare-and-swap. The monitor swaps it for HELD first. From then on the slot belongs to the
- * core's lock, which the call must take to end.
+ * core's lock, which the call must take to end. While nobody records, no call is made to pay that.
  */
 #include "trace/core/pending.h"
 
@@ -36,7 +36,7 @@ enum {
 static struct pending_slot {
 	_Alignas(64) _Atomic(uint64_t) state;
 	uint64_t start;
-	uint32_t tid;
+	_Atomic(uint32_t) tid;
 	struct pending_facts facts;
 	/* Once it is HELD. */
 	uint32_t serial;
@@ -116,12 +116,22 @@ static bool hold(struct pending_slot *slot, uint64_t latest)
 	return true;
 }
 
-void pending_report(void)
+static void free_if_abandoned(struct pending_slot *slot, uint64_t latest)
+{
+	uint64_t state = slot->state;
+
+	if (state > HELD && state <= latest && thread_is_gone(slot))
+		atomic_compare_exchange_strong(&slot->state, &state, FREE);
+}
+
+void pending_report(bool anyone_records)
 {
 	uint64_t now = clock_now_ns();
 
 	for (struct pending_slot *slot = slots; slot < slots + SLOTS; slot++) {
-		if (!hold(slot, now - FIRST_REPORT_NS))
+		if (!anyone_records)
+			free_if_abandoned(slot, now - FIRST_REPORT_NS);
+		if (!hold(slot, anyone_records ? now - FIRST_REPORT_NS : 0))
 			continue;
 		if ((slot->announced || now >= slot->next_report) && thread_is_gone(slot)) {
 			release(slot);
@@ -135,8 +145,10 @@ void pending_report(void)
 
 void pending_dump(const struct sink *sink, const void *session)
 {
+	uint64_t latest = clock_now_ns() - FIRST_REPORT_NS;
+
 	for (struct pending_slot *slot = slots; slot < slots + SLOTS; slot++)
-		if (slot->state == HELD && device_sink(slot->facts.device) == sink &&
+		if (hold(slot, latest) && device_sink(slot->facts.device) == sink &&
 		    !thread_is_gone(slot))
 			announce(slot, session);
 }
@@ -169,7 +181,7 @@ struct pending pending_begin(const struct pending_facts *facts, uint64_t now)
 		if (!atomic_compare_exchange_strong(&slot->state, &state, FILLING))
 			continue;
 		slot->start = now;
-		slot->tid = tid;
+		atomic_store_explicit(&slot->tid, tid, memory_order_relaxed);
 		slot->facts = *facts;
 		/* Pairs with the swap in hold(). */
 		atomic_store_explicit(&slot->state, now, memory_order_release);

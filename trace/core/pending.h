@@ -34,7 +34,7 @@ struct pending pending_begin_op(int op, const struct tracked_device *device,
 uint32_t pending_count_event(const void *verbs, enum object_kind kind, bool asynchronous);
 
 /* Under the core's lock: records the calls that have lasted long enough to be due. */
-void pending_report(void);
+void pending_report(bool anyone_records);
 
 /* Under the core's lock: records them all again. `session` is as in struct sink_poll. */
 void pending_dump(const struct sink *sink, const void *session);

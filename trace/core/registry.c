@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "trace/core/deferred.h"
 #include "trace/core/direct.h"
 #include "trace/core/lifecycle.h"
 #include "trace/core/pool.h"
@@ -44,7 +45,7 @@ struct poll_slot counts_polls[COUNT_SLOTS];
 struct queue_counts counts_elsewhere;
 
 static struct table closed_contexts;
-static uint32_t last_ids[OBJECT_KINDS];
+static _Atomic(uint32_t) last_ids[OBJECT_KINDS];
 static struct tracked_object *spare_qps; /* see tracked_qp.interceptor_data */
 
 static struct tracked_object *alloc_entry(enum object_kind kind)
@@ -144,7 +145,25 @@ static void end_counts(struct tracked_object *object)
 		COUNT_SLOT(counts_polls, (uintptr_t)object->verbs)->users--;
 }
 
+uint32_t registry_next_id(enum object_kind kind)
+{
+	return ++last_ids[kind];
+}
+
+uint32_t registry_last_id(enum object_kind kind)
+{
+	return last_ids[kind];
+}
+
 void *registry_add(struct tracked_context *context, void *verbs, enum object_kind kind)
+{
+	if (kind == OBJECT_CONTEXT)
+		deferred_prepare();
+	return registry_add_numbered(context, verbs, kind, registry_next_id(kind));
+}
+
+void *registry_add_numbered(struct tracked_context *context, void *verbs, enum object_kind kind,
+			    uint32_t id)
 {
 	struct tracked_object *stale = table_get(&registry_table, (uintptr_t)verbs);
 	struct tracked_object *sentinel = context ? &context->members[kind] : &registry_contexts;
@@ -158,7 +177,7 @@ void *registry_add(struct tracked_context *context, void *verbs, enum object_kin
 		return NULL;
 	*object = (struct tracked_object){
 		.device = context ? context->object.device : NULL,
-		.id = ++last_ids[kind],
+		.id = id,
 		.kind = kind,
 		.verbs = verbs,
 		.context = context,
@@ -197,6 +216,7 @@ static void unlink_object(struct tracked_object *object)
 	if (object->kind == OBJECT_CONTEXT) {
 		struct tracked_object *members = ((struct tracked_context *)object)->members;
 
+		deferred_move_context((struct tracked_context *)object);
 		for (int kind = 0; kind < OBJECT_KINDS; kind++)
 			while (members[kind].next != &members[kind])
 				registry_remove(members[kind].next);
@@ -259,42 +279,50 @@ struct tracked_qp *registry_qp_by_number(const struct tracked_device *device, ui
 	return qp;
 }
 
-static uint64_t pinned(const struct ev_mr *mr)
+uint64_t registry_pinned_by(const struct ev_mr *mr)
 {
 	return mr->kind == EV_MR_NORMAL && !(mr->access & IBV_ACCESS_ON_DEMAND) ? mr->length : 0;
 }
 
 void registry_set_mr(struct tracked_resource *resource, const struct ev_mr *mr)
 {
-	registry_pinned_bytes += pinned(mr) - pinned(&resource->mr);
+	registry_pinned_bytes += registry_pinned_by(mr) - registry_pinned_by(&resource->mr);
 	resource->mr = *mr;
 	if (registry_mr_changed)
 		registry_mr_changed(resource);
+}
+
+static bool shares_page(const struct ev_mr *mr)
+{
+	return registry_pinned_by(mr) && (mr->addr | mr->length) % getpagesize();
+}
+
+static const struct ev_mr *find_mr_that_shares_page(const struct tracked_context **context)
+{
+	const struct deferred_entry *deferred;
+
+	registry_for_each(entry, &registry_contexts) {
+		*context = (struct tracked_context *)entry;
+		registry_for_each(object, &(*context)->members[OBJECT_MR])
+			if (!object->dying && shares_page(&((struct tracked_resource *)object)->mr))
+				return &((struct tracked_resource *)object)->mr;
+	}
+	deferred = deferred_find_mr(shares_page);
+	*context = deferred ? deferred->context : NULL;
+	return deferred ? &deferred->mr : NULL;
 }
 
 /*
  * Either all MRs are withheld from a child or none is, so one MR that shares a page is enough to
  * test.
  */
-const struct tracked_object *registry_lost_shared_page(void)
+const struct ev_mr *registry_lost_shared_page(const struct tracked_context **context)
 {
-	const uint64_t in_page = getpagesize() - 1;
+	const struct ev_mr *mr = find_mr_that_shares_page(context);
+	uintptr_t page = mr ? mr->addr - mr->addr % getpagesize() : 0;
 	unsigned char resident;
 
-	registry_for_each(context, &registry_contexts) {
-		registry_for_each(object,
-				  &((struct tracked_context *)context)->members[OBJECT_MR]) {
-			const struct ev_mr *mr = &((struct tracked_resource *)object)->mr;
-
-			if (!object->dying && pinned(mr) && (mr->addr | mr->length) & in_page)
-				return mincore((void *)(uintptr_t)(mr->addr & ~in_page), 1,
-					       &resident) &&
-						       errno == ENOMEM ?
-					       object :
-					       NULL;
-		}
-	}
-	return NULL;
+	return mr && mincore((void *)page, 1, &resident) && errno == ENOMEM ? mr : NULL;
 }
 
 bool context_is_live(const struct tracked_context *context)

@@ -3,7 +3,8 @@
  * What we know of the live verbs objects, found by their address.
  *
  * Looking up takes no lock; all else is done under the core's. An entry is freed once its verbs
- * object is destroyed. A program may not use an object then, so no wrapper holds the entry.
+ * object is destroyed. A program may not use an object then, so no wrapper holds the entry. While
+ * nobody records, most MRs and AHs are not here but in deferred.c.
  *
  * Programs do use objects after closing their context, and survive because the freed memory still
  * leads to the provider. It leads to our wrappers first, which must then pass the call on. So a
@@ -184,6 +185,13 @@ uint32_t registry_id(const void *verbs, enum object_kind kind);
  */
 void *registry_add(struct tracked_context *context, void *verbs, enum object_kind kind);
 
+/* The same in two steps, of which the first needs no lock. */
+uint32_t registry_next_id(enum object_kind kind);
+void *registry_add_numbered(struct tracked_context *context, void *verbs, enum object_kind kind,
+			    uint32_t id);
+/* The highest serial number so far. */
+uint32_t registry_last_id(enum object_kind kind);
+
 /* Frees an entry, and with a context all of its members. */
 void registry_remove(struct tracked_object *object);
 
@@ -199,6 +207,7 @@ struct tracked_qp *registry_qp_by_number(const struct tracked_device *device, ui
 
 /* The bytes of the ordinary MRs, which are what counts against the memlock limit. */
 extern _Atomic(uint64_t) registry_pinned_bytes;
+uint64_t registry_pinned_by(const struct ev_mr *mr);
 void registry_set_mr(struct tracked_resource *resource, const struct ev_mr *mr);
 /* Unless NULL, it is told of each MR that is new or has changed; or, with a length of 0, has gone.
  */
@@ -206,10 +215,10 @@ extern void (*registry_mr_changed)(const struct tracked_resource *resource);
 
 /*
  * In a new child of fork(): an MR that shared a page with other data, if the child lacks that page,
- * as it does after ibv_fork_init(); else NULL. Any part of the heap may then be gone. It changes
- * errno.
+ * as it does after ibv_fork_init(); else NULL. Any part of the heap may then be gone. It gives the
+ * MR's context too, and changes errno.
  */
-const struct tracked_object *registry_lost_shared_page(void);
+const struct ev_mr *registry_lost_shared_page(const struct tracked_context **context);
 
 /* Whether the program has used a context in this process and is not closing it. */
 bool context_is_live(const struct tracked_context *context);
