@@ -28,7 +28,7 @@ void model_destroy(struct model *model)
 		map_clear(&(*host)->processes, NULL);
 		free(*host);
 	}
-	map_clear(&model->qps_by_number, NULL);
+	directory_clear(&model->directory);
 	map_clear(&model->unpaired_qps, NULL);
 	fabric_clear(&model->fabric);
 	callers_clear(&model->callers);

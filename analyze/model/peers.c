@@ -7,8 +7,8 @@
 #include "analyze/model/private.h"
 
 /*
- * In a large job, every host has a QP of the same number. A search looks at FREE_STEPS of them, the
- * latest first. Beyond that all searches share SHARED_STEPS, which keeps the time of a report
+ * Thousands of QPs may fit a search, as when a number is used again and again. It looks at
+ * FREE_STEPS of them. Beyond that all searches share SHARED_STEPS, which keeps the time of a report
  * within bounds. A search that is cut short marks its QP, so that the report can say so.
  */
 #define FREE_STEPS 4096
@@ -71,18 +71,24 @@ static void point_at(struct qp *qp, struct qp *peer)
 	qp->pub.peer = &peer->pub;
 }
 
+static struct map_key ends_key(const struct host *host, uint32_t qp_num, uint32_t dest_qp_num)
+{
+	return MAP_KEY((uintptr_t)host, (uint64_t)qp_num << 32 | dest_qp_num);
+}
+
 static struct map_key unpaired_key(const struct qp *qp)
 {
-	return MAP_KEY(qp->pub.qp_num, qp->pub.attr.dest_qp_num);
+	return ends_key(qp->process->host, qp->pub.qp_num, qp->pub.attr.dest_qp_num);
 }
 
 void peers_leave(struct qp *qp)
 {
 	struct map *unpaired_qps = &qp->device->model->unpaired_qps;
-	struct qp *earlier = map_get(unpaired_qps, unpaired_key(qp));
+	struct qp *earlier;
 
 	if (!qp->unpaired)
 		return;
+	earlier = map_get(unpaired_qps, unpaired_key(qp));
 	qp->unpaired = false;
 	if (earlier == qp && qp->next_unpaired)
 		model_put(qp->device->model, unpaired_qps, unpaired_key(qp), qp->next_unpaired);
@@ -103,23 +109,41 @@ void peers_pair(struct qp *one, struct qp *other)
 	point_at(other, one);
 }
 
+/* Of equals, the earliest: with clocks far apart, one host may be several connections on. */
+static bool pairs_better(const struct qp *qp, const struct qp *other, const struct qp *best)
+{
+	int lead = best ? likeness(qp, other) - likeness(qp, best) : 1;
+
+	return lead ? lead > 0 :
+		      other->process->host == best->process->host ||
+			       other->pub.index < best->pub.index;
+}
+
 void peers_join(struct qp *qp)
 {
 	struct model *model = qp->device->model;
-	struct qp *other, *best = NULL;
+	const host_list *hosts;
+	struct qp *best = NULL;
+	unsigned int steps = 0;
 
+	directory_add_lid(model, qp->process->host, qp->pub.local.lid, 0);
+	if (gid_is_known(&qp->pub.local.sgid))
+		directory_add_gid(model, qp->process->host, &qp->pub.local.sgid);
 	if (qp->peer || qp->unpaired || !is_connected(qp))
 		return;
 	qp->next_unpaired = map_get(&model->unpaired_qps, unpaired_key(qp));
 	qp->unpaired = model_put(model, &model->unpaired_qps, unpaired_key(qp), qp);
-	other = map_get(&model->unpaired_qps, MAP_KEY(qp->pub.attr.dest_qp_num, qp->pub.qp_num));
-	/* Of equals, the earliest: with clocks far apart, one host may be several connections on.
-	 */
-	for (int n = 0; other && may_search(qp, n); other = other->next_unpaired, n++)
-		if (other->unpaired && reaches(qp, other) && reaches(other, qp) &&
-		    lived_together(qp, other) &&
-		    (!best || likeness(qp, other) >= likeness(qp, best)))
-			best = other;
+	hosts = directory_hosts(model, &qp->pub.attr.av);
+	array_for_each(hosts, host) {
+		struct qp *other =
+			map_get(&model->unpaired_qps,
+				ends_key(*host, qp->pub.attr.dest_qp_num, qp->pub.qp_num));
+
+		for (; other && may_search(qp, steps++); other = other->next_unpaired)
+			if (other->unpaired && reaches(qp, other) && reaches(other, qp) &&
+			    lived_together(qp, other) && pairs_better(qp, other, best))
+				best = other;
+	}
 	if (best)
 		peers_pair(qp, best);
 }
@@ -136,48 +160,109 @@ static bool is_mutual(const struct qp *qp, const struct qp *other)
 		psn_of(attr->sq_psn) != psn_of(attr->rq_psn));
 }
 
-static bool is_named(const struct qp *qp, const struct qp *other)
-{
-	return reaches(qp, other) && !other->datagram;
-}
+/* The QPs of one number that an address leads to, as one QP looks for them. */
+struct search {
+	struct qp *from;
+	const struct ev_av *av;
+	uint32_t qp_num;
+	/* 0 if it will not do; else the higher the better. Of equals, the latest is taken. */
+	int (*score)(const struct search *search, const struct qp *other);
+	int highest; /* that it can give, if that is known */
+	int64_t time;
+};
 
-static struct qp *best_with_number(struct qp *qp, uint32_t qp_num,
-				   bool (*fits)(const struct qp *, const struct qp *))
+static struct qp *run_search(const struct search *search)
 {
-	struct qp *other = map_get(&qp->device->model->qps_by_number, MAP_KEY(0, qp_num)),
-		  *best = NULL;
+	struct model *model = search->from->device->model;
+	const host_list *hosts = directory_hosts(model, search->av);
+	struct qp *best = NULL;
+	unsigned int steps = 0;
+	int best_score = 0;
 
-	for (int n = 0; other && may_search(qp, n); other = other->same_number, n++)
-		if (fits(qp, other) && lived_together(qp, other) &&
-		    (!best || likeness(qp, other) > likeness(qp, best)))
-			best = other;
+	array_for_each(hosts, host) {
+		struct qp *other = directory_latest(model, *host, search->qp_num);
+
+		for (; other && may_search(search->from, steps++);
+		     other = directory_earlier(other)) {
+			int score = search->score(search, other);
+
+			if (!score || av_leads_to(search->av, other) != VERDICT_YES)
+				continue;
+			if (!best || score > best_score ||
+			    (score == best_score && other->pub.index > best->pub.index)) {
+				best = other;
+				best_score = score;
+			}
+			if (score == search->highest)
+				break;
+		}
+	}
 	return best;
 }
 
-static bool is_target(const struct qp *qp, const struct qp *other)
+static bool has_type_of(const struct qp *qp, const struct qp *other)
 {
-	return other->pub.info.qp_type == qp->pub.info.qp_type &&
-	       av_leads_to(qp->target_av, other) == VERDICT_YES;
+	return other->pub.info.qp_type == qp->pub.info.qp_type;
+}
+
+static int score_as_named(const struct search *search, const struct qp *other)
+{
+	const struct qp *qp = search->from;
+
+	return !other->datagram && lived_together(qp, other) ? likeness(qp, other) : 0;
+}
+
+static int score_as_target(const struct search *search, const struct qp *other)
+{
+	const struct qp *qp = search->from;
+
+	return has_type_of(qp, other) && lived_together(qp, other) ? likeness(qp, other) : 0;
+}
+
+static int is_live(const struct search *search, const struct qp *other)
+{
+	return !other->pub.ended && has_type_of(search->from, other);
 }
 
 struct qp *peers_target(struct qp *from, const struct ev_av *av, uint32_t qp_num)
 {
-	struct qp *other = map_get(&from->device->model->qps_by_number, MAP_KEY(0, qp_num));
+	return run_search(&(struct search){ from, av, qp_num, is_live, 1 });
+}
 
-	for (int n = 0; other && may_search(from, n); other = other->same_number, n++)
-		if (!other->pub.ended && other->pub.info.qp_type == from->pub.info.qp_type &&
-		    av_leads_to(av, other) == VERDICT_YES)
-			return other;
-	return NULL;
+static bool seeks_peer(const struct qp *qp)
+{
+	return !qp->peer && is_connected(qp);
+}
+
+/* As an address may be wrong, those that are left are listed again, by their numbers alone. */
+static void relist_unpaired(struct model *model)
+{
+	map_clear(&model->unpaired_qps, NULL);
+	array_for_each(&model->qps, slot) {
+		struct qp *qp = *slot;
+		struct map_key key = ends_key(NULL, qp->pub.qp_num, qp->pub.attr.dest_qp_num);
+
+		qp->unpaired = false;
+		if (!seeks_peer(qp))
+			continue;
+		qp->next_unpaired = map_get(&model->unpaired_qps, key);
+		model_put(model, &model->unpaired_qps, key, qp);
+	}
 }
 
 static void join_mutual(struct qp *qp)
 {
-	struct qp *other = best_with_number(qp, qp->pub.attr.dest_qp_num, is_mutual);
+	struct qp *other = map_get(&qp->device->model->unpaired_qps,
+				   ends_key(NULL, qp->pub.attr.dest_qp_num, qp->pub.qp_num));
+	struct qp *best = NULL;
 
-	if (other) {
-		point_at(qp, other);
-		point_at(other, qp);
+	for (int n = 0; other && may_search(qp, n); other = other->next_unpaired, n++)
+		if (is_mutual(qp, other) && lived_together(qp, other) &&
+		    (!best || likeness(qp, other) > likeness(qp, best)))
+			best = other;
+	if (best) {
+		point_at(qp, best);
+		point_at(best, qp);
 	}
 }
 
@@ -186,9 +271,11 @@ static void join_one_way(struct qp *qp)
 	struct qp *other = NULL;
 
 	if (is_connected(qp))
-		other = best_with_number(qp, qp->pub.attr.dest_qp_num, is_named);
+		other = run_search(&(struct search){ qp, &qp->pub.attr.av, qp->pub.attr.dest_qp_num,
+						     score_as_named });
 	else if (qp->target_qp_num && !qp->many_targets)
-		other = best_with_number(qp, qp->target_qp_num, is_target);
+		other = run_search(
+			&(struct search){ qp, qp->target_av, qp->target_qp_num, score_as_target });
 	if (!other)
 		return;
 	point_at(qp, other);
@@ -206,22 +293,20 @@ static void join_back(struct qp *qp)
 		point_at(other, qp);
 }
 
+static int had_begun(const struct search *search, const struct qp *other)
+{
+	int64_t doubt = clock_doubt(search->from->process, other->process);
+
+	return has_type_of(search->from, other) &&
+	       (doubt < 0 || other->pub.created <= search->time + doubt);
+}
+
 /* The QP that a failed datagram was for, even if it had ended: the latest that had begun. */
 static struct qp *destination_of(const struct incident *incident)
 {
-	struct qp *from = incident->qp;
-	struct qp *other =
-		map_get(&from->device->model->qps_by_number, MAP_KEY(0, incident->remote_qp_num));
-
-	for (int n = 0; other && may_search(from, n); other = other->same_number, n++) {
-		int64_t doubt = clock_doubt(from->process, other->process);
-
-		if (other->pub.info.qp_type == from->pub.info.qp_type &&
-		    av_leads_to(&incident->remote_av, other) == VERDICT_YES &&
-		    (doubt < 0 || other->pub.created <= incident->event.time + doubt))
-			return other;
-	}
-	return NULL;
+	return run_search(&(struct search){ incident->qp, &incident->remote_av,
+					    incident->remote_qp_num, had_begun, 1,
+					    incident->event.time });
 }
 
 size_t model_unsearched_qps(const struct model *model)
@@ -235,9 +320,11 @@ size_t model_unsearched_qps(const struct model *model)
 
 void peers_finish(struct model *model)
 {
+	relist_unpaired(model);
 	array_for_each(&model->qps, qp)
-		if (!(*qp)->peer && is_connected(*qp))
+		if (seeks_peer(*qp))
 			join_mutual(*qp);
+	map_clear(&model->unpaired_qps, NULL);
 	array_for_each(&model->qps, qp)
 		if (!(*qp)->peer)
 			join_one_way(*qp);

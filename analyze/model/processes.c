@@ -204,9 +204,11 @@ void device_take(struct device *device, const struct event *event)
 		port = port_of(device, e->port.port);
 		if (port)
 			port->info = e->port;
+		directory_add_lid(device->model, device->process->host, e->port.lid, e->port.lmc);
 		break;
 	case EV_GID:
 		take_gid(device, &e->gid, event->time);
+		directory_add_gid(device->model, device->process->host, &e->gid.gid);
 		break;
 	case EV_ASYNC_EVENT:
 		if (e->async_event.event_type != IBV_EVENT_GID_CHANGE)

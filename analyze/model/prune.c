@@ -18,8 +18,6 @@ static void drop_links(struct qp *qp, int64_t time)
 		qp->peer = NULL;
 		qp->pub.peer = NULL;
 	}
-	while (qp->same_number && is_over(qp->same_number, time))
-		qp->same_number = qp->same_number->same_number;
 	for (uint32_t i = 0; i < qp->inbound.count; i++) {
 		struct model_message *message = fifo_at(&qp->inbound, i, sizeof(*message));
 
@@ -47,7 +45,6 @@ static void prune_qps(struct model *model, int64_t time)
 {
 	size_t kept = 0;
 
-	map_clear(&model->qps_by_number, NULL);
 	array_for_each(&model->processes, process)
 		(*process)->qps.count = 0;
 	array_for_each(&model->qps, qp) {
@@ -65,9 +62,9 @@ static void prune_qps(struct model *model, int64_t time)
 		}
 		model->qps.items[kept++] = qp;
 		qp->process->qps.items[qp->process->qps.count++] = qp;
-		model_put(model, &model->qps_by_number, MAP_KEY(0, qp->pub.qp_num), qp);
 	}
 	model->qps.count = kept;
+	directory_refill(model);
 	model->generation++;
 }
 

@@ -24,13 +24,11 @@ struct qp *qp_add(struct device *device, uint32_t qp_num, int64_t time)
 	qp->device = device;
 	qp->process = device->process;
 	qp->state = IBV_QPS_UNKNOWN;
-	qp->same_number = map_get(&model->qps_by_number, key);
+	directory_add_qp(model, qp);
 	samples_init(qp);
 	queue_init(&qp->sq, EV_QUEUE_SEND);
 	queue_init(&qp->rq, EV_QUEUE_RECV);
-	if (!model_append(model, &qp->process->qps, qp) ||
-	    !model_put(model, &model->qps_by_number, key, qp) ||
-	    !model_put(model, &device->qps, key, qp))
+	if (!model_append(model, &qp->process->qps, qp) || !model_put(model, &device->qps, key, qp))
 		return NULL;
 	return device->recent_qp = qp;
 }

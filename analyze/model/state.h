@@ -10,6 +10,7 @@
 
 #include "analyze/model/callers.h"
 #include "analyze/model/cm.h"
+#include "analyze/model/directory.h"
 #include "analyze/model/fabric.h"
 #include "analyze/model/fifo.h"
 #include "analyze/model/hooks.h"
@@ -281,7 +282,7 @@ struct qp {
 	int64_t first_flush;
 	struct note *notes;
 
-	struct qp *same_number; /* an earlier QP with this number, anywhere */
+	struct qp *same_bucket; /* in the model's `directory` */
 	struct qp *next_unpaired; /* in the model's `unpaired_qps` */
 };
 
@@ -299,8 +300,8 @@ struct model {
 	uint32_t qp_count;
 	uint32_t generation; /* rises when a datagram's target may have changed */
 	uint32_t search_steps; /* see peers.c */
-	struct map qps_by_number; /* the latest QP of each number */
-	struct map unpaired_qps; /* connected QPs that have no peer yet, by both numbers */
+	struct directory directory;
+	struct map unpaired_qps; /* connected QPs that have no peer yet; see peers.c */
 	struct fifo released; /* of struct region *, the latest few */
 	ARRAY(struct region *) retained; /* older ones, with a key that a failed request used */
 	struct map failed_keys;

@@ -111,9 +111,9 @@ void say_stall(struct diagnosis *d, const struct qp *qp)
 /* The same QP before it was reset, or NULL. */
 static const struct qp *before_reset(const struct qp *qp)
 {
-	const struct qp *other = qp->same_number;
+	const struct qp *other = directory_earlier(qp);
 
-	for (int n = 0; other && n < SEARCH_LIMIT; other = other->same_number, n++)
+	for (int n = 0; other && n < SEARCH_LIMIT; other = directory_earlier(other), n++)
 		if (other->device == qp->device)
 			return other->pub.info.qp == qp->pub.info.qp ? other : NULL;
 	return NULL;
