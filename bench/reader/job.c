@@ -11,7 +11,6 @@
 
 #include "util/macros.h"
 
-
 #define US ((int64_t)NS_PER_US)
 #define MS ((int64_t)NS_PER_MS)
 #define EPOCH (1800000000 * (int64_t)NS_PER_S)
@@ -114,25 +113,25 @@ static void tell(const struct player *p, struct event *event, uint32_t rank, int
 }
 
 /* Only the event's own struct is filled in, as the union is large. */
-#define TELL(p, rank, source, thread, TYPE, name, ...)                       \
-	do {                                                                 \
-		struct event event;                                          \
-		event.type = EV_##TYPE;                                      \
+#define TELL(p, rank, source, thread, TYPE, name, ...)                      \
+	do {                                                                \
+		struct event event;                                         \
+		event.type = EV_##TYPE;                                     \
 		event.as.name = (__typeof__(event.as.name)){ __VA_ARGS__ }; \
-		tell(p, &event, rank, source, thread);                       \
+		tell(p, &event, rank, source, thread);                      \
 	} while (0)
 #define CALL(p, rank, ...) TELL(p, rank, OF_DEVICE, 0, __VA_ARGS__)
-#define ON_QP(p, rank, qp, ...) \
-	TELL(p, rank, OF_DEVICE, thread_of(qp), __VA_ARGS__, .qp_num = number_of((p)->job, rank, qp))
-
-#define for_each_rank(p, rank) for (uint32_t rank = (p)->first; rank < (p)->end; rank++)
+#define ON_QP(p, rank, qp, ...)                              \
+	TELL(p, rank, OF_DEVICE, thread_of(qp), __VA_ARGS__, \
+	     .qp_num = number_of((p)->job, rank, qp))
 
 static void start(const struct player *p, uint32_t rank)
 {
 	const struct job *job = p->job;
 
 	TELL(p, rank, OF_PROCESS, 0, STATE_PROCESS, state_process, .start_ticks = 1,
-	     .format = EV_FORMAT, .rank = (int32_t)rank, .world_size = job->ranks, .comm = "solver");
+	     .format = EV_FORMAT, .rank = (int32_t)rank, .world_size = job->ranks,
+	     .comm = "solver");
 	TELL(p, rank, OF_PROCESS, 0, STATE_END, state_end, .objects = 0);
 	CALL(p, rank, OPEN_DEVICE, open_device, .node_guid = lid_of(job, rank), .context = 1,
 	     .ports = 1);
@@ -157,9 +156,9 @@ static void post_receive(const struct player *p, uint32_t rank, uint32_t qp, uin
 /* Creates the QP, or takes it to a later state. */
 static void set_up(const struct player *p, uint32_t rank, uint32_t qp, enum ibv_qp_state state)
 {
-	static const uint32_t masks[] = { [IBV_QPS_INIT] = 0x39,
-					  [IBV_QPS_RTR] = 0x129181,
-					  [IBV_QPS_RTS] = 0x12e01 };
+	static const uint32_t masks[] = {
+		[IBV_QPS_INIT] = 0x39, [IBV_QPS_RTR] = 0x129181, [IBV_QPS_RTS] = 0x12e01
+	};
 	const struct job *job = p->job;
 	uint32_t peer = peer_of(job, rank, qp), cq = 1 + thread_of(qp);
 	struct ev_call call = { 20 * US + noise(rank, qp, state) % (40 * US) };
@@ -171,8 +170,13 @@ static void set_up(const struct player *p, uint32_t rank, uint32_t qp, enum ibv_
 
 	if (state == IBV_QPS_RESET) {
 		CALL(p, rank, CREATE_QP, create_qp, .call = call,
-		     .qp = { .qp = 1 + qp, .qp_num = number_of(job, rank, qp), .context = 1, .pd = 1,
-			     .send_cq = cq, .recv_cq = cq, .cap = { 64, 64, 1, 1 },
+		     .qp = { .qp = 1 + qp,
+			     .qp_num = number_of(job, rank, qp),
+			     .context = 1,
+			     .pd = 1,
+			     .send_cq = cq,
+			     .recv_cq = cq,
+			     .cap = { 64, 64, 1, 1 },
 			     .qp_type = IBV_QPT_RC });
 		return;
 	}
@@ -189,8 +193,8 @@ static void set_up(const struct player *p, uint32_t rank, uint32_t qp, enum ibv_
 		attr.retry_cnt = attr.rnr_retry = 7;
 		local = (struct ev_local){};
 	}
-	CALL(p, rank, MODIFY_QP, modify_qp, 1 + qp, number_of(job, rank, qp), state - 1, attr, local,
-	     call);
+	CALL(p, rank, MODIFY_QP, modify_qp, 1 + qp, number_of(job, rank, qp), state - 1, attr,
+	     local, call);
 	for (int nth = 0; state == IBV_QPS_INIT && nth < RECEIVES; nth++)
 		post_receive(p, rank, qp, nth);
 }
@@ -268,7 +272,7 @@ static void step(struct player *p, struct action *actions)
 	struct action *end = actions;
 	int64_t begin = p->now;
 
-	for_each_rank(p, rank) {
+	for (uint32_t rank = p->first; rank < p->end; rank++) {
 		for (uint32_t qp = 0; qp < p->job->qps; qp++) {
 			int64_t in = arrival_time(p, peer_of(p->job, rank, qp), qp ^ 1);
 			int64_t out = arrival_time(p, rank, qp) + US;
@@ -292,7 +296,7 @@ static void report_progress(struct player *p)
 {
 	uint64_t steps = p->steps, all = steps * p->job->qps, still = p->now - p->moved;
 
-	for_each_rank(p, rank) {
+	for (uint32_t rank = p->first; rank < p->end; rank++) {
 		bool hung = has_fault(p->job, rank, JOB_HUNG);
 
 		if (still && has_fault(p->job, rank, JOB_DEAD))
@@ -304,8 +308,8 @@ static void report_progress(struct player *p)
 			      .qp = 1 + qp, .from_start = 1);
 		TELL(p, rank, OF_PROCESS, 0, PROGRESS, progress, .sends = 3 * all,
 		     .completions = 3 * all, .empty_polls = (steps + (hung ? 0 : still / US)),
-		     .counted_ns = p->now - EPOCH, .still_ns = still, .unpolled_ns = hung ? still : 0,
-		     .next_ms = 500);
+		     .counted_ns = p->now - EPOCH, .still_ns = still,
+		     .unpolled_ns = hung ? still : 0, .next_ms = 500);
 	}
 }
 
@@ -320,7 +324,7 @@ static void end_rank(const struct player *p, uint32_t rank, int status)
 /* The neighbours of a dead rank send to it, or learn that that has failed. */
 static void miss_dead_rank(const struct player *p, bool failed)
 {
-	for_each_rank(p, rank) {
+	for (uint32_t rank = p->first; rank < p->end; rank++) {
 		if (has_fault(p->job, rank, JOB_DEAD) && !failed)
 			end_rank(p, rank, SIGKILL);
 		for (uint32_t qp = 0; qp < p->job->qps; qp++) {
@@ -350,11 +354,11 @@ static void finish(struct player *p)
 	}
 	for (uint32_t qp = 0; qp < p->job->qps; qp++) {
 		p->now += 100 * US;
-		for_each_rank(p, rank)
+		for (uint32_t rank = p->first; rank < p->end; rank++)
 			CALL(p, rank, DESTROY_QP, destroy_qp, 1 + qp, number_of(p->job, rank, qp),
 			     { 40 * US });
 	}
-	for_each_rank(p, rank) {
+	for (uint32_t rank = p->first; rank < p->end; rank++) {
 		TELL(p, rank, OF_PROCESS, 0, PROCESS_EXIT, process_exit, 0);
 		end_rank(p, rank, 0);
 	}
@@ -364,12 +368,12 @@ static void run(struct player *p, struct action *actions)
 {
 	int64_t last_round;
 
-	for_each_rank(p, rank)
+	for (uint32_t rank = p->first; rank < p->end; rank++)
 		start(p, rank);
 	for (int state = IBV_QPS_RESET; state <= IBV_QPS_RTS; state++) {
 		for (uint32_t qp = 0; qp < p->job->qps; qp++) {
 			p->now += 100 * US;
-			for_each_rank(p, rank)
+			for (uint32_t rank = p->first; rank < p->end; rank++)
 				set_up(p, rank, qp, state);
 		}
 	}
@@ -386,7 +390,10 @@ static void run(struct player *p, struct action *actions)
 void job_play(const struct job *job, uint32_t first_host, uint32_t count, job_listener *listener,
 	      void *data)
 {
-	struct player p = { job, listener, data, first_host * job->ranks_per_host,
+	struct player p = { job,
+			    listener,
+			    data,
+			    first_host * job->ranks_per_host,
 			    MIN((first_host + count) * job->ranks_per_host, job->ranks),
 			    .now = EPOCH };
 	size_t ranks = p.end - p.first;
