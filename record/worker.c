@@ -187,7 +187,8 @@ static void serve(struct worker *worker, uint64_t until)
 	take_ended(worker);
 	if (clock_now_ns() >= worker->review_at)
 		review(worker);
-	/* In a ring, the times of a job that spins in a hang would overwrite how it came to hang. */
+	/* In a ring, the times of a job that spins in a hang would overwrite how it came to hang.
+	 */
 	if (!recording->options->ring && !worker->finishing && clock_now_ns() >= worker->cpu_at)
 		worker->cpu_at = cpu_times_write(recording);
 	/*

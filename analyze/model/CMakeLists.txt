@@ -3,4 +3,4 @@ add_library(analyze_model STATIC addresses.c calls.c cm.c pending.c completions.
   queues.c regions.c resources.c callers.c activity.c)
 target_link_libraries(analyze_model PUBLIC analyze_reader events util)
 target_sources(analyze_model PRIVATE samples.c)
-target_sources(analyze_model PRIVATE seen.c)
+target_sources(analyze_model PRIVATE seen.c history.c runs.c)

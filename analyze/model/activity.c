@@ -172,7 +172,7 @@ static void take_exit(const struct hook_args *on)
 		activity->exited = true;
 }
 
-static const struct host *host_of_event(const struct hook_args *on)
+const struct host *host_of_event(const struct hook_args *on)
 {
 	const struct model *model = on->model;
 	uint32_t index = on->event->source->host_index;
@@ -185,13 +185,17 @@ static const struct host *host_of_event(const struct hook_args *on)
 	return NULL;
 }
 
-/* NULL unless the trace has the process. */
+const struct process *process_in_event(const struct hook_args *on, uint32_t pid_ns, uint32_t pid)
+{
+	const struct host *host = host_of_event(on);
+
+	return host ? map_get(&host->processes, MAP_KEY(pid_ns, pid)) : NULL;
+}
+
 static struct process_activity *activity_of(const struct hook_args *on, uint32_t pid_ns,
 					    uint32_t pid)
 {
-	const struct host *host = host_of_event(on);
-	const struct process *process =
-		host ? map_get(&host->processes, MAP_KEY(pid_ns, pid)) : NULL;
+	const struct process *process = process_in_event(on, pid_ns, pid);
 
 	return process ? note_write(on, process, &no_activity) : NULL;
 }

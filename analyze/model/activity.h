@@ -82,6 +82,10 @@ struct qp_activity {
 /* Before the first event. */
 void activity_attach(struct model *model);
 
+/* For an event of the recorder's: its host, and a process that it names. Either may be NULL. */
+const struct host *host_of_event(const struct hook_args *on);
+const struct process *process_in_event(const struct hook_args *on, uint32_t pid_ns, uint32_t pid);
+
 /* Neither is ever NULL. */
 const struct process_activity *process_activity(const struct process *process);
 const struct qp_activity *qp_activity(const struct qp *qp);
