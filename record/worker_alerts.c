@@ -84,8 +84,11 @@ void worker_take_alerts(struct worker *worker, bool hung_up)
 
 static void write_snapshot(struct worker *worker, const struct flight_step *step)
 {
-	static const char *const causes[FLIGHT_CAUSES] = { "error",   "exit",  "stall",	 "ended",
-							   "request", "flush", "connect" };
+	static const char *const causes[FLIGHT_CAUSES] = {
+		[CAUSE_ERROR] = "error",     [CAUSE_EXIT] = "exit",	  [CAUSE_ENDED] = "ended",
+		[CAUSE_STALL] = "stall",     [CAUSE_REQUEST] = "request", [CAUSE_FLUSH] = "flush",
+		[CAUSE_CONNECT] = "connect",
+	};
 	struct recording *recording = &worker->recording;
 	struct error error;
 	char name[64];
