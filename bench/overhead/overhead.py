@@ -11,6 +11,8 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
+import syscalls
+
 BATCH = 16
 FAULTS = ",".join(f"ibv_mlx5:{name}" for name in (
     "completion_error", "post_failed", "*_qp", "state_*", "*progress"))
@@ -97,6 +99,17 @@ def extras(totals: dict[str, float]) -> dict[str, float]:
     return {name: value - (0 if name == BASE else totals[BASE]) for name, value in totals.items()}
 
 
+def poll_of_many_qps() -> float:
+    """What `control` adds to a poll of 16 completions, of which no two are one QP's."""
+    rounds, polls, totals = 20, 16, []
+    for state in (BASE, "control"):
+        subject = Subject("overhead-shapes", STATES[state], state != BASE, True)
+        subject.count("64-qps 1 poll")
+        totals.append(subject.count(f"64-qps {rounds} poll"))
+        subject.close()
+    return (totals[1] - totals[0]) / rounds / polls
+
+
 def instructions() -> None:
     rounds = 200
     # name: (extended, poll size, phase, how many of them a round has)
@@ -104,16 +117,19 @@ def instructions() -> None:
         "ibv_post_recv": (0, 1, 1, BATCH),
         "ibv_post_send": (0, 1, 2, BATCH),
         "ibv_wr_* (start, send, set_sge, complete)": (1, 1, 2, BATCH),
+        "ibv_wr_*, in batches of 2": (1, 1, 2, BATCH),
+        "ibv_wr_*, in batches of 16": (1, 1, 2, BATCH),
         "ibv_poll_cq, empty": (0, 1, 4, BATCH),
         "ibv_poll_cq, 1 completion": (0, 1, 3, 2 * BATCH),
         "ibv_poll_cq, 16 completions": (0, 16, 3, 2),
         "extended poll, empty": (1, 1, 4, BATCH),
         "extended poll, 1 completion": (1, 1, 3, 2 * BATCH),
     }
+    together = {"ibv_wr_*, in batches of 2": 2, "ibv_wr_*, in batches of 16": 16}
     states, reference = start(counted=True)
     rows = {}
     for name, (extended, size, phase, each) in calls.items():
-        line = f"{rounds} 1 {extended} {size} {phase}"
+        line = f"{rounds} 1 {extended} {size} {phase} {together.get(name, 1)}"
         for subject in states.values():
             subject.count(line)  # binds symbols and makes the ring
         rows[name] = extras({s: states[s].count(line) / rounds / each for s in states})
@@ -127,9 +143,14 @@ def instructions() -> None:
     for name in ("ibv_post_recv", "ibv_post_send", "ibv_poll_cq, 1 completion",
                  "extended poll, 1 completion"):
         target(f"control: {name}", rows[name]["control"], 30)
+    for name in rows:
+        if name.startswith("ibv_wr_*"):
+            target(f"control: {name}", rows[name]["control"], 80)
     further = rows["ibv_poll_cq, 16 completions"]["control"]
     target("control: each further completion",
            (further - rows["ibv_poll_cq, 1 completion"]["control"]) / 15, 6)
+    target("control: each further completion, of 64 QPs in turn",
+           (poll_of_many_qps() - rows["ibv_poll_cq, 1 completion"]["control"]) / 15, 6)
     for name, limit in (("ibv_poll_cq, empty", 16), ("extended poll, empty", 16)):
         target(f"any level: {name}", max(rows[name][s] for s in STATES if s != BASE), limit)
 
@@ -197,7 +218,8 @@ def perftest() -> None:
 
 
 def main() -> int:
-    parts = {"instructions": instructions, "time": timing, "perftest": perftest}
+    parts = {"instructions": instructions, "time": timing, "perftest": perftest,
+             "syscalls": lambda: syscalls.measure(target)}
     for name in sys.argv[1:] or parts:
         parts[name]()
     return 1 if missed else 0

@@ -2,11 +2,12 @@
 /*
  * Posts and polls through the stock libmlx5 over the mock kernel. Each line of input is
  *
- *	ROUNDS THREADS EXTENDED POLL_SIZE PHASE
+ *	ROUNDS THREADS EXTENDED POLL_SIZE PHASE [TOGETHER]
  *
  * A round is BATCH receives and BATCH sends, each posted by a call of its own, their completions,
  * and BATCH empty polls if that is the PHASE. The answer is a thread's CPU time for each request or
- * completion. Under callgrind, only the PHASE is counted.
+ * completion. Under callgrind, only the PHASE is counted. With EXTENDED, one ibv_wr_complete() posts
+ * TOGETHER sends, which is a power of two.
  */
 #include <pthread.h>
 
@@ -25,7 +26,7 @@ enum phase {
 	PHASE_EMPTY
 };
 
-static long rounds, extended, poll_size, counted;
+static long rounds, extended, poll_size, counted, together;
 
 struct worker {
 	_Alignas(128) struct pair pairs[2]; /* by `extended` */
@@ -63,12 +64,14 @@ static void post_sends(struct pair *pair)
 			MUST(!ibv_post_send(pair->from, &wr, &bad));
 			continue;
 		}
-		ibv_wr_start(qp);
+		if (!(wr.wr_id & (together - 1)))
+			ibv_wr_start(qp);
 		qp->wr_id = wr.wr_id;
 		qp->wr_flags = IBV_SEND_SIGNALED;
 		ibv_wr_send(qp);
 		ibv_wr_set_sge(qp, sge.lkey, sge.addr, sge.length);
-		MUST(!ibv_wr_complete(qp));
+		if (!((wr.wr_id + 1) & (together - 1)))
+			MUST(!ibv_wr_complete(qp));
 	}
 }
 
@@ -125,6 +128,7 @@ static double run(struct worker *workers, char *line)
 	extended = strtol(line, &line, 10) != 0;
 	poll_size = strtol(line, &line, 10);
 	counted = strtol(line, &line, 10);
+	together = strtol(line, &line, 10) ?: 1;
 	MUST(threads == 1 || !pthread_create(&second, NULL, work, &workers[1]));
 	work(&workers[0]);
 	MUST(threads == 1 || !pthread_join(second, NULL));

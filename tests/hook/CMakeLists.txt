@@ -9,7 +9,7 @@ add_executable(every-call calls/builders.c calls/direct.c calls/main.c calls/mem
   calls/queues.c)
 target_link_libraries(every-call PRIVATE steps)
 
-foreach(program arming endings hazards idle-objects limits slots)
+foreach(program arming counts endings hazards idle-objects limits slots)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE steps)
 endforeach()
@@ -48,6 +48,7 @@ target_link_libraries(cm-hazards PRIVATE verbs_headers Threads::Threads ${CMAKE_
 
 script_test(arming LABELS asan)
 script_test(cm)
+script_test(counts LABELS asan)
 script_test(daemon-trouble)
 script_test(debug)
 script_test(endings LABELS asan)

@@ -4,7 +4,7 @@ add_library(ibvtrace-core SHARED arm.c builder.c call.c control_device.c control
   control_qp.c control_queue.c dump.c headroom.c hook.c lifecycle.c monitor.c poll.c pool.c ports.c
   post.c progress.c providers.c record.c recorder.c registry.c ring.c
   root.c sleepers.c stack.c stubs.c)
-target_sources(ibvtrace-core PRIVATE cm.c cm_ids.c deferred.c pending.c pending_verbs.c)
+target_sources(ibvtrace-core PRIVATE cm.c cm_ids.c builder_end.c deferred.c pending.c pending_verbs.c)
 target_sources(ibvtrace-core PRIVATE buffer_check.c callers.c children.c memory_checks.c mr_watch.c
   unmap_hooks.c)
 target_sources(ibvtrace-core PRIVATE devx.c devx_objects.c direct.c init_obj.c sampling.c

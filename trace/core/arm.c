@@ -24,7 +24,7 @@ void arm_choose_handlers(unsigned int wants)
 
 	post_handlers(&handlers, wants & WANT_REQUESTS);
 	poll_handlers(&handlers, wants & WANT_REQUESTS);
-	builder_handlers(&handlers);
+	builder_handlers(&handlers, wants & WANT_REQUESTS);
 	buffer_check_wrap(&handlers);
 	children_wrap(&handlers);
 	stubs_set_handlers(LAYER_TRACE, &handlers);
@@ -78,7 +78,7 @@ static void arm_builders(struct ibv_qp_ex *verbs, bool beginning, bool traced)
 static void arm_qp(struct tracked_qp *qp, bool traced)
 {
 	if (traced != qp->wrapped)
-		qp->builder.armed++;
+		qp->builder.armed += ARMING_STEP;
 	qp->wrapped = traced;
 	arm_builders(qp->object.verbs, !traced, traced);
 	arm_builders(qp->object.verbs, traced, traced);

@@ -271,7 +271,7 @@ static void add_built_request(struct ibv_qp_ex *verbs, const struct ibv_sge *lis
 	const struct tracked_qp *qp = registry_find(verbs, OBJECT_QP);
 
 	enter();
-	if (qp && qp->builder.pending)
+	if (qp && qp->builder.state & BUILDING)
 		add_request(&verbs->qp_base, qp->builder.wr.wr_id, qp->builder.wr.opcode,
 			    qp->builder.wr.send_flags, list, count);
 	leave();

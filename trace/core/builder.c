@@ -5,12 +5,9 @@
  * ibv_post_send() gets whole requests, but here a request is built by several calls: one that names
  * the operation, then setters for its data and address. No call marks its end. So the handlers
  * collect it in the QP's struct wr_builder, and record it when the next request begins or at
- * ibv_wr_complete(). That happens before the provider posts the batch, so that no completion can be
- * recorded ahead of its request. If the batch then fails or is aborted, an event says how many
- * records to take back.
- *
- * The provider does not say which request made a batch fail. The event shows the first that exceeds
- * the QP's capacities, or else the first of all.
+ * ibv_wr_complete() (builder_end.c). That happens before the provider posts the batch, so that no
+ * completion can be recorded ahead of its request. If the batch then fails or is aborted, an event
+ * says how many records to take back.
  *
  * Tracing can be switched on between any two calls. So a setter with no request begun is ignored,
  * and whatever is left from an earlier period of tracing is dropped.
@@ -19,94 +16,114 @@
 
 #include <string.h>
 
-#include "trace/core/record.h"
+#include "trace/core/builder_private.h"
 
-static ALWAYS_INLINE void reset(struct wr_builder *builder)
-{
-	builder->count = 0;
-	builder->recorded = 0;
-	builder->counted = (struct sends_counted){};
-	builder->suspect_exceeds = false;
-	builder->pending = false;
-}
-
-/* Only a QP that we know has these handlers. */
-static ALWAYS_INLINE struct tracked_qp *find(const struct ibv_qp_ex *verbs)
-{
-	return table_get_known(&registry_table, (uintptr_t)verbs);
-}
-
-static ALWAYS_INLINE struct tracked_qp *find_fresh(const struct ibv_qp_ex *verbs)
-{
-	struct tracked_qp *qp = find(verbs);
-	/* Relaxed: it rose before the pointers were swapped, a system call or more ago. */
-	uint32_t armed = atomic_load_explicit(&qp->builder.armed, memory_order_relaxed);
-
-	if (unlikely(qp->builder.seen_armed != armed)) {
-		qp->builder.seen_armed = armed;
-		reset(&qp->builder);
-	}
-	return qp;
-}
-
-static NOINLINE void finish_request(struct tracked_qp *qp)
+NOINLINE void builder_finish_request(struct tracked_qp *qp)
 {
 	struct wr_builder *builder = &qp->builder;
+	const struct ibv_qp *verbs = qp->object.verbs;
 	unsigned int wants = device_wants(qp->object.device);
-	unsigned int kind = send_kind(builder->wr.opcode, builder->wr.send_flags);
-	bool exceeds = record_exceeds_caps(qp, &builder->wr);
 
-	count_one(&qp->counts.sends[kind], false);
-	builder->counted.of_kind[kind]++;
-	builder->pending = false;
-	if (!builder->count++ || (exceeds && !builder->suspect_exceeds)) {
-		builder->suspect = builder->wr;
-		builder->suspect_exceeds = exceeds;
-	}
+	note_request(qp, builder->state % SEND_KINDS, builder->batch.count);
+	builder->state &= -ARMING_STEP;
 	if (wants & WANT_REQUESTS) {
-		record_send(wants, qp->object.device, qp->object.verbs, &builder->wr, builder->sges,
-			    builder->sge_count);
-		builder->recorded++;
+		builder->wr.qp_num = verbs->qp_num;
+		record_send(wants, qp->object.device, verbs, &builder->wr, builder->sges,
+			    builder->wr.num_sge > 1 ? builder->sge_count : 0);
+		builder->batch.recorded++;
 	}
+}
+
+/* Finishes a pending request, unless that would take a call. Says if it did. */
+static ALWAYS_INLINE bool finish_quickly(struct tracked_qp *qp, uint32_t armed)
+{
+	const uint32_t state = qp->builder.state - armed;
+
+	if (unlikely(state >= ARMING_STEP || device_wants(qp->object.device) & WANT_REQUESTS))
+		return false;
+	note_request(qp, state % SEND_KINDS, state >= BUILDING_LATER);
+	return true;
+}
+
+/* `state` lacks only the request's kind. */
+static ALWAYS_INLINE struct ev_post_send *describe(struct wr_builder *builder, uint32_t state,
+						   const struct ibv_qp_ex *verbs,
+						   unsigned int opcode, uint32_t rkey,
+						   uint64_t remote_addr)
+{
+	const unsigned int flags = verbs->wr_flags;
+
+	builder->state = state + send_kind(opcode, 0) + (flags & SEND_SIGNALED);
+	builder->wr = (struct ev_post_send){
+		.wr_id = verbs->wr_id,
+		.remote_addr = remote_addr,
+		.rkey = rkey,
+		.opcode = opcode,
+		/* Here only the setter makes data inline. */
+		.send_flags = flags & ~IBV_SEND_INLINE,
+	};
+	return &builder->wr;
 }
 
 static ALWAYS_INLINE struct ev_post_send *begin(struct ibv_qp_ex *verbs, unsigned int opcode,
 						uint32_t rkey, uint64_t remote_addr)
 {
-	struct tracked_qp *qp = find_fresh(verbs);
-	struct wr_builder *builder = &qp->builder;
+	struct wr_builder *builder = &find_finished(verbs)->builder;
 
-	if (builder->pending)
-		finish_request(qp);
-	builder->pending = true;
-	builder->sge_count = 0;
-	builder->wr = (struct ev_post_send){
-		.wr_id = verbs->wr_id,
-		.remote_addr = remote_addr,
-		.qp_num = verbs->qp_base.qp_num,
-		.rkey = rkey,
-		.opcode = opcode,
-		/* Here only the setter makes data inline. */
-		.send_flags = verbs->wr_flags & ~IBV_SEND_INLINE,
-	};
-	return &builder->wr;
+	return describe(builder,
+			builder->state + (builder->batch.count ? BUILDING_LATER : BUILDING_FIRST),
+			verbs, opcode, rkey, remote_addr);
 }
+
+/*
+ * Defines on_<op>() for an operation that is often used. The rare case is a function of its own, so
+ * that the common one saves no registers.
+ */
+#define BEGINNING_HANDLER(op, opcode, rkey, remote_addr, parameters, arguments)             \
+	static NOINLINE void any_##op(DATA_UNWRAP parameters, wr_##op##_fn real)            \
+	{                                                                                   \
+		begin(qp, opcode, rkey, remote_addr);                                       \
+		real arguments;                                                             \
+	}                                                                                   \
+	static void on_##op(DATA_UNWRAP parameters, wr_##op##_fn real)                      \
+	{                                                                                   \
+		struct tracked_qp *known = find(qp);                                        \
+		const uint32_t armed = last_arming(&known->builder);                        \
+                                                                                            \
+		if (likely(known->builder.state == armed)) {                                \
+			describe(&known->builder, armed + BUILDING_FIRST, qp, opcode, rkey, \
+				 remote_addr);                                              \
+			real arguments;                                                     \
+		} else if (finish_quickly(known, armed)) {                                  \
+			describe(&known->builder, armed + BUILDING_LATER, qp, opcode, rkey, \
+				 remote_addr);                                              \
+			real arguments;                                                     \
+		} else {                                                                    \
+			any_##op(DATA_UNWRAP arguments, real);                              \
+		}                                                                           \
+	}
 
 /* Neither an atomic's operands nor immediate data is recorded: they are the program's payload. */
 
-static void on_atomic_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr,
-			      uint64_t compare, uint64_t swap, wr_atomic_cmp_swp_fn real)
-{
-	begin(qp, IBV_WR_ATOMIC_CMP_AND_SWP, rkey, remote_addr);
-	real(qp, rkey, remote_addr, compare, swap);
-}
-
-static void on_atomic_fetch_add(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr,
-				uint64_t add, wr_atomic_fetch_add_fn real)
-{
-	begin(qp, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, remote_addr);
-	real(qp, rkey, remote_addr, add);
-}
+/* clang-format off */
+BEGINNING_HANDLER(atomic_cmp_swp, IBV_WR_ATOMIC_CMP_AND_SWP, rkey, addr,
+		  (struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr, uint64_t old, uint64_t swap),
+		  (qp, rkey, addr, old, swap))
+BEGINNING_HANDLER(atomic_fetch_add, IBV_WR_ATOMIC_FETCH_AND_ADD, rkey, addr,
+		  (struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr, uint64_t add),
+		  (qp, rkey, addr, add))
+BEGINNING_HANDLER(rdma_read, IBV_WR_RDMA_READ, rkey, addr,
+		  (struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr), (qp, rkey, addr))
+BEGINNING_HANDLER(rdma_write, IBV_WR_RDMA_WRITE, rkey, addr,
+		  (struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr), (qp, rkey, addr))
+BEGINNING_HANDLER(rdma_write_imm, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, addr,
+		  (struct ibv_qp_ex *qp, uint32_t rkey, uint64_t addr, __be32 imm),
+		  (qp, rkey, addr, imm))
+BEGINNING_HANDLER(send, IBV_WR_SEND, 0, 0, (struct ibv_qp_ex *qp), (qp))
+BEGINNING_HANDLER(send_imm, IBV_WR_SEND_WITH_IMM, 0, 0, (struct ibv_qp_ex *qp, __be32 imm), (qp, imm))
+BEGINNING_HANDLER(send_inv, IBV_WR_SEND_WITH_INV, rkey, 0,
+		  (struct ibv_qp_ex *qp, uint32_t rkey), (qp, rkey))
+/* clang-format on */
 
 static void on_atomic_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr,
 			    const void *value, wr_atomic_write_fn real)
@@ -132,45 +149,6 @@ static void on_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
 static void on_local_inv(struct ibv_qp_ex *qp, uint32_t rkey, wr_local_inv_fn real)
 {
 	begin(qp, IBV_WR_LOCAL_INV, rkey, 0);
-	real(qp, rkey);
-}
-
-static void on_rdma_read(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr,
-			 wr_rdma_read_fn real)
-{
-	begin(qp, IBV_WR_RDMA_READ, rkey, remote_addr);
-	real(qp, rkey, remote_addr);
-}
-
-static void on_rdma_write(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr,
-			  wr_rdma_write_fn real)
-{
-	begin(qp, IBV_WR_RDMA_WRITE, rkey, remote_addr);
-	real(qp, rkey, remote_addr);
-}
-
-static void on_rdma_write_imm(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr, __be32 imm,
-			      wr_rdma_write_imm_fn real)
-{
-	begin(qp, IBV_WR_RDMA_WRITE_WITH_IMM, rkey, remote_addr);
-	real(qp, rkey, remote_addr, imm);
-}
-
-static void on_send(struct ibv_qp_ex *qp, wr_send_fn real)
-{
-	begin(qp, IBV_WR_SEND, 0, 0);
-	real(qp);
-}
-
-static void on_send_imm(struct ibv_qp_ex *qp, __be32 imm, wr_send_imm_fn real)
-{
-	begin(qp, IBV_WR_SEND_WITH_IMM, 0, 0);
-	real(qp, imm);
-}
-
-static void on_send_inv(struct ibv_qp_ex *qp, uint32_t rkey, wr_send_inv_fn real)
-{
-	begin(qp, IBV_WR_SEND_WITH_INV, rkey, 0);
 	real(qp, rkey);
 }
 
@@ -208,7 +186,6 @@ static ALWAYS_INLINE struct wr_builder *set_data(struct ibv_qp_ex *qp, size_t co
 	builder->wr.lkey = lkey;
 	builder->wr.length = record_length(length);
 	builder->wr.num_sge = count <= UINT16_MAX ? count : UINT16_MAX;
-	builder->sge_count = count <= builder->sge_room ? count : 0;
 	return builder;
 }
 
@@ -227,7 +204,7 @@ static void on_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv
 		set_data(qp, count, readable ? list->addr : 0, readable ? list->lkey : 0,
 			 record_total_length(list, readable));
 
-	builder->sge_count = readable ? builder->sge_count : 0;
+	builder->sge_count = readable <= builder->sge_room ? readable : 0;
 	if (builder->sge_count > 1)
 		memcpy(builder->sges, list, count * sizeof(*list));
 	real(qp, count, list);
@@ -252,103 +229,15 @@ static void on_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 		length += record_length(list[i].length);
 	builder = set_data(qp, count, readable ? (uintptr_t)list->addr : 0, 0, length);
 	builder->wr.send_flags |= IBV_SEND_INLINE;
-	builder->sge_count = readable ? builder->sge_count : 0;
+	builder->sge_count = readable <= builder->sge_room ? readable : 0;
 	for (uint32_t i = 0; i < builder->sge_count; i++)
 		builder->sges[i] =
 			(struct ibv_sge){ (uintptr_t)list[i].addr, record_length(list[i].length) };
 	real(qp, count, list);
 }
 
-/*
- * The provider holds its QP lock from wr_start() to wr_complete() or wr_abort(), and that lock also
- * protects the builder. So the handlers below finish with the builder before they pass the call on.
- */
-
-static COLD void uncount(struct tracked_qp *qp, struct sends_counted counted)
-{
-	for (int kind = 0; kind < SEND_KINDS; kind++)
-		qp->counts.sends[kind] -= counted.of_kind[kind];
-}
-
-static COLD int batch_refused(struct ibv_qp_ex *verbs, int ret, const struct ev_post_send *shown,
-			      uint32_t count, uint32_t recorded)
-{
-	struct ev_post_failed event = {
-		.wr = count ? *shown : (struct ev_post_send){ .opcode = EV_NO_OPCODE },
-		.ret = record_cause(ret),
-		.batch = count,
-		.index = count == 1 ? 0 : EV_UNKNOWN,
-		.retracted = recorded,
-	};
-
-	event.wr.qp_num = verbs->qp_base.qp_num;
-	record_fault(find(verbs)->object.device, EV_POST_FAILED, &event);
-	return ret;
-}
-
-static NOINLINE int complete_any(struct ibv_qp_ex *verbs, wr_complete_fn real,
-				 struct tracked_qp *qp)
-{
-	struct wr_builder *builder = &qp->builder;
-	uint32_t count, recorded;
-	struct ev_post_send shown;
-	struct sends_counted counted;
-	int ret;
-
-	if (builder->pending)
-		finish_request(qp);
-	count = builder->count;
-	recorded = builder->recorded;
-	shown = builder->suspect;
-	counted = builder->counted;
-	reset(builder);
-	ret = real(verbs);
-	if (likely(!ret))
-		return 0;
-	uncount(qp, counted);
-	return batch_refused(verbs, ret, &shown, count, recorded);
-}
-
-static int on_complete(struct ibv_qp_ex *verbs, wr_complete_fn real)
-{
-	struct tracked_qp *qp = find_fresh(verbs);
-	struct wr_builder *builder = &qp->builder;
-	struct packed_ring *ring;
-	struct ev_post_send only;
-	int ret;
-
-	if (unlikely(!builder->pending || builder->count || builder->sge_count > 1 ||
-		     builder->wr.ah || builder->wr.remote_qkey))
-		return complete_any(verbs, real, qp);
-	ring = record_quick_ring(qp->object.device);
-	if (unlikely(!ring))
-		return complete_any(verbs, real, qp);
-	RING_PUT(ring, send, cpu_counter(), &builder->wr);
-	only = builder->wr;
-	builder->pending = false;
-	count_one(&qp->counts.sends[send_kind(only.opcode, only.send_flags)], false);
-	ret = real(verbs);
-	if (likely(!ret))
-		return 0;
-	find(verbs)->counts.sends[send_kind(only.opcode, only.send_flags)]--;
-	return batch_refused(verbs, ret, &only, 1, 1);
-}
-
-static void on_abort(struct ibv_qp_ex *verbs, wr_abort_fn real)
-{
-	struct tracked_qp *qp = find_fresh(verbs);
-
-	if (qp->builder.pending)
-		finish_request(qp);
-	record_fault(qp->object.device, EV_POST_ABORT,
-		     &(struct ev_post_abort){ verbs->qp_base.qp_num, qp->builder.recorded });
-	uncount(qp, qp->builder.counted);
-	reset(&qp->builder);
-	real(verbs);
-}
-
 /* Both ends of a batch leave the builder empty, so wr_start() needs no handler. */
-void builder_handlers(struct data_handlers *handlers)
+void builder_handlers(struct data_handlers *handlers, bool requests)
 {
 	handlers->wr_atomic_cmp_swp = on_atomic_cmp_swp;
 	handlers->wr_atomic_fetch_add = on_atomic_fetch_add;
@@ -369,6 +258,5 @@ void builder_handlers(struct data_handlers *handlers)
 	handlers->wr_set_sge_list = on_set_sge_list;
 	handlers->wr_set_inline_data = on_set_inline_data;
 	handlers->wr_set_inline_data_list = on_set_inline_data_list;
-	handlers->wr_complete = on_complete;
-	handlers->wr_abort = on_abort;
+	builder_end_handlers(handlers, requests);
 }

@@ -11,4 +11,4 @@
 
 void post_handlers(struct data_handlers *handlers, bool requests);
 void poll_handlers(struct data_handlers *handlers, bool requests);
-void builder_handlers(struct data_handlers *handlers);
+void builder_handlers(struct data_handlers *handlers, bool requests);

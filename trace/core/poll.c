@@ -6,6 +6,8 @@
  */
 #include "trace/core/handlers.h"
 
+#include <string.h>
+
 #include "trace/core/lifecycle.h"
 #include "trace/core/ports.h"
 #include "trace/core/record.h"
@@ -155,15 +157,26 @@ static ALWAYS_INLINE void record_completion(struct ibv_cq *cq, const struct trac
 
 /* ibv_poll_cq() */
 
-/* Returns false, having done nothing, if it failed or its QP has no shortcut. */
-static ALWAYS_INLINE bool count_quickly(const struct ibv_context *context, const struct ibv_wc *wc)
+/* Where a completion is counted. Returns false if it failed or its QP has no shortcut. */
+static ALWAYS_INLINE bool find_quickly(const struct ibv_context *context, const struct ibv_wc *wc,
+				       _Atomic(uint64_t) **count)
 {
 	uintptr_t key = counts_number_key(context, wc->qp_num);
 	const struct shortcut *slot = COUNT_SLOT(counts_by_number, key);
 
 	if (unlikely(wc->status) || !shortcut_has(slot, key))
 		return false;
-	count_one(completions_like(shortcut_counts(slot), wc->opcode), true);
+	*count = completions_like(shortcut_counts(slot), wc->opcode);
+	return true;
+}
+
+static ALWAYS_INLINE bool count_quickly(const struct ibv_context *context, const struct ibv_wc *wc)
+{
+	_Atomic(uint64_t) *count;
+
+	if (!find_quickly(context, wc, &count))
+		return false;
+	count_one(count, true);
 	return true;
 }
 
@@ -180,16 +193,66 @@ static NOINLINE int watch_rest(struct ibv_cq *cq, const struct ibv_wc *wc, int c
 	return count;
 }
 
-static NOINLINE int watch_list(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
+static NOINLINE int watch_each(struct ibv_cq *cq, const struct ibv_wc *wc, int count,
+			       const struct ibv_wc *end)
 {
 	const struct ibv_context *context = cq->context;
 
-	if (unlikely(count < 0))
-		return poll_failed(cq, count);
-	for (const struct ibv_wc *end = wc + count; wc < end; wc++)
+	for (; wc < end; wc++)
 		if (!count_quickly(context, wc))
 			return watch_rest(cq, wc, count, end);
 	return count;
+}
+
+/* The status and the opcode, which lie side by side. */
+static ALWAYS_INLINE uint64_t outcome_of(const struct ibv_wc *wc)
+{
+	uint64_t outcome;
+
+	_Static_assert(offsetof(struct ibv_wc, opcode) == offsetof(struct ibv_wc, status) + 4,
+		       "in one word");
+	memcpy(&outcome, (const char *)wc + offsetof(struct ibv_wc, status), sizeof(outcome));
+	return outcome;
+}
+
+/* How many of the pairs are like the first, without a break. */
+static ALWAYS_INLINE size_t run_length(const struct ibv_wc *wc, size_t pairs)
+{
+	const uint64_t outcomes[] = { outcome_of(&wc[0]), outcome_of(&wc[1]) };
+	const uint32_t qps[] = { wc[0].qp_num, wc[1].qp_num };
+	size_t left = pairs;
+
+	do
+		wc += 2;
+	while (--left && likely(wc[0].qp_num == qps[0]) && likely(wc[1].qp_num == qps[1]) &&
+	       likely(outcome_of(&wc[0]) == outcomes[0]) &&
+	       likely(outcome_of(&wc[1]) == outcomes[1]));
+	return pairs - left;
+}
+
+static NOINLINE int watch_run(struct ibv_cq *cq, const struct ibv_wc *wc, int count, size_t pairs)
+{
+	_Atomic(uint64_t) *first, *second;
+
+	if (!find_quickly(cq->context, &wc[0], &first) ||
+	    !find_quickly(cq->context, &wc[1], &second))
+		return watch_each(cq, wc, count, wc + count);
+	count_many(first, pairs, true);
+	count_many(second, pairs, true);
+	return likely(2 * pairs == (unsigned int)count) ?
+		       count :
+		       watch_each(cq, wc + 2 * pairs, count, wc + count);
+}
+
+/*
+ * A long list is often one queue's completions, or two queues' in turn. Either is a run of like
+ * pairs, and to compare a completion costs a third of what it does to count it.
+ */
+static NOINLINE int watch_list(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
+{
+	if (count >= 4 && wc[2].qp_num == wc[0].qp_num)
+		return watch_run(cq, wc, count, run_length(wc, (unsigned int)count / 2));
+	return unlikely(count < 0) ? poll_failed(cq, count) : watch_each(cq, wc, count, wc + count);
 }
 
 /* In both, volatile makes the arguments wait on the stack, which is cheaper than in registers. */

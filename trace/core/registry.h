@@ -63,22 +63,38 @@ struct tracked_context {
 	struct tracked_object members[OBJECT_KINDS];
 };
 
-/* The ibv_wr_*() batch in progress. The provider's own locking rules make it one thread's. */
-struct wr_builder {
-	_Atomic(uint32_t) armed; /* rises at each arming: what is older may have missed calls */
-	uint32_t seen_armed;
-	uint32_t count; /* requests so far */
-	uint32_t recorded;
+/* The requests of an ibv_wr_*() batch that are complete. */
+struct wr_batch {
+	struct ev_post_send suspect; /* the first that exceeds the capacities, or else the first */
 	struct sends_counted {
 		uint32_t of_kind[SEND_KINDS];
 	} counted;
-	bool suspect_exceeds;
-	bool pending; /* `wr` has begun, and may get more attributes */
-	struct ev_post_send wr;
-	struct ev_post_send suspect; /* the first that exceeds the capacities, or else the first */
+	uint32_t count;
+	uint32_t recorded;
+};
+
+/* While a request may get more attributes, it is the first of its batch or a later one. */
+enum {
+	BUILDING_FIRST = SEND_KINDS,
+	BUILDING_LATER = 2 * SEND_KINDS,
+	BUILDING = BUILDING_FIRST | BUILDING_LATER,
+	ARMING_STEP = 4 * SEND_KINDS
+};
+
+/* The batch in progress. The provider's own locking rules make it one thread's. */
+struct wr_builder {
+	/* It rises by ARMING_STEP at each arming: what is older may have missed calls. */
+	_Atomic(uint32_t) armed;
+	/*
+	 * `armed` as it was when the batch began. While `wr` is being built, BUILDING_FIRST or
+	 * BUILDING_LATER is added, and its send_kind(). So one comparison finds each common case.
+	 */
+	uint32_t state;
+	struct wr_batch batch;
+	struct ev_post_send wr; /* its `qp_num` is filled in when it is recorded */
 	struct ibv_sge *sges; /* room for the QP's max_send_sge, or NULL */
 	uint32_t sge_room;
-	uint32_t sge_count;
+	uint32_t sge_count; /* only if `wr` has several */
 };
 
 /* What progress.c keeps of an object, under the lock. */
