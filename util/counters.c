@@ -34,7 +34,7 @@ static int cover(struct counters **counters, uint32_t first, uint32_t last)
 	return 0;
 }
 
-int counters_add(struct counters **counters, uint32_t place, uint64_t amount)
+int counters_carry(struct counters **counters, uint32_t place, uint64_t amount)
 {
 	uint64_t sum = counters_at(*counters, place) + amount;
 	struct counters **byte = counters;
@@ -58,15 +58,9 @@ int counters_merge(struct counters **into, const struct counters *from)
 		return 0;
 	if (cover(into, from->first, counters_end(from) - 1))
 		return -1;
-	for (uint32_t place = from->first; place < counters_end(from); place++) {
-		uint8_t *low = &(*into)->low[place - (*into)->first];
-		uint64_t amount = counters_at(from, place);
-
-		if (amount <= (uint64_t)UINT8_MAX - *low)
-			*low += amount;
-		else if (counters_add(into, place, amount))
+	for (uint32_t place = from->first; place < counters_end(from); place++)
+		if (counters_add(into, place, counters_at(from, place)))
 			return -1;
-	}
 	return 0;
 }
 

@@ -21,17 +21,18 @@ struct counters {
 	uint8_t low[]; /* those from `first`, `used` of them */
 };
 
-/* Both return 0, or -1 when out of memory, with the counts unchanged. The array may move. */
-int counters_add(struct counters **counters, uint32_t place, uint64_t amount);
+/* The slow path of counters_add(). */
+int counters_carry(struct counters **counters, uint32_t place, uint64_t amount);
 
-static ALWAYS_INLINE int counters_increment(struct counters **counters, uint32_t place)
+/* Returns 0, or -1 when out of memory, with the counts unchanged. The array may move. */
+static ALWAYS_INLINE int counters_add(struct counters **counters, uint32_t place, uint64_t amount)
 {
 	struct counters *known = *counters;
 
 	if (unlikely(!known || place - known->first >= known->used ||
-		     known->low[place - known->first] == UINT8_MAX))
-		return counters_add(counters, place, 1);
-	known->low[place - known->first]++;
+		     amount > (uint64_t)UINT8_MAX - known->low[place - known->first]))
+		return counters_carry(counters, place, amount);
+	known->low[place - known->first] += amount;
 	return 0;
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "util/histogram.h"
 
-#include <stdbool.h>
 #include <sys/param.h>
 
 uint64_t histogram_bucket_value(uint32_t bucket)
@@ -16,20 +15,6 @@ int histogram_add_to_bucket(struct histogram *histogram, uint32_t bucket, uint64
 	if (counters_add(&histogram->buckets, bucket, times))
 		return -1;
 	histogram->count += times;
-	return 0;
-}
-
-int histogram_add_many(struct histogram *histogram, uint64_t value, uint64_t times)
-{
-	bool empty = !histogram->count;
-
-	if (!times)
-		return 0;
-	if (histogram_add_to_bucket(histogram, histogram_bucket(value), times))
-		return -1;
-	histogram->min = empty ? value : MIN(histogram->min, value);
-	histogram->max = MAX(histogram->max, value);
-	histogram->sum += value * times;
 	return 0;
 }
 

@@ -48,22 +48,29 @@ static inline uint64_t histogram_at(const struct histogram *histogram, uint32_t 
 }
 
 /* These three return 0, or -1 when out of memory, with the histogram unchanged. */
-int histogram_add_many(struct histogram *histogram, uint64_t value, uint64_t times);
-
-/* Raises `count`, and leaves `sum`, `min` and `max` to the caller. */
-int histogram_add_to_bucket(struct histogram *histogram, uint32_t bucket, uint64_t times);
+static ALWAYS_INLINE int histogram_add_many(struct histogram *histogram, uint64_t value,
+					    uint64_t times)
+{
+	if (!times)
+		return 0;
+	if (unlikely(counters_add(&histogram->buckets, histogram_bucket(value), times)))
+		return -1;
+	if (unlikely(!histogram->count || value < histogram->min))
+		histogram->min = value;
+	if (unlikely(value > histogram->max))
+		histogram->max = value;
+	histogram->count += times;
+	histogram->sum += value * times;
+	return 0;
+}
 
 static ALWAYS_INLINE int histogram_add(struct histogram *histogram, uint64_t value)
 {
-	if (unlikely(counters_increment(&histogram->buckets, histogram_bucket(value))))
-		return -1;
-	if (!histogram->count++ || value < histogram->min)
-		histogram->min = value;
-	if (value > histogram->max)
-		histogram->max = value;
-	histogram->sum += value;
-	return 0;
+	return histogram_add_many(histogram, value, 1);
 }
+
+/* Raises `count`, and leaves `sum`, `min` and `max` to the caller. */
+int histogram_add_to_bucket(struct histogram *histogram, uint32_t bucket, uint64_t times);
 
 int histogram_merge(struct histogram *into, const struct histogram *from);
 

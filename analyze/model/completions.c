@@ -1,57 +1,58 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* What each completion means for its QP. */
-#include "analyze/model/private.h"
+#include <sys/param.h>
+
+#include "analyze/model/messages.h"
 
 /* How many of a process's QPs are tried for a completion that does not name its own. */
 #define SEARCH_LIMIT 1024
 
 /* The request that a completion is for, and whether that is sure. */
 struct match {
-	const struct model_request *request;
-	struct model_request copy;
+	struct model_request request;
 	bool sure;
 };
 
-static ALWAYS_INLINE void match(struct match *match, struct device *device, struct qp *qp,
-				struct queue *queue, const struct event *event)
+static ALWAYS_INLINE void note_completion(struct queue *queue, const struct event *event)
 {
-	const struct ev_completion *e = &event->as.completion;
-	struct fifo *requests = &queue->requests;
-
-	match->sure = queue_is_anchored(queue, device->process);
-	if (likely(match->sure && requests->count && !queue_overtaken(queue)->count &&
-		   request_at(requests, 0)->wr_id == e->wr_id &&
-		   (queue->kind != EV_QUEUE_SEND ||
-		    request_at(requests, 0)->send_flags & IBV_SEND_SIGNALED))) {
-		match->request = request_pop(requests);
-	} else {
-		match->request = &match->copy;
-		if (!queue_match(device, qp, queue, event, &match->copy))
-			match->copy =
-				(struct model_request){ .wr_id = e->wr_id, .opcode = EV_NO_OPCODE };
-		match->sure = queue_is_anchored(queue, device->process);
-	}
-	queue->last_wr_id = e->wr_id;
+	queue->last_wr_id = event->as.completion.wr_id;
 	queue->last_completion = event->time;
 }
 
-static ALWAYS_INLINE struct model_retired retired_by(const struct match *match,
-						     const struct device *device,
-						     const struct qp *qp, const struct queue *queue,
-						     const struct event *event)
+static void match(struct match *match, struct device *device, struct qp *qp, struct queue *queue,
+		  const struct event *event)
 {
-	int64_t latency = event->time - match->request->posted;
+	if (!queue_match(device, qp, queue, event, &match->request))
+		match->request = (struct model_request){ .wr_id = event->as.completion.wr_id,
+							 .opcode = EV_NO_OPCODE };
+	match->sure = queue_is_anchored(queue, device->process);
+	note_completion(queue, event);
+}
 
-	return (struct model_retired){ .qp = qp ? &qp->pub : NULL,
-				       .device = &device->pub,
-				       .request = match->request,
-				       .queue = queue->kind,
-				       .outcome = MODEL_COMPLETED,
-				       .status = event->as.completion.status,
-				       .time = event->time,
-				       .latency = !match->sure ? -1 :
-						  latency < 0  ? 0 :
-								 latency };
+/* Whether its oldest request is surely the next to complete. */
+static ALWAYS_INLINE bool is_in_order(const struct queue *queue, const struct process *process)
+{
+	return queue_is_anchored(queue, process) && queue->requests.count &&
+	       !queue_overtaken(queue)->count;
+}
+
+/* Member by member: a copy of a struct that has just been written stalls the CPU. */
+static ALWAYS_INLINE void retire_by(struct model_retired *retired,
+				    const struct model_request *request, bool sure,
+				    const struct device *device, const struct qp *qp,
+				    const struct queue *queue, const struct event *event)
+{
+	retired->qp = qp ? &qp->pub : NULL;
+	retired->device = &device->pub;
+	retired->request = request;
+	retired->queue = queue->kind;
+	retired->outcome = MODEL_COMPLETED;
+	retired->status = event->as.completion.status;
+	retired->unsized = false;
+	retired->bytes = 0;
+	retired->time = event->time;
+	retired->latency = sure ? MAX(event->time - request->posted, 0) : -1;
+	retired->message = NULL;
 }
 
 /* Whether its success shows that the destination which had no receive has one again. */
@@ -126,26 +127,80 @@ static COLD void guess_request(struct qp *qp, struct model_request *request,
 	qp->signals |= qp->pub.described;
 }
 
-static ALWAYS_INLINE void complete_send(struct qp *qp, const struct event *event)
+static ALWAYS_INLINE void retire_send(struct qp *qp, const struct model_request *request, bool sure,
+				      const struct event *event)
 {
 	struct model_retired retired;
+
+	retire_by(&retired, request, sure, qp->device, qp, &qp->sq, event);
+	retired.bytes = request->length;
+	qp->pub.sends.depth = queue_depth(&qp->sq);
+	count_success(qp, request, event->time);
+	leave_cq(qp->send_cq, request, event->time);
+	if (sure && histogram_add(&qp->pub.latency, retired.latency))
+		qp->device->model->failed = true;
+	/* With an unseen backlog a latency can only be too short; after a gap, also too long. */
+	if (unlikely(event->time - request->posted >= SLOW_SEND_NS) && request->id &&
+	    (sure || !qp->process->losses.any.end))
+		CALL_QP_HOOKS(qp, ON_SLOW_SEND, .request = request, .time = event->time);
+	model_tell_retired(qp->device->model, &retired);
+}
+
+static NOINLINE void complete_any_send(struct qp *qp, const struct event *event)
+{
 	struct match found;
 
 	match(&found, qp->device, qp, &qp->sq, event);
-	if (unlikely(!found.request->id))
-		guess_request(qp, &found.copy, &event->as.completion);
-	retired = retired_by(&found, qp->device, qp, &qp->sq, event);
-	retired.bytes = found.request->length;
-	qp->pub.sends.depth = queue_depth(&qp->sq);
-	count_success(qp, found.request, event->time);
-	leave_cq(qp->send_cq, found.request, event->time);
-	if (likely(found.sure) && histogram_add(&qp->pub.latency, retired.latency))
-		qp->device->model->failed = true;
-	/* With an unseen backlog a latency can only be too short; after a gap, also too long. */
-	if (unlikely(event->time - found.request->posted >= SLOW_SEND_NS) && found.request->id &&
-	    (found.sure || !qp->process->losses.any.end))
-		CALL_QP_HOOKS(qp, ON_SLOW_SEND, .request = found.request, .time = event->time);
-	model_tell_retired(qp->device->model, &retired);
+	if (!found.request.id)
+		guess_request(qp, &found.request, &event->as.completion);
+	retire_send(qp, &found.request, found.sure, event);
+}
+
+/*
+ * If the completion is for the oldest signalled send, retires the unsignalled ones before that, as
+ * queue_match() would, only faster.
+ */
+static NOINLINE bool pass_unsignalled(struct qp *qp, const struct event *event)
+{
+	struct fifo *requests = &qp->sq.requests;
+	struct model_retired retired = { .qp = &qp->pub,
+					 .device = &qp->device->pub,
+					 .queue = EV_QUEUE_SEND,
+					 .outcome = MODEL_IMPLIED,
+					 .time = event->time,
+					 .latency = -1 };
+	uint32_t count = 1;
+
+	while (count < requests->count &&
+	       !(request_at(requests, count)->send_flags & IBV_SEND_SIGNALED))
+		count++;
+	if (count == requests->count ||
+	    request_at(requests, count)->wr_id != event->as.completion.wr_id || qp->unordered ||
+	    qp->failure_seen || !(qp->pub.described || qp->signals))
+		return false;
+	for (; count; count--) {
+		retired.request = request_pop(requests);
+		retired.bytes = retired.request->length;
+		qp->pub.sends.depth = requests->count;
+		count_success(qp, retired.request, event->time);
+		model_tell_retired(qp->device->model, &retired);
+	}
+	return true;
+}
+
+static ALWAYS_INLINE void complete_send(struct qp *qp, const struct event *event)
+{
+	struct fifo *requests = &qp->sq.requests;
+
+	if (likely(is_in_order(&qp->sq, qp->process) &&
+		   (request_at(requests, 0)->send_flags & IBV_SEND_SIGNALED ?
+			    request_at(requests, 0)->wr_id == event->as.completion.wr_id :
+			    pass_unsignalled(qp, event)))) {
+		note_completion(&qp->sq, event);
+		retire_send(qp, request_pop(requests), true, event);
+	} else {
+		complete_any_send(qp, event);
+	}
 }
 
 static ALWAYS_INLINE struct queue *receive_queue(struct qp *qp, const struct ev_completion *e)
@@ -167,16 +222,15 @@ static ALWAYS_INLINE void count_receive(struct qp *qp)
 		qp->pub.recvs.depth = queue_depth(&qp->rq);
 }
 
-static ALWAYS_INLINE void complete_receive(struct qp *qp, const struct event *event)
+static ALWAYS_INLINE void retire_receive(struct qp *qp, const struct queue *queue,
+					 const struct model_request *request, bool sure,
+					 const struct event *event)
 {
 	const struct ev_completion *e = &event->as.completion;
-	struct queue *queue = receive_queue(qp, e);
 	struct model_retired retired;
-	struct match found;
 
-	match(&found, qp->device, qp, queue, event);
-	retired = retired_by(&found, qp->device, qp, queue, event);
-	retired.message = message_receive(qp, found.sure ? found.request : NULL, event);
+	retire_by(&retired, request, sure, qp->device, qp, queue, event);
+	retired.message = message_receive(qp, sure ? request : NULL, event);
 	if (likely(e->byte_len != EV_UNKNOWN))
 		retired.bytes =
 			e->byte_len - (qp->datagram && e->byte_len >= GRH_SIZE ? GRH_SIZE : 0);
@@ -189,6 +243,28 @@ static ALWAYS_INLINE void complete_receive(struct qp *qp, const struct event *ev
 	qp->pub.recvs.bytes += retired.bytes;
 	qp->last_success = qp->last_receive = qp->process->last_progress = event->time;
 	model_tell_retired(qp->device->model, &retired);
+}
+
+static NOINLINE void complete_any_receive(struct qp *qp, struct queue *queue,
+					  const struct event *event)
+{
+	struct match found;
+
+	match(&found, qp->device, qp, queue, event);
+	retire_receive(qp, queue, &found.request, found.sure, event);
+}
+
+static ALWAYS_INLINE void complete_receive(struct qp *qp, const struct event *event)
+{
+	struct queue *queue = receive_queue(qp, &event->as.completion);
+
+	if (likely(is_in_order(queue, qp->process) &&
+		   request_at(&queue->requests, 0)->wr_id == event->as.completion.wr_id)) {
+		note_completion(queue, event);
+		retire_receive(qp, queue, request_pop(&queue->requests), true, event);
+	} else {
+		complete_any_receive(qp, queue, event);
+	}
 }
 
 /* Only a send can end so. */
@@ -257,7 +333,7 @@ static COLD void complete_failed(struct qp *qp, const struct event *event)
 	struct match found;
 
 	match(&found, qp->device, qp, queue, event);
-	retired = retired_by(&found, qp->device, qp, queue, event);
+	retire_by(&retired, &found.request, found.sure, qp->device, qp, queue, event);
 	if (incident)
 		incident_settle(incident, found.sure || failing);
 	if (failing)
@@ -266,13 +342,13 @@ static COLD void complete_failed(struct qp *qp, const struct event *event)
 		qp->failure_seen |= !injected;
 	} else if (!qp->rnr_since) {
 		qp->rnr_since = event->time;
-		qp->rnr_destination = found.request->destination;
+		qp->rnr_destination = found.request.destination;
 	}
 	counts->errors++;
 	counts->flushed += e->status == IBV_WC_WR_FLUSH_ERR;
 	if (queue == &qp->sq) {
 		counts->depth = queue_depth(queue);
-		leave_cq(qp->send_cq, found.request, event->time);
+		leave_cq(qp->send_cq, &found.request, event->time);
 	} else {
 		count_receive(qp);
 		qp->messages_received += injected;
@@ -287,7 +363,7 @@ static void complete_wq(struct device *device, struct shared_queue *wq, const st
 	struct match found;
 
 	match(&found, device, NULL, &wq->queue, event);
-	retired = retired_by(&found, device, NULL, &wq->queue, event);
+	retire_by(&retired, &found.request, found.sure, device, NULL, &wq->queue, event);
 	retired.unsized = e->byte_len == EV_UNKNOWN;
 	retired.bytes = retired.unsized ? 0 : e->byte_len;
 	model_tell_retired(device->model, &retired);

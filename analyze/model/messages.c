@@ -4,33 +4,16 @@
  * the nth receive, if both ends were seen from their start. Others may be dropped on the way, so
  * they are paired by sender and length.
  */
+#include "analyze/model/messages.h"
+
 #include "analyze/model/addresses.h"
-#include "analyze/model/private.h"
 
 #define SEARCH_LIMIT 256
 /* In a work request, it stands for the QP's own Q_Key. */
 #define QKEY_OWN 0x80000000U
 
-static ALWAYS_INLINE struct model_message *inbound_pop(struct qp *qp)
-{
-	qp->inbound_first++;
-	return fifo_pop(&qp->inbound, sizeof(struct model_message));
-}
-
-static ALWAYS_INLINE void deliver(struct qp *to, const struct qp *from,
-				  const struct model_request *request, uint32_t limit)
-{
-	struct model_message *message;
-
-	while (unlikely(to->inbound.count >= limit))
-		inbound_pop(to);
-	message = checked(to->device->model, fifo_push(&to->inbound, sizeof(*message)));
-	if (likely(message))
-		*message = message_of(from, request);
-}
-
-static void send_unreliable(struct qp *to, const struct qp *from,
-			    const struct model_request *request)
+void message_send_unreliable(struct qp *to, const struct qp *from,
+			     const struct model_request *request)
 {
 	if (unlikely(to->failure))
 		CALL_QP_HOOKS(from, ON_SEND_TO_FAILED_QP, .request = request, .target = to);
@@ -45,7 +28,7 @@ static void send_unreliable(struct qp *to, const struct qp *from,
 	} else if (!messages_in_step(from, to)) {
 		to->inbound_unsure = true;
 	}
-	deliver(to, from, request, queue_depth(qp_receives(to)) + SEARCH_LIMIT);
+	inbound_push(to, from, request, queue_depth(qp_receives(to)) + SEARCH_LIMIT);
 }
 
 void datagram_send(struct qp *qp, struct model_request *request, const struct ev_post_send *post)
@@ -82,24 +65,7 @@ void datagram_send(struct qp *qp, struct model_request *request, const struct ev
 		CALL_QP_HOOKS(qp, ON_WRONG_QKEY, .request = request, .target = ah->target,
 			      .qkey = qkey);
 	else
-		send_unreliable(ah->target, qp, request);
-}
-
-void message_send(struct qp *qp, const struct model_request *request)
-{
-	struct qp *peer = qp->peer;
-
-	qp->messages_sent++;
-	if (peer && !qp_is_reliable(qp)) {
-		send_unreliable(peer, qp, request);
-	} else if (peer && !peer->pub.ended && messages_in_step(qp, peer) &&
-		   request->message >= peer->messages_received) {
-		if (request->message != peer->inbound_first + peer->inbound.count) {
-			peer->inbound.count = 0;
-			peer->inbound_first = request->message;
-		}
-		deliver(peer, qp, request, qp->sq.limit + qp_receives(peer)->limit);
-	}
+		message_send_unreliable(ah->target, qp, request);
 }
 
 void message_retract(struct qp *qp, const struct model_request *request)
@@ -115,18 +81,12 @@ void message_retract(struct qp *qp, const struct model_request *request)
 	to->messages_addressed -= !qp_is_reliable(qp);
 }
 
-static bool has_length(const struct model_message *message, uint32_t byte_len, uint32_t header)
-{
-	return byte_len == EV_UNKNOWN || byte_len == message->length + header ||
-	       message->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
-}
-
-static const struct model_message *receive_unreliable(struct qp *qp, const struct ev_completion *e)
+static const struct model_message *find_message(struct qp *qp, const struct ev_completion *e)
 {
 	for (uint32_t i = 0; i < qp->inbound.count && i < SEARCH_LIMIT; i++) {
 		struct model_message *message = inbound_at(qp, i), found = *message;
 
-		if (!has_length(message, e->byte_len, qp_header_size(qp)) ||
+		if (!message_has_length(message, e->byte_len, qp_header_size(qp)) ||
 		    (!qp->peer && e->src_qp != EV_UNKNOWN && e->src_qp != message->from->qp_num))
 			continue;
 		/* Moved to the front, it stays readable once it is taken out. */
@@ -147,29 +107,9 @@ static void note_source(struct qp *qp, uint32_t qp_num)
 	qp->source_qp_num = qp_num;
 }
 
-const struct model_message *message_receive(struct qp *qp, const struct model_request *receive,
-					    const struct event *event)
+const struct model_message *message_receive_unreliable(struct qp *qp, const struct ev_completion *e)
 {
-	uint64_t number = qp->messages_received++;
-	const struct model_message *message;
-
 	if (qp->datagram)
-		note_source(qp, event->as.completion.src_qp);
-	if (!qp->inbound.count)
-		return NULL;
-	if (!qp_is_reliable(qp))
-		return receive_unreliable(qp, &event->as.completion);
-	while (unlikely(qp->inbound_first < number) && qp->inbound.count)
-		inbound_pop(qp);
-	if (!qp->inbound.count || qp->inbound_first != number || !qp->peer)
-		return NULL;
-	message = inbound_pop(qp);
-	if (unlikely(!has_length(message, event->as.completion.byte_len, 0)))
-		qp->rq.counted_from = 0;
-	if (unlikely(!messages_in_step(qp->peer, qp)))
-		return NULL;
-	if (receive && unlikely(receive->posted > message->posted))
-		CALL_QP_HOOKS(qp, ON_LATE_RECEIVE, .request = receive, .message = message,
-			      .time = event->time);
-	return message;
+		note_source(qp, e->src_qp);
+	return find_message(qp, e);
 }

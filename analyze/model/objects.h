@@ -79,30 +79,30 @@ struct model_qp_attr {
  * A job may have a million, so what few of them need is kept apart, here and in struct qp.
  */
 struct model_qp {
-	const struct model_device *device;
-	const struct model_process *process;
-	uint32_t index; /* dense, in order of appearance */
-	uint32_t qp_num;
-	struct ev_qp info; /* type, PD, CQs and granted capacities */
-	struct model_qp_attr attr; /* the sum of its modifications */
-	struct ev_local local;
-	bool described; /* else `info` and `attr` are 0: the trace holds only its requests */
-	bool direct; /* its program drives its queues itself, so any counts come from samples */
 	const struct model_qp *peer; /* NULL if it is not connected or the other end is not seen */
 	/* As address:port, if rdma_cm connected it; else empty. */
 	const char *local_address;
 	const char *remote_address;
 	int64_t first_time;
 	int64_t created; /* 0 if that was before the recording */
-	int64_t ended; /* destroyed or reset, or its process ended */
+	int64_t sampled_at;
+	const struct ev_qp_sample *sample; /* the latest; all 0 if there was none */
+	struct model_qp_attr attr; /* the sum of its modifications */
+	struct ev_local local;
+	bool described; /* else `info` and `attr` are 0: the trace holds only its requests */
+	bool direct; /* its program drives its queues itself, so any counts come from samples */
+	struct ev_qp info; /* type, PD, CQs and granted capacities */
 
+	/* What each request needs stands together, here and at the start of struct qp. */
+	const struct model_device *device;
+	const struct model_process *process;
+	uint32_t index; /* dense, in order of appearance */
+	uint32_t qp_num;
+	int64_t ended; /* destroyed or reset, or its process ended */
 	/* With an SRQ, a receive counts as posted to the QP when it completes there. */
 	struct model_counts sends;
 	struct model_counts recvs;
 	struct histogram latency; /* of signalled sends that succeeded, where it is known */
-
-	int64_t sampled_at;
-	const struct ev_qp_sample *sample; /* the latest; all 0 if there was none */
 };
 
 /* What sampling knows of one queue's counts. All is 0 unless the QP is `direct`. */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Work requests on their way into a queue. */
-#include "analyze/model/private.h"
+#include "analyze/model/messages.h"
 
 static COLD void overflow(struct device *device, struct qp *qp, struct queue *queue, int64_t time)
 {

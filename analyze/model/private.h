@@ -155,14 +155,10 @@ struct failing_request *samples_failing(const struct qp *qp);
 uint64_t samples_successes(const struct qp *qp);
 void samples_free(struct qp *qp);
 
-/* messages.c */
-void message_send(struct qp *qp, const struct model_request *request);
+/* messages.c; see also messages.h */
 /* Any request that is posted with an AH. It gets its `destination` here. */
 void datagram_send(struct qp *qp, struct model_request *request, const struct ev_post_send *post);
 void message_retract(struct qp *qp, const struct model_request *request);
-/* The send that a successful receive met, if that is sure. It is valid until the next post. */
-const struct model_message *message_receive(struct qp *qp, const struct model_request *receive,
-					    const struct event *event);
 
 /* incidents.c */
 /* Whether the event shows an injected failure, which is no incident of its own. */

@@ -245,7 +245,6 @@ struct qp {
 	bool left_waiting; /* it ended with receives or messages outstanding */
 	bool unpaired;
 	bool search_cut; /* a search for its peer gave up */
-	int64_t entered[IBV_QPS_UNKNOWN]; /* when the call began; 0 if that was not recorded */
 
 	uint32_t unsignalled; /* sends since the last signalled one */
 	uint32_t longest_send; /* in bytes */
@@ -257,7 +256,6 @@ struct qp {
 	int64_t first_success; /* of a send */
 	int64_t last_success;
 	int64_t last_receive;
-	int64_t destroyed_by; /* when the call that ended it returned */
 	int64_t last_success_posted; /* the post of the latest send that succeeded */
 
 	/* Messages are the sends that need a receive, numbered from 0. */
@@ -275,6 +273,8 @@ struct qp {
 	int64_t rnr_since;
 	struct model_destination rnr_destination;
 
+	int64_t entered[IBV_QPS_UNKNOWN]; /* when the call began; 0 if that was not recorded */
+	int64_t destroyed_by; /* when the call that ended it returned */
 	struct incident *failure; /* the first failed completion that is no flush; never on SRD */
 	struct incident *flush; /* the first flush, if nothing before it explains it */
 	struct incident *fatal; /* asynchronous event */

@@ -77,6 +77,6 @@ static ALWAYS_INLINE void count_transit(struct waits *waits, struct qp_time *own
 	path->count++;
 	path->bytes += transit->bytes;
 	path->sum += length;
-	if (unlikely(counters_increment(&path->transits, MIN(bucket, TRANSIT_BUCKETS - 1))))
+	if (unlikely(counters_add(&path->transits, MIN(bucket, TRANSIT_BUCKETS - 1), 1)))
 		waits->out_of_memory = true;
 }

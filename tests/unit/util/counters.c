@@ -17,7 +17,7 @@ static void agrees_with_a_plain_array(void **state)
 		uint64_t amount = 1;
 
 		if (i % 500) {
-			assert_int_equal(counters_increment(&counters, place), 0);
+			assert_int_equal(counters_add(&counters, place, 1), 0);
 		} else {
 			place = nrand48(seed) % PLACES;
 			amount = (uint64_t)nrand48(seed) << 28 >> nrand48(seed) % 60;
@@ -41,8 +41,8 @@ static void holds_the_extremes(void **state)
 	assert_int_equal(counters_add(&counters, 7, 0), 0);
 	assert_null(counters);
 	assert_int_equal(counters_add(&counters, COUNTERS_MOST - 1, UINT64_MAX - 1), 0);
-	assert_int_equal(counters_increment(&counters, COUNTERS_MOST - 1), 0);
-	assert_int_equal(counters_increment(&counters, 0), 0);
+	assert_int_equal(counters_add(&counters, COUNTERS_MOST - 1, 1), 0);
+	assert_int_equal(counters_add(&counters, 0, 1), 0);
 	assert_int_equal(counters_at(counters, COUNTERS_MOST - 1), UINT64_MAX);
 	assert_int_equal(counters_at(counters, 0), 1);
 	assert_int_equal(counters_at(counters, 1), 0);
