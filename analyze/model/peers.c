@@ -161,17 +161,17 @@ static bool is_mutual(const struct qp *qp, const struct qp *other)
 }
 
 /* The QPs of one number that an address leads to, as one QP looks for them. */
-struct search {
+struct peer_search {
 	struct qp *from;
 	const struct ev_av *av;
 	uint32_t qp_num;
 	/* 0 if it will not do; else the higher the better. Of equals, the latest is taken. */
-	int (*score)(const struct search *search, const struct qp *other);
+	int (*score)(const struct peer_search *search, const struct qp *other);
 	int highest; /* that it can give, if that is known */
 	int64_t time;
 };
 
-static struct qp *run_search(const struct search *search)
+static struct qp *run_search(const struct peer_search *search)
 {
 	struct model *model = search->from->device->model;
 	const host_list *hosts = directory_hosts(model, search->av);
@@ -205,28 +205,28 @@ static bool has_type_of(const struct qp *qp, const struct qp *other)
 	return other->pub.info.qp_type == qp->pub.info.qp_type;
 }
 
-static int score_as_named(const struct search *search, const struct qp *other)
+static int score_as_named(const struct peer_search *search, const struct qp *other)
 {
 	const struct qp *qp = search->from;
 
 	return !other->datagram && lived_together(qp, other) ? likeness(qp, other) : 0;
 }
 
-static int score_as_target(const struct search *search, const struct qp *other)
+static int score_as_target(const struct peer_search *search, const struct qp *other)
 {
 	const struct qp *qp = search->from;
 
 	return has_type_of(qp, other) && lived_together(qp, other) ? likeness(qp, other) : 0;
 }
 
-static int is_live(const struct search *search, const struct qp *other)
+static int is_live(const struct peer_search *search, const struct qp *other)
 {
 	return !other->pub.ended && has_type_of(search->from, other);
 }
 
 struct qp *peers_target(struct qp *from, const struct ev_av *av, uint32_t qp_num)
 {
-	return run_search(&(struct search){ from, av, qp_num, is_live, 1 });
+	return run_search(&(struct peer_search){ from, av, qp_num, is_live, 1 });
 }
 
 static bool seeks_peer(const struct qp *qp)
@@ -271,11 +271,11 @@ static void join_one_way(struct qp *qp)
 	struct qp *other = NULL;
 
 	if (is_connected(qp))
-		other = run_search(&(struct search){ qp, &qp->pub.attr.av, qp->pub.attr.dest_qp_num,
-						     score_as_named });
+		other = run_search(&(struct peer_search){
+			qp, &qp->pub.attr.av, qp->pub.attr.dest_qp_num, score_as_named });
 	else if (qp->target_qp_num && !qp->many_targets)
-		other = run_search(
-			&(struct search){ qp, qp->target_av, qp->target_qp_num, score_as_target });
+		other = run_search(&(struct peer_search){ qp, qp->target_av, qp->target_qp_num,
+							  score_as_target });
 	if (!other)
 		return;
 	point_at(qp, other);
@@ -293,7 +293,7 @@ static void join_back(struct qp *qp)
 		point_at(other, qp);
 }
 
-static int had_begun(const struct search *search, const struct qp *other)
+static int had_begun(const struct peer_search *search, const struct qp *other)
 {
 	int64_t doubt = clock_doubt(search->from->process, other->process);
 
@@ -304,9 +304,9 @@ static int had_begun(const struct search *search, const struct qp *other)
 /* The QP that a failed datagram was for, even if it had ended: the latest that had begun. */
 static struct qp *destination_of(const struct incident *incident)
 {
-	return run_search(&(struct search){ incident->qp, &incident->remote_av,
-					    incident->remote_qp_num, had_begun, 1,
-					    incident->event.time });
+	return run_search(&(struct peer_search){ incident->qp, &incident->remote_av,
+						 incident->remote_qp_num, had_begun, 1,
+						 incident->event.time });
 }
 
 size_t model_unsearched_qps(const struct model *model)

@@ -7,7 +7,7 @@
 
 #include "analyze/model/private.h"
 
-static const struct qp_sampling unsampled;
+static const struct sampled_counts unsampled;
 
 void samples_init(struct qp *qp)
 {
@@ -15,14 +15,14 @@ void samples_init(struct qp *qp)
 }
 
 /* NULL if it has none of its own. */
-static struct qp_sampling *sampling_of(const struct qp *qp)
+static struct sampled_counts *sampling_of(const struct qp *qp)
 {
-	return qp->pub.sample == &unsampled.latest ? NULL : (struct qp_sampling *)qp->pub.sample;
+	return qp->pub.sample == &unsampled.latest ? NULL : (struct sampled_counts *)qp->pub.sample;
 }
 
-struct qp_sampling *qp_sampling(struct qp *qp)
+struct sampled_counts *qp_sampling(struct qp *qp)
 {
-	struct qp_sampling *sampling =
+	struct sampled_counts *sampling =
 		sampling_of(qp) ?: checked(qp->device->model, calloc(1, sizeof(*sampling)));
 
 	if (sampling)
@@ -32,14 +32,14 @@ struct qp_sampling *qp_sampling(struct qp *qp)
 
 struct failing_request *samples_failing(const struct qp *qp)
 {
-	struct qp_sampling *sampling = sampling_of(qp);
+	struct sampled_counts *sampling = sampling_of(qp);
 
 	return sampling && sampling->failing.due ? &sampling->failing : NULL;
 }
 
 uint64_t samples_successes(const struct qp *qp)
 {
-	const struct qp_sampling *sampling = sampling_of(qp) ?: &unsampled;
+	const struct sampled_counts *sampling = sampling_of(qp) ?: &unsampled;
 
 	return sampling->successes - sampling->base.successes;
 }
@@ -70,7 +70,7 @@ static void note_successes(struct qp *qp, uint64_t successes, int64_t time)
  */
 static uint64_t sends_completed(const struct qp *qp, const struct ev_qp_sample *e)
 {
-	const struct qp_sampling *sampling = sampling_of(qp);
+	const struct sampled_counts *sampling = sampling_of(qp);
 	uint64_t unfinished = (uint64_t)e->outstanding + qp->pub.sends.errors;
 
 	if (e->outstanding != EV_UNKNOWN && e->sends - sampling->base.sends > unfinished)
@@ -81,7 +81,7 @@ static uint64_t sends_completed(const struct qp *qp, const struct ev_qp_sample *
 static void take_sample(struct qp *qp, const struct event *event)
 {
 	const struct ev_qp_sample *e = &event->as.qp_sample, *old = qp->pub.sample;
-	struct qp_sampling *sampling = sampling_of(qp);
+	struct sampled_counts *sampling = sampling_of(qp);
 	struct model_qp *pub = &qp->pub;
 
 	/* What it did before the recording began is left out, as for any QP. */

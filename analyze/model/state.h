@@ -202,7 +202,7 @@ struct incident {
 };
 
 /* Of a `direct` QP; see samples.c. */
-struct qp_sampling {
+struct sampled_counts {
 	struct ev_qp_sample latest; /* the QP's `sample` points here */
 	struct {
 		uint64_t sends;
@@ -460,7 +460,7 @@ const struct region *regions_with_key(const struct device *device, uint32_t key,
 bool qp_is_bypassed(const struct qp *qp);
 
 /* Made if need be; NULL when out of memory. */
-struct qp_sampling *qp_sampling(struct qp *qp);
+struct sampled_counts *qp_sampling(struct qp *qp);
 
 /* Copies them into `local_address` and `remote_address`. Running out of memory fails the model. */
 void qp_set_addresses(struct qp *qp, const char *local, const char *remote);
