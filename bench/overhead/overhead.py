@@ -217,9 +217,13 @@ def perftest() -> None:
     table("perftest on shm0, both ends traced", rows, 2)
 
 
+def system_calls() -> None:
+    syscalls.measure(target)
+
+
 def main() -> int:
     parts = {"instructions": instructions, "time": timing, "perftest": perftest,
-             "syscalls": lambda: syscalls.measure(target)}
+             "syscalls": system_calls}
     for name in sys.argv[1:] or parts:
         parts[name]()
     return 1 if missed else 0

@@ -13,12 +13,12 @@ CALL = re.compile(r"(\d+) +(\w+)\((.*)")
 BY_CHANCE = {"clock_nanosleep", "poll", "epoll_wait", "sched_yield"}
 SHM = ["ibvtrace", "run", "--shm", "--"]
 # name: (what starts the program, the program). Each opens the device, and then ends by itself.
-STARTS = {
+STARTS: dict[str, tuple[list[str], list[str]]] = {
     "a small program, on libmlx5": ([], ["idle-objects", "open"]),
     "ibv_devinfo, on shm0": (SHM, ["ibv_devinfo"]),
     "ib_write_bw, on shm0": (SHM, ["ib_write_bw", "-d", "shm0", "-i", "9"]),
     "rping's first CM command, on shm0": (SHM, ["rping", "-c", "-a", "127.0.0.1", "-C", "1"]),
-    "a rank of Open MPI with UCX, on shm0": ([*SHM, "mpirun-shm", "ucx-rc", "1"], ["mpi-job", "ok"]),
+    "Open MPI with UCX, on shm0": ([*SHM, "mpirun-shm", "ucx-rc", "1"], ["mpi-job", "ok"]),
 }
 
 
@@ -38,7 +38,8 @@ def calls_by_part(idle: bool) -> dict[str, int]:
     """Those of the program's own thread."""
     counts: dict[str, int] = {}
     part, own = "", ""
-    for thread, name, arguments in (call.groups() for call in trace_calls([], ["idle-objects", "parts"], idle)):
+    for call in trace_calls([], ["idle-objects", "parts"], idle):
+        thread, name, arguments = call.groups()
         if name == "write" and arguments.startswith("-1,"):
             part, own = arguments.split('"')[1], thread
             counts[part] = 0
@@ -55,6 +56,8 @@ def measure(target: Callable[[str, float, float], None]) -> None:
     print(f"       idle: {OBJECTS} MRs and {OBJECTS} AHs that live at once, in all: "
           f"{idle['many'] - untraced['many']}")
     for what, (launcher, program) in STARTS.items():
-        before, after = (sum(call[2] not in BY_CHANCE for call in trace_calls(launcher, program, state))
-                         for state in (False, True))
+        before, after = (
+            sum(call[2] not in BY_CHANCE for call in trace_calls(launcher, program, state))
+            for state in (False, True)
+        )
         target(f"idle: start-up and first open of {what}", after - before, 1000)

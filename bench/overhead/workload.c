@@ -6,8 +6,8 @@
  *
  * A round is BATCH receives and BATCH sends, each posted by a call of its own, their completions,
  * and BATCH empty polls if that is the PHASE. The answer is a thread's CPU time for each request or
- * completion. Under callgrind, only the PHASE is counted. With EXTENDED, one ibv_wr_complete() posts
- * TOGETHER sends, which is a power of two.
+ * completion. Under callgrind, only the PHASE is counted. With EXTENDED, one ibv_wr_complete()
+ *posts TOGETHER sends, which is a power of two.
  */
 #include <pthread.h>
 

@@ -5,8 +5,8 @@ add_library(ibvtrace-core SHARED arm.c builder.c call.c control_device.c control
   post.c progress.c providers.c record.c recorder.c registry.c ring.c
   root.c sleepers.c stack.c stubs.c)
 target_sources(ibvtrace-core PRIVATE cm.c cm_ids.c builder_end.c deferred.c pending.c pending_verbs.c)
-target_sources(ibvtrace-core PRIVATE buffer_check.c callers.c children.c memory_checks.c mr_watch.c
-  unmap_hooks.c)
+target_sources(ibvtrace-core PRIVATE buffer_check.c callers.c children.c late_events.c
+  memory_checks.c mr_watch.c unmap_hooks.c)
 target_sources(ibvtrace-core PRIVATE devx.c devx_objects.c direct.c init_obj.c sampling.c
   sampling_cq.c sampling_qp.c sampling_sends.c)
 target_link_libraries(ibvtrace-core PRIVATE abi abi_mlx5 events table Threads::Threads PUBLIC verbs_headers)

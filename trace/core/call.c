@@ -3,7 +3,6 @@
 #include "trace/core/control.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "trace/core/deferred.h"
 #include "trace/core/dump.h"
 #include "trace/core/hook.h"
+#include "trace/core/interruptions.h"
 #include "trace/core/lifecycle.h"
 #include "trace/core/progress.h"
 #include "trace/core/record.h"
@@ -157,7 +157,7 @@ static void emit(const struct tracked_device *device, enum ev_type type, const v
 void call_emit(const struct call *call, enum ev_type type, const void *event)
 {
 	const struct tracked_device *device = call->context->object.device;
-	sigset_t all, old;
+	struct interruptions before;
 
 	if (call->context->closed || !device_sink(device))
 		return;
@@ -169,11 +169,10 @@ void call_emit(const struct call *call, enum ev_type type, const void *event)
 		return;
 	}
 	/* A handler that never returns must not leave the event half written. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &old);
+	interruptions_hold(&before);
 	if (lifecycle_join_tracer())
 		emit(device, type, event);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	interruptions_restore(&before);
 }
 
 EXPORT void ibvt_core_emit(struct ibv_context *verbs, enum ev_type type, const void *event)

@@ -13,34 +13,18 @@
 #include <unistd.h>
 
 #include "trace/core/handler_wrap.h"
-#include "util/clock.h"
+#include "trace/core/late_events.h"
 #include "util/text.h"
 
 #define NOTES 64
-/* Stand for what has no event of its own. */
+/* Stands for a call that has no event of its own. */
 #define POLL_CQ EV_COMPLETION
-#define LOST_PAGE EV_CHILD_LOST_PAGE
 
-enum {
-	NOTE_FREE,
-	NOTE_BUSY,
-	NOTE_READY
-};
-
-struct child_note {
-	_Atomic(int) state;
-	enum ev_type type;
-	uint32_t child;
-	uint32_t object; /* a QP's number or an MR's */
-	uint64_t time;
-	const struct tracked_device *device; /* it is older than the fork, and never freed */
-};
-
-static _Atomic(struct child_note *) own_notes;
+static _Atomic(struct late_event *) own_notes;
 static bool watching;
 
 /* In a watched child. */
-static struct child_note *parents_notes;
+static struct late_event *parents_notes;
 static uint32_t last_inherited[OBJECT_KINDS];
 static atomic_bool noted[EV_TYPES];
 static struct data_handlers inner;
@@ -48,7 +32,7 @@ static struct data_handlers inner;
 void children_watch(bool wanted)
 {
 	if (wanted && !own_notes) {
-		void *page = mmap(NULL, NOTES * sizeof(struct child_note), PROT_READ | PROT_WRITE,
+		void *page = mmap(NULL, NOTES * sizeof(struct late_event), PROT_READ | PROT_WRITE,
 				  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
 		own_notes = page == MAP_FAILED ? NULL : page;
@@ -56,50 +40,36 @@ void children_watch(bool wanted)
 	watching = wanted && own_notes;
 }
 
-static void write_note(const struct child_note *note)
-{
-	const struct sink *sink = device_sink(note->device);
-	struct ev_child_call call = { clock_now_ns() - note->time, note->child, note->object };
-
-	text_copy(call.call, sizeof(call.call),
-		  note->type == POLL_CQ ? "poll_cq" : ev_infos[note->type].name);
-	if (sink && note->type == LOST_PAGE)
-		sink->emit(EV_CHILD_LOST_PAGE, note->device->name,
-			   &(struct ev_child_lost_page){ call.late_ns, note->child, note->object },
-			   0, NULL);
-	else if (sink)
-		sink->emit(EV_CHILD_CALL, note->device->name, &call, 0, NULL);
-}
-
 void children_flush(void)
 {
-	struct child_note *notes = own_notes;
+	struct late_event *notes = own_notes;
 
-	for (int i = 0; notes && i < NOTES; i++) {
-		if (notes[i].state == NOTE_READY &&
-		    atomic_compare_exchange_strong(&notes[i].state, &(int){ NOTE_READY },
-						   NOTE_BUSY)) {
-			write_note(&notes[i]);
-			notes[i].state = NOTE_FREE;
-		}
-	}
+	if (notes)
+		late_events_flush(notes, NOTES);
 }
 
-static void note(const struct tracked_device *device, enum ev_type type, uint32_t object)
+/* Each kind of call is noted once. */
+static void note(const struct tracked_device *device, enum ev_type type, uint32_t qp_num)
 {
+	union late_fields fields;
+
 	if (atomic_exchange(&noted[type], true))
 		return;
-	for (struct child_note *slot = parents_notes; slot < parents_notes + NOTES; slot++) {
-		if (!atomic_compare_exchange_strong(&slot->state, &(int){ NOTE_FREE }, NOTE_BUSY))
-			continue;
-		slot->type = type;
-		slot->child = getpid();
-		slot->object = object;
-		slot->time = clock_now_ns();
-		slot->device = device;
-		slot->state = NOTE_READY;
-		return;
-	}
+	fields.child_call = (struct ev_child_call){ .child = getpid(), .qp_num = qp_num };
+	text_copy(fields.child_call.call, sizeof(fields.child_call.call),
+		  type == POLL_CQ ? "poll_cq" : ev_infos[type].name);
+	late_events_add(parents_notes, NOTES, device, EV_CHILD_CALL, &fields);
+}
+
+static void note_lost_page(void)
+{
+	const struct tracked_context *context;
+	const struct ev_mr *mr = registry_lost_shared_page(&context);
+
+	if (mr)
+		late_events_add(parents_notes, NOTES, context->object.device, EV_CHILD_LOST_PAGE,
+				&(union late_fields){
+					.child_lost_page = { .child = getpid(), .mr = mr->mr } });
 }
 
 /* A context that the parent has only opened is left out, as it may be meant for the child. */
@@ -114,18 +84,13 @@ static void find_inherited(void)
 
 bool children_forked(void)
 {
-	const struct tracked_context *context;
-	const struct ev_mr *lost;
-
 	for (int type = 0; type < EV_TYPES; type++)
 		noted[type] = false;
 	/* Otherwise a grandchild goes on as its parent did. */
 	if (watching) {
 		parents_notes = own_notes;
 		find_inherited();
-		lost = registry_lost_shared_page(&context);
-		if (lost)
-			note(context->object.device, LOST_PAGE, lost->mr);
+		note_lost_page();
 	}
 	own_notes = NULL;
 	watching = false;

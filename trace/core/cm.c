@@ -159,10 +159,6 @@ static void finish(int channel, const struct ucma_command *command, union cm_eve
 {
 	const struct sink *sink = ready_sink();
 
-	if (sink && device_wants(device) & WANT_CONTROL && !only_asks(command)) {
-		event->base.call.tid = gettid();
-		event->base.call.caller = callers_find(sink);
-	}
 	add_arguments(command, event);
 	core_lock();
 	if (cm_ids_end(channel, command, event->base.call.ret, &event->base.id) && sink)
@@ -188,6 +184,11 @@ static NOINLINE ssize_t follow(int fd, const void *buffer, size_t size,
 		core_lock();
 		cm_ids_begin(command, &event.base.id);
 		core_unlock();
+	}
+	/* Not afterwards: readers take the event's time less the duration for the call's start. */
+	if (device && device_wants(device) & WANT_CONTROL && !only_asks(command)) {
+		event.base.call.tid = gettid();
+		event.base.call.caller = callers_find(device_sink(device));
 	}
 	start = clock_now_ns();
 	if (device && verbs[command->verb].function)

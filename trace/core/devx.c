@@ -144,7 +144,8 @@ static int run(struct call *call, int fd, unsigned long request, void *argument)
 	call->start = clock_now_ns();
 	ret = ioctl(fd, request, argument);
 	call->errno_value = errno;
-	call->result = (struct ev_call){ clock_now_ns() - call->start, ret ? errno : 0 };
+	call->result.duration_ns = clock_now_ns() - call->start;
+	call->result.ret = ret ? errno : 0;
 	return ret;
 }
 
@@ -176,12 +177,16 @@ static NOINLINE int devx_ioctl(struct ibv_context *verbs, int fd, unsigned long 
 		begin_destroy(&call, devx.handle, &end);
 	else if (devx.method == DEVX_MODIFY || query)
 		look_if_last_chance(&call, &devx);
+	/* As in call_enter(). A query has an event only if it fails, so that waits until then. */
+	if (!query)
+		call_locate(&call);
 	ret = run(&call, fd, request, argument);
 	/* libmlx5 makes queries as it opens a device, and to answer those of the core's own. */
 	if (query && (!ret || !context_is_live(call.context) || core_lock_is_mine()))
 		return ret;
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	call_locate(&call);
+	if (query)
+		call_locate(&call);
 	devx = devx_decode(argument);
 	devx.in = in;
 	if (destroys)

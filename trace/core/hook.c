@@ -98,10 +98,10 @@ static bool calibrate(void)
 	return true;
 }
 
+static _Atomic(enum { UNTRIED, UNDERSTOOD, UNKNOWN }) verdict;
+
 static bool is_understood(void)
 {
-	static _Atomic(enum { UNTRIED, UNDERSTOOD, UNKNOWN }) verdict;
-
 	if (verdict == UNTRIED && lifecycle_begin_setup()) {
 		if (verdict == UNTRIED)
 			verdict = calibrate() ? UNDERSTOOD : UNKNOWN;
@@ -230,12 +230,19 @@ static void adopt_on_own_stack(void *argument)
 		debug_stand_down("cannot keep track of %s", verbs->device->name);
 }
 
+/* mlx5 sets a context's ops in two calls. By the second, the tracer has been set up. */
+static bool is_adopted(struct verbs_context_start *start)
+{
+	return verdict == UNDERSTOOD &&
+	       registry_id(verbs_abi_context(&hook_abi, start), OBJECT_CONTEXT);
+}
+
 static void adopt_context(struct verbs_context_start *start, const void *table, const void *caller)
 {
 	struct adoption adoption = { start, table, caller };
 	int saved = errno;
 
-	if (!stack_call(adopt_on_own_stack, &adoption))
+	if (!(is_adopted(start) ? stack_call_briefly : stack_call)(adopt_on_own_stack, &adoption))
 		debug_stand_down("no memory for a stack");
 	if (!adoption.wrapped)
 		recorder_report_untraced();

@@ -30,6 +30,7 @@
 
 #include "abi/threads.h"
 #include "trace/core/headroom.h"
+#include "trace/core/interruptions.h"
 #include "trace/core/monitor.h"
 #include "trace/core/recorder.h"
 #include "trace/core/registry.h"
@@ -56,9 +57,7 @@ _Atomic(unsigned int) lifecycle_generation = 1;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool held; /* by a thread that is not only waiting for a fork() */
 static _Atomic(pthread_t) holder;
-/* What the lock's holder had before. */
-static sigset_t holder_signals;
-static int holder_cancel_state;
+static struct interruptions holder_allowed;
 
 static atomic_bool setting_up;
 static int setup_cancel_state;
@@ -107,12 +106,9 @@ void lifecycle_notice_child(void)
 
 static void take_lock(uint64_t fork_wait_ns)
 {
-	sigset_t all, old;
-	int cancel_state;
+	struct interruptions before;
 
-	sigfillset(&all);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	pthread_sigmask(SIG_BLOCK, &all, &old);
+	interruptions_hold(&before);
 	pthread_mutex_lock(&lock);
 	while (unlikely(forking.thread) && !is_forking() &&
 	       clock_now_ns() - forking.began < fork_wait_ns) {
@@ -122,8 +118,7 @@ static void take_lock(uint64_t fork_wait_ns)
 	}
 	held = true;
 	atomic_store_explicit(&holder, pthread_self(), memory_order_relaxed);
-	holder_signals = old;
-	holder_cancel_state = cancel_state;
+	holder_allowed = before;
 }
 
 void core_lock(void)
@@ -142,8 +137,8 @@ bool core_lock_at_exit(void)
 	for (int tries = 0; tries < 100 && !forking.thread; tries++) {
 		if (!pthread_mutex_trylock(&lock)) {
 			held = true;
-			sigfillset(&holder_signals);
-			holder_cancel_state = PTHREAD_CANCEL_DISABLE;
+			sigfillset(&holder_allowed.signals);
+			holder_allowed.cancel_state = PTHREAD_CANCEL_DISABLE;
 			return true;
 		}
 		usleep(200);
@@ -153,14 +148,12 @@ bool core_lock_at_exit(void)
 
 void core_unlock(void)
 {
-	sigset_t old = holder_signals;
-	int cancel_state = holder_cancel_state;
+	const struct interruptions before = holder_allowed;
 
 	held = false;
 	atomic_store_explicit(&holder, 0, memory_order_relaxed);
 	pthread_mutex_unlock(&lock);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	pthread_setcancelstate(cancel_state, NULL);
+	interruptions_restore(&before);
 }
 
 bool core_lock_is_mine(void)
@@ -428,14 +421,12 @@ static void stop_writers(void)
 static void lifecycle_exiting(void)
 {
 	static atomic_bool done;
-	int saved = errno, cancel_state;
-	sigset_t all, old;
+	struct interruptions before;
+	int saved = errno;
 
 	if (atomic_exchange(&done, true) || !tracer.sink)
 		return;
-	sigfillset(&all);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	pthread_sigmask(SIG_BLOCK, &all, &old);
+	interruptions_hold(&before);
 	if (!tracer.inherited) {
 		monitor_exit();
 		stop_writers();
@@ -447,7 +438,6 @@ static void lifecycle_exiting(void)
 	 */
 	if (!tracer.foreign && (tracer.inherited || !lifecycle_descriptors_intact()))
 		tracer.sink->tracer->abandon();
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	pthread_setcancelstate(cancel_state, NULL);
+	interruptions_restore(&before);
 	errno = saved;
 }

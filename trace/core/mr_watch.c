@@ -8,15 +8,15 @@
 #include "trace/core/mr_watch.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "trace/core/callers.h"
+#include "trace/core/interruptions.h"
+#include "trace/core/late_events.h"
 #include "trace/core/lifecycle.h"
 #include "trace/core/monitor.h"
-#include "util/clock.h"
 #include "util/text.h"
 
 #define MAX_WATCHED 16384
@@ -39,18 +39,7 @@ struct watched_mr {
 	struct watched_mr *next_free;
 };
 
-enum {
-	PENDING_FREE,
-	PENDING_BUSY,
-	PENDING_READY
-};
-
-static struct pending_loss {
-	_Atomic(int) state;
-	const struct tracked_device *device;
-	uint64_t time;
-	struct ev_mr_unmapped event;
-} pending[32];
+static struct late_event postponed[32];
 
 _Atomic(uint64_t) mr_watch_latest;
 static struct watched_mr *slots;
@@ -138,8 +127,7 @@ void mr_watch_forked(void)
 {
 	watching = false;
 	mr_watch_latest = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(pending); i++)
-		pending[i].state = PENDING_FREE;
+	late_events_forget(postponed, ARRAY_SIZE(postponed));
 }
 
 uintptr_t mr_watch_locate(const struct ibv_context *verbs, const struct ibv_sge *sge)
@@ -173,32 +161,9 @@ uintptr_t mr_watch_overlap(uintptr_t start, uintptr_t end)
 	return 0;
 }
 
-static void postpone(const struct tracked_device *device, const struct ev_mr_unmapped *event)
-{
-	for (struct pending_loss *loss = pending; loss < pending + ARRAY_SIZE(pending); loss++) {
-		if (!atomic_compare_exchange_strong(&loss->state, &(int){ PENDING_FREE },
-						    PENDING_BUSY))
-			continue;
-		loss->device = device;
-		loss->time = clock_now_ns();
-		loss->event = *event;
-		loss->state = PENDING_READY;
-		monitor_wake();
-		return;
-	}
-}
-
 void mr_watch_flush(void)
 {
-	for (struct pending_loss *loss = pending; loss < pending + ARRAY_SIZE(pending); loss++) {
-		if (!atomic_compare_exchange_strong(&loss->state, &(int){ PENDING_READY },
-						    PENDING_BUSY))
-			continue;
-		loss->event.late_ns = clock_now_ns() - loss->time;
-		device_sink(loss->device)
-			->emit(EV_MR_UNMAPPED, loss->device->name, &loss->event, 0, NULL);
-		loss->state = PENDING_FREE;
-	}
+	late_events_flush(postponed, ARRAY_SIZE(postponed));
 }
 
 /* Writing a thread's first event allocates, and finding a new caller takes the core's lock. */
@@ -206,18 +171,18 @@ static void write_event(const struct tracked_device *device, struct ev_mr_unmapp
 			bool in_allocator)
 {
 	const struct sink *sink = device_sink(device);
-	sigset_t all, old;
+	struct interruptions before;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &old);
+	interruptions_hold(&before);
 	if (!in_allocator)
 		event->caller = callers_find(sink);
 	if (in_allocator || core_lock_is_mine() ? sink->tracer->has_joined() :
 						  lifecycle_join_tracer())
 		sink->emit(EV_MR_UNMAPPED, device->name, event, 0, NULL);
-	else
-		postpone(device, event);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	else if (late_events_add(postponed, ARRAY_SIZE(postponed), device, EV_MR_UNMAPPED,
+				 &(union late_fields){ *event }))
+		monitor_wake();
+	interruptions_restore(&before);
 }
 
 static COLD void tell(struct watched_mr *slot, uint64_t stamp, struct range lost,
