@@ -23,6 +23,8 @@ static const struct threshold tail_changes = { 5, 4 }, duration_changes = { 3, 2
 #define LEAST_TAIL_SAMPLES 1000
 /* Caches and the placing of threads change a time by this much from run to run. */
 #define JITTER_NS 2000.0
+/* Two ends that come to share a CPU each wait for the other's turn. */
+#define TURN_NS (50.0 * NS_PER_US)
 /* An interrupt, or a page fault in a virtual machine, may take this long. */
 #define TAIL_JITTER_NS (200.0 * NS_PER_US)
 /* The most that a higher level of detail adds to a request's time. */
@@ -137,7 +139,8 @@ static double latency_allowance(const struct pair_figures *c, int side, double p
 	/* Of unsignalled sends, only a share has a latency. */
 	return (pace->span - pace->shortest) / above *
 		       MAX(work->in_flight * (double)work->latency.count / MAX(work->sized, 1), 1) +
-	       recording_cost(c->diff, side) * work->in_flight;
+	       recording_cost(c->diff, side) * work->in_flight +
+	       (work->contention_known ? 0 : TURN_NS);
 }
 
 /* Around a percentile, between two others. */

@@ -31,6 +31,8 @@ static int by_key_and_role(const void *left, const void *right)
 
 static void add_work(struct run_diff *diff, struct workload *sum, const struct workload *work)
 {
+	sum->contention_known =
+		work->contention_known && (sum->contention_known || !sum->processes);
 	sum->processes++;
 	sum->qps += work->qps;
 	sum->has_peers |= work->has_peers;

@@ -3,8 +3,9 @@
  * Two runs of one program on a busy machine can differ a thousandfold, so a rate is worth little
  * without bounds. Each trace gives its own, from three kinds of evidence.
  *
- *  - The recorder notes how long each process waited for a CPU. A process's own wait is taken off
- *    its time. Its peers' waits may have held it up as well, so they come off the lower bound.
+ *  - The recorder notes how long each process waited for a CPU. The waits of the whole job come off
+ *    the lower bound, and those that surely held up the process itself off the upper one. A
+ *    process that polls for a message that is yet to be sent loses nothing by such a wait.
  *  - The traffic is cut into slices of equal work. The differences between neighbouring slices
  *    give a standard error, which a change of phase hardly raises, and a few long gaps raise to
  *    their own length. The fewer the requests, the fewer the slices and the larger the error.
@@ -125,17 +126,48 @@ static struct time_window window_of(const struct model_job *job, const struct st
 	return requests.end > requests.begin ? requests : counts;
 }
 
+/* How long it waited for messages that had not been sent. */
+static double idle_time(const struct stats *stats, const struct process *process)
+{
+	const struct rank_time *time = waits_of(&stats->waits, &process->pub);
+
+	return time ? (double)time->waiting : 0;
+}
+
+/* How long the job's messages were on their way. A software device needs a CPU for that. */
+static double transit_time(const struct model_job *job, const struct stats *stats)
+{
+	double sum = 0;
+
+	array_for_each(&job->members, member) {
+		const struct rank_time *time = waits_of(&stats->waits, &(*member)->pub);
+
+		sum += time ? (double)time->transit : 0;
+	}
+	return sum;
+}
+
+static bool has_unseen_peer(const struct process *process)
+{
+	array_for_each(&process->qps, qp)
+		if (qp_peer_is_unseen(*qp))
+			return true;
+	return false;
+}
+
 struct contention contention_of(const struct model_job *job, const struct stats *stats)
 {
 	struct time_window window = window_of(job, stats), looks = {};
-	double sum = 0, worst = 0, seen;
+	double span = (double)window.end - (double)window.begin, sum = 0, worst = 0, seen;
+	double transit = transit_time(job, stats);
 	bool known = true;
 
 	array_for_each(&job->members, member) {
 		const struct total_history *queued = &process_history(*member)->queued;
 		double waited = history_rise(queued, window.begin, window.end).most;
 
-		known &= queued->count > 0;
+		waited = MIN(waited, MAX(span - idle_time(stats, *member), 0) + transit);
+		known &= queued->count && !has_unseen_peer(*member);
 		widen_to_points(&looks, queued);
 		sum += waited;
 		worst = MAX(worst, waited);
@@ -144,17 +176,17 @@ struct contention contention_of(const struct model_job *job, const struct stats 
 	if (seen <= 0)
 		return (struct contention){};
 	/* The time after the recorder's last look is taken to be like the rest. */
-	return (struct contention){ known && 2 * seen >= (double)window.end - (double)window.begin,
+	return (struct contention){ known && 2 * seen >= span,
 				    MIN(MIN(sum, DELAYING_PROCESSES * worst) / seen, 1) };
 }
 
-static struct run_pace bounded_pace(const struct process *process, double requests,
+static struct run_pace bounded_pace(const struct process *process, double idle, double requests,
 				    struct time_window window, struct contention contention,
 				    const struct unevenness *unevenness)
 {
-	const struct total_history *queued = &process_history(process)->queued;
+	const struct total_history *held = &process_history(process)->held;
 	double span = (double)window.end - (double)window.begin;
-	double own_wait = history_rise(queued, window.begin, window.end).least;
+	double own_wait = MAX(history_rise(held, window.begin, window.end).least - idle, 0);
 	/* These three measure the same delays in different ways. */
 	double delays = MAX(MAX(contention.share, unevenness->chance),
 			    contention.known ? 0 : unevenness->gaps);
@@ -170,17 +202,17 @@ static struct run_pace bounded_pace(const struct process *process, double reques
 	};
 }
 
-struct run_pace pace_by_requests(const struct stats_process *entry, bool sends,
-				 struct contention contention, const struct unevenness *unevenness)
+struct run_pace pace_by_requests(const struct stats *stats, const struct process *process,
+				 bool sends, struct contention contention,
+				 const struct unevenness *unevenness)
 {
-	const struct process *process = (const struct process *)entry->process;
-	const struct traffic *traffic = &entry->traffic;
+	const struct traffic *traffic = &stats->processes.items[process->pub.index]->traffic;
 	const struct stats_queue *queue = sends ? &traffic->sends : &traffic->recvs;
 
 	if (!queue->bytes_known || queue->sampled ||
 	    loss_overlaps(&process->losses.any, traffic->first + 1, traffic->last))
 		return (struct run_pace){};
-	return bounded_pace(process, (double)queue->delivered,
+	return bounded_pace(process, idle_time(stats, process), (double)queue->delivered,
 			    (struct time_window){ traffic->first, traffic->last }, contention,
 			    unevenness);
 }
@@ -219,6 +251,8 @@ struct run_pace pace_by_counts(const struct process *process, bool sends,
 		unevenness.gaps += MAX(taken - usual, 0) / span;
 	}
 	unevenness.chance = chance_share(sqrt(squares), span);
-	return bounded_pace(process, requests, (struct time_window){ first->time, last->time },
-			    contention, &unevenness);
+	/* The counts do not tell how much of its time it waited for others. */
+	return bounded_pace(process, span, requests,
+			    (struct time_window){ first->time, last->time }, contention,
+			    &unevenness);
 }

@@ -35,11 +35,13 @@ struct contention {
 	double share;
 };
 
+/* Here and below, the statistics must be of the whole trace, with no filter. */
 struct unevenness unevenness_of(const struct series *series);
 struct contention contention_of(const struct model_job *job, const struct stats *stats);
 
-/* `stats` must be of the whole trace. Without `sends`, the pace is that of its receives. */
-struct run_pace pace_by_requests(const struct stats_process *entry, bool sends,
-				 struct contention contention, const struct unevenness *unevenness);
+/* Without `sends`, the pace is that of its receives. */
+struct run_pace pace_by_requests(const struct stats *stats, const struct process *process,
+				 bool sends, struct contention contention,
+				 const struct unevenness *unevenness);
 struct run_pace pace_by_counts(const struct process *process, bool sends,
 			       struct contention contention);

@@ -88,9 +88,10 @@ static bool measure(const struct summariser *s, struct workload *work,
 	}
 	s->run->requests += sends + receives;
 	s->run->contention = MAX(s->run->contention, contention.share);
+	work->contention_known = contention.known;
 	work->sends = sends || process_history(process)->sends.count;
 	work->paces[PACE_BY_REQUESTS] =
-		pace_by_requests(entry, work->sends, contention, &s->unevenness);
+		pace_by_requests(s->stats, process, work->sends, contention, &s->unevenness);
 	work->paces[PACE_BY_COUNTS] = pace_by_counts(process, work->sends, contention);
 	queue = work->sends ? &entry->traffic.sends : &entry->traffic.recvs;
 	if (queue->bytes_known && !queue->sampled) {

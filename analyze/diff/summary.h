@@ -26,6 +26,7 @@ struct workload {
 	size_t qps;
 	bool sends; /* else the paces and sizes are those of receives */
 	bool has_peers; /* in the trace */
+	bool contention_known;
 	struct run_pace paces[PACE_SOURCES];
 	double sized; /* this many requests carried these bytes */
 	double bytes;

@@ -45,18 +45,32 @@ static void take_round(const struct hook_args *on)
 		add_point(&history->completions, on->event->time, round->completions);
 }
 
-static void take_cpu_times(const struct hook_args *on)
+static void add_cpu_times(const struct hook_args *on, const struct process *process,
+			  uint64_t running_ns, uint64_t queued_ns)
 {
-	const struct ev_process_cpu *e = &on->event->as.process_cpu;
-	const struct process *process = process_in_event(on, e->process_ns, e->process);
 	struct process_history *history = process ? note_write(on, process, &no_history) : NULL;
+	uint64_t time = on->event->time, passed, ran, queued;
 
 	if (!history)
 		return;
-	add_point(&history->queued, on->event->time,
-		  latest_total(&history->queued) + e->queued_ns -
-			  MIN(history->last_queued, e->queued_ns));
-	history->last_queued = e->queued_ns;
+	passed = history->queued.count ?
+			 time - history->queued.points[history->queued.count - 1].time :
+			 0;
+	ran = running_ns - MIN(history->last_running, running_ns);
+	queued = queued_ns - MIN(history->last_queued, queued_ns);
+	add_point(&history->queued, on->event->time, latest_total(&history->queued) + queued);
+	add_point(&history->held, on->event->time,
+		  latest_total(&history->held) + MIN(queued, passed - MIN(ran, passed)));
+	history->last_running = running_ns;
+	history->last_queued = queued_ns;
+}
+
+static void take_cpu_times(const struct hook_args *on)
+{
+	const struct ev_process_cpu *e = &on->event->as.process_cpu;
+
+	add_cpu_times(on, process_in_event(on, e->process_ns, e->process), e->running_ns,
+		      e->queued_ns);
 }
 
 void history_attach(struct model *model)

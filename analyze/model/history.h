@@ -24,7 +24,9 @@ struct process_history {
 	struct total_history sends;
 	struct total_history completions;
 	struct total_history queued; /* for a CPU, in ns */
-	uint64_t last_queued; /* as recorded, which falls when a thread ends */
+	struct total_history held; /* the part of that in which none of its threads ran */
+	uint64_t last_running; /* these two are as recorded, and fall when a thread ends */
+	uint64_t last_queued;
 };
 
 /* Before the first event. */
