@@ -12,7 +12,7 @@ enum {
 
 /* The processes of each run that stand for each other. One side may have none. */
 struct counterparts {
-	struct workload work[SIDES];
+	struct run_work work[SIDES];
 	int32_t rank; /* -1 unless they were matched by it */
 	struct phrase name; /* "rank 5", "ib_send_bw (receiver)" */
 };

@@ -61,7 +61,7 @@ static enum verdict judge_times(const struct bounded times[SIDES], struct thresh
 struct pair_figures {
 	struct run_diff *diff;
 	const struct counterparts *whose;
-	const struct workload *work; /* SIDES of them */
+	const struct run_work *work; /* SIDES of them */
 	const struct run_pace *paces[SIDES]; /* from the best source that both have; or NULLs */
 	double sizes[SIDES]; /* 0 unless both are known */
 	double weight; /* their share of all requests */
@@ -128,7 +128,7 @@ static void compare_rates(struct pair_figures *c)
 /* How far waits for a CPU can have raised a percentile: each delays all that is in flight. */
 static double latency_allowance(const struct pair_figures *c, int side, double percent)
 {
-	const struct workload *work = &c->work[side];
+	const struct run_work *work = &c->work[side];
 	const struct run_pace *pace = &work->paces[PACE_BY_REQUESTS];
 	double above = (double)work->latency.count * (100 - percent) / 100;
 
@@ -193,7 +193,7 @@ static void compare_latencies(const struct pair_figures *c)
 
 static void compare_shape(const struct pair_figures *c)
 {
-	const struct workload *before = &c->work[BEFORE], *after = &c->work[AFTER];
+	const struct run_work *before = &c->work[BEFORE], *after = &c->work[AFTER];
 	double qps[SIDES] = { (double)before->qps / (double)before->processes,
 			      (double)after->qps / (double)after->processes };
 
@@ -218,7 +218,7 @@ static void compare_shape(const struct pair_figures *c)
 			   "QPs in a process", qps[BEFORE], qps[AFTER]);
 }
 
-static const struct run_pace *best_pace(const struct workload *work)
+static const struct run_pace *best_pace(const struct run_work *work)
 {
 	return &work->paces[work->paces[PACE_BY_REQUESTS].requests ? PACE_BY_REQUESTS :
 								     PACE_BY_COUNTS];
@@ -226,7 +226,7 @@ static const struct run_pace *best_pace(const struct workload *work)
 
 static void choose_figures(struct pair_figures *c)
 {
-	const struct workload *before = &c->work[BEFORE], *after = &c->work[AFTER];
+	const struct run_work *before = &c->work[BEFORE], *after = &c->work[AFTER];
 
 	if (before->sends != after->sends)
 		return;
@@ -261,7 +261,7 @@ static struct run_totals totals_of(const struct run_diff *diff, int side)
 	struct run_totals totals = {};
 
 	array_for_each(&diff->runs[side].processes, process) {
-		const struct workload *work = &process->work;
+		const struct run_work *work = &process->work;
 		const struct run_pace *pace = best_pace(work);
 
 		if (!pace->requests || (!work->sends && work->has_peers))

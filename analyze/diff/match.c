@@ -29,7 +29,7 @@ static int by_key_and_role(const void *left, const void *right)
 	return compare_keys(a, b) ?: (int)a->process->role - (int)b->process->role;
 }
 
-static void add_work(struct run_diff *diff, struct workload *sum, const struct workload *work)
+static void add_work(struct run_diff *diff, struct run_work *sum, const struct run_work *work)
 {
 	sum->contention_known =
 		work->contention_known && (sum->contention_known || !sum->processes);

@@ -70,7 +70,7 @@ static const char *usual_opcode(const struct stats *stats, const struct process 
 	return NULL;
 }
 
-static bool measure(const struct summariser *s, struct workload *work,
+static bool measure(const struct summariser *s, struct run_work *work,
 		    const struct process *process)
 {
 	const struct stats_process *entry = s->stats->processes.items[process->pub.index];
@@ -79,7 +79,7 @@ static bool measure(const struct summariser *s, struct workload *work,
 	const struct stats_queue *queue;
 	uint64_t sends = 0, receives = 0;
 
-	*work = (struct workload){ .processes = 1, .qps = process->qps.count };
+	*work = (struct run_work){ .processes = 1, .qps = process->qps.count };
 	array_for_each(&process->qps, qp) {
 		sends += sends_of(*qp);
 		receives += receives_of(*qp);

@@ -21,7 +21,7 @@ enum role {
 };
 
 /* What one process did, or the sum over several. */
-struct workload {
+struct run_work {
 	size_t processes;
 	size_t qps;
 	bool sends; /* else the paces and sizes are those of receives */
@@ -40,7 +40,7 @@ struct run_process {
 	int32_t rank;
 	char program[EV_STRING_SIZE];
 	enum role role;
-	struct workload work;
+	struct run_work work;
 };
 
 /* All findings of one kind, or all bottlenecks. */
