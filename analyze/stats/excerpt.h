@@ -24,6 +24,7 @@
 /* The page's script knows these by number. */
 enum item_kind {
 	ITEM_SEND,
+	ITEM_UNSIGNALLED, /* a send that ends when a later one's completion shows it to be done */
 	ITEM_RECV,
 	ITEM_CALL,
 	ITEM_STAGE,
@@ -33,7 +34,7 @@ enum item_kind {
 struct item {
 	int64_t end;
 	int64_t duration; /* -1 if not known */
-	uint64_t wr_id;
+	uint64_t wr_id; /* for a call about an MR, its lkey and then its rkey */
 	uint64_t length;
 	const char *name; /* these two outlive the excerpt */
 	const char *status; /* NULL for success */

@@ -78,6 +78,8 @@ bool happening_of(const struct event *event, struct happening *happening)
 		if (event->as.reg_mr.mr.length <= INT64_MAX &&
 		    event->as.reg_mr.mr.kind != EV_MR_DEVX && event->as.reg_mr.mr.kind != EV_MR_UMR)
 			happening->length = event->as.reg_mr.mr.length;
+		happening->lkey = event->as.reg_mr.mr.lkey;
+		happening->rkey = event->as.reg_mr.mr.rkey;
 		return true;
 	case EV_POST_FAILED:
 		happening->failure = failure_of(event->as.post_failed.ret);

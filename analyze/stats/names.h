@@ -53,7 +53,9 @@ struct happening {
 	const char *name;
 	const char *failure; /* NULL if there was none */
 	int64_t duration; /* -1 for an instant */
-	uint64_t length; /* of a memory region, else 0 */
+	uint64_t length; /* of a memory region, else 0, as are its keys */
+	uint32_t lkey;
+	uint32_t rkey;
 };
 
 /* Returns false for any other event. Not thread safe. */

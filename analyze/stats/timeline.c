@@ -91,12 +91,14 @@ int timeline_add_request(struct timeline *timeline, const struct model_retired *
 		.kind = send ? ITEM_SEND : ITEM_RECV,
 	};
 
+	if (send && retired->outcome == MODEL_IMPLIED)
+		item.kind = ITEM_UNSIGNALLED;
 	if (!retired_is_sized(retired))
 		item.length = ITEM_NO_LENGTH;
 	/* A receive that nothing came for is no news. */
 	if (!ended && !send)
 		return 0;
-	if (succeeded && add_activity(timeline, retired->qp, moved))
+	if (succeeded && moved && add_activity(timeline, retired->qp, moved))
 		return -1;
 	return excerpt_add(&timeline->streams[TIMELINE_REQUESTS], &item,
 			   send && succeeded ? retired->latency : 0,
@@ -110,6 +112,7 @@ int timeline_add_happening(struct timeline *timeline, int64_t time,
 	bool call = happening->duration >= 0;
 	struct item item = { .end = time,
 			     .duration = happening->duration,
+			     .wr_id = (uint64_t)happening->lkey << 32 | happening->rkey,
 			     .length = happening->length,
 			     .name = happening->name,
 			     .status = happening->failure,

@@ -39,7 +39,7 @@ struct timeline {
 struct timeline *timeline_create(const struct series *series);
 void timeline_destroy(struct timeline *timeline);
 
-/* These return 0, or -1 when out of memory. A request must be in the series, at `moved`. */
+/* These return 0, or -1 when out of memory. A request is in the series at `moved`, unless 0. */
 int timeline_add_request(struct timeline *timeline, const struct model_retired *retired,
 			 int64_t moved);
 int timeline_add_happening(struct timeline *timeline, int64_t time,

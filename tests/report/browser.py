@@ -16,10 +16,23 @@ FLAGS = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage
          "--disable-background-networking", "--disable-component-update", "--disable-extensions",
          "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--hide-scrollbars",
          "--remote-debugging-pipe"]
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, " ": 32, "End": 35, "Home": 36, "ArrowLeft": 37,
+             "ArrowUp": 38, "ArrowRight": 39, "ArrowDown": 40}
+CTRL, SHIFT = 2, 8
+
+# Whether a node is wholly in the window, and neither scrolled out of its box nor covered.
+IN_SIGHT = """node => {
+    const box = node.getBoundingClientRect(), before = node.style.pointerEvents;
+    node.style.pointerEvents = "auto";
+    const hits = [box.top + 2, box.bottom - 2].map(y => document.elementFromPoint((box.left + box.right) / 2, y));
+    node.style.pointerEvents = before;
+    return box.width > 0 && box.left >= 0 && box.right <= innerWidth && hits.every(hit => hit && (node.contains(hit) ||
+        hit.matches(".flag, .mark") || hit.closest("svg")?.contains(node)));
+}"""
 
 
 class Browser:
-    def __init__(self, width=1280, height=1400):
+    def __init__(self, width=1280, height=720):
         self.profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         # Chromium takes commands on descriptor 3 and answers on 4.
         self.process = subprocess.Popen(
@@ -32,6 +45,8 @@ class Browser:
         for domain in "Page", "Runtime", "Network", "Log":
             self.call(domain + ".enable")
         self.call("Page.setLifecycleEventsEnabled", enabled=True)
+        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+        self.url = None
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
 
@@ -68,13 +83,28 @@ class Browser:
     def seen(self, method):
         return [event["params"] for event in self.events if event["method"] == method]
 
-    def open(self, path):
-        self.events.clear()
-        self.url = pathlib.Path(path).resolve().as_uri()
-        loader = self.call("Page.navigate", url=self.url)["loaderId"]
-        while ("load", loader) not in [(e["name"], e["loaderId"]) for e in self.seen("Page.lifecycleEvent")]:
-            self.receive()
+    def open(self, path, fragment=""):
+        url = pathlib.Path(path).resolve().as_uri()
+        # Going to another fragment of the same page would not load it again.
+        if fragment and url == self.url:
+            self.load("Page.navigate", url="about:blank")
+        self.url = url
+        self.load("Page.navigate", url=url + fragment)
         self.settle()
+
+    def reload(self):
+        self.load("Page.reload")
+        self.settle()
+
+    def load(self, method, **params):
+        self.events.clear()
+        self.call(method, **params)
+        while not any(event["name"] == "load" and event["loaderId"] == frame["frame"]["loaderId"]
+                      for frame in self.seen("Page.frameNavigated") for event in self.seen("Page.lifecycleEvent")):
+            self.receive()
+
+    def set_scheme(self, scheme):
+        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
 
     def eval(self, script):
         result = self.call("Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True)
@@ -91,6 +121,18 @@ class Browser:
         urls = {event["request"]["url"] for event in self.seen("Network.requestWillBeSent")}
         assert urls == {self.url}, urls
 
+    def wait_for(self, condition):
+        while not self.eval(condition):
+            self.settle()
+
+    def press(self, *keys, modifiers=0):
+        for key in keys:
+            event = {"key": key, "windowsVirtualKeyCode": KEY_CODES.get(key, 0), "modifiers": modifiers}
+            text = "\r" if key == "Enter" else key if len(key) == 1 else ""
+            self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
+            self.call("Input.dispatchKeyEvent", type="keyUp", **event)
+        self.settle()
+
     def mouse(self, kind, x, y, **more):
         self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, **more)
         self.settle()
@@ -102,14 +144,23 @@ class Browser:
             self.mouse("mouseMoved", to_x, y, **held)
         self.mouse("mouseReleased", to_x, y, clickCount=1, **held)
 
-    def box(self, selector):
-        return self.eval(f"""(node => (node.scrollIntoView({{block: "nearest"}}),
-            node.getBoundingClientRect().toJSON()))(document.querySelector({json.dumps(selector)}))""")
+    def box(self, selector, text=""):
+        """Of the first match that has this text, once it is scrolled into the window."""
+        return self.eval(f"""(node => (node.scrollIntoView({{block: "nearest"}}), node.getBoundingClientRect().toJSON()))(
+            [...document.querySelectorAll({json.dumps(selector)})].find(n => n.textContent.includes({json.dumps(text)})))""")
 
-    def click(self, selector):
-        box = self.box(selector)
+    def click(self, selector, text=""):
+        box = self.box(selector, text)
         x = box["x"] + box["width"] / 2
         self.drag(x, box["y"] + box["height"] / 2, x)
+
+    def on_screen(self, selector):
+        """The text and the box of each match that a person can see without scrolling."""
+        return self.eval(f"""[...document.querySelectorAll({json.dumps(selector)})].filter({IN_SIGHT})
+            .map(node => ({{text: node.innerText ?? node.textContent, ...node.getBoundingClientRect().toJSON()}}))""")
+
+    def reads(self, selector):
+        return [" ".join(node["text"].split()) for node in self.on_screen(selector)]
 
     def texts(self, selector):
         return self.eval(f"[...document.querySelectorAll({json.dumps(selector)})].map(n => n.textContent)")

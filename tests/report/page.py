@@ -1,39 +1,19 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""Uses the pages that page.sh made as a person would, with the mouse and the keyboard."""
+"""Uses the pages that page.sh made as a person would, with the mouse and the keyboard.
+
+Arguments name the tests to run.
+"""
 
 import os
+import sys
 
-from browser import Browser
-
-CTRL, SHIFT = 2, 8
+from browser import CTRL, SHIFT, Browser
+from screen import cells, column, marks, pixels, point_at, striking
+from tasks import TASKS
 
 
 def view(browser):
     return browser.eval("[view.begin, view.end - view.begin]")
-
-
-def pixels(browser, canvas, ink, right="canvas.width"):
-    """How many pixels of a canvas have one of the style sheet's colours."""
-    return browser.eval(f"""(canvas => {{
-        const bytes = canvas.getContext("2d").getImageData(0, 0, {right}, canvas.height).data;
-        const wanted = colour.{ink}.match(/\\w\\w/g).map(hex => parseInt(hex, 16));
-        let count = 0;
-        for (let i = 0; i < bytes.length; i += 4)
-            count += bytes[i + 3] > 180 && wanted.every((value, j) => Math.abs(bytes[i + j] - value) < 4);
-        return count;
-    }})(document.getElementById("{canvas}"))""")
-
-
-def point_at(browser, condition):
-    """Moves the mouse onto an item of the timeline, and returns the tip that appears."""
-    canvas = browser.box("#lanes")
-    x, y = browser.eval(f"""(wanted => {{
-        const lane = lanes.find(lane => lane.items.some(wanted));
-        const [x, y, width, height] = itemBox(lane, lane.items.find(wanted));
-        return [x + width / 2, lane.top + y + height / 2 - $("scroller").scrollTop];
-    }})(item => {condition})""")
-    browser.mouse("mouseMoved", canvas["x"] + x, canvas["y"] + y)
-    return " | ".join(browser.texts("#tip:not([hidden]) div"))
 
 
 def shows_everything(browser):
@@ -43,17 +23,17 @@ def shows_everything(browser):
     assert len(browser.texts("#map .node")) == 2
     assert sorted(browser.texts("#map .edge text")) == ["342 KiB, 1 error", "no sends"]
     assert browser.eval("plots.map(plot => plot.title)") == [
-        "Bandwidth", "Requests", "Latency", "Send queue depth", "PortXmitWait"]
+        "Bandwidth", "Requests", "Send latency", "Send queue depth", "PortXmitWait"]
     for ink in "send", "write", "recv", "stage", "error":
         assert pixels(browser, "lanes", ink) > 10, ink
     assert pixels(browser, "plots", "other") > 10, "the counter"
     assert browser.eval("moments.at(-1).label") == "link rate"
     assert "took 30 µs" in point_at(browser, "item.name === 'parse'")
     browser.eval("setView(0, 200e3)")
-    assert "reg_mr | 1 MiB" in point_at(browser, "item.name === 'reg_mr'")
+    assert "reg_mr 1 MiB | node1 pid 71 rank 0 | lkey 0x7, rkey 0x7" in point_at(browser, "item.name === 'reg_mr'")
 
-    browser.click("#qps th:nth-child(4)")
-    assert browser.texts("#qps td:nth-child(4)") == ["100", "40", "0", "0"]
+    browser.click("#qps th", "Sends")
+    assert column(browser, "qps", "Sends") == ["100", "40", "0", "0"]
 
 
 def zooms_and_pans(browser):
@@ -84,12 +64,12 @@ def keeps_what_matters_of_a_long_trace(browser):
     assert "kept singly" in browser.texts("#coverage")[0]
     # A sample must not pass for the traffic: from afar there is only shading.
     assert pixels(browser, "lanes", "write", right=500) == 0
-    box = browser.box("#plots")
+    box = browser.box("#axis")
     for kind in "mousePressed", "mouseReleased":
         browser.mouse(kind, box["x"] + 400, box["y"] + 33, button="left", clickCount=2)
     assert pixels(browser, "lanes", "write", right=500) > 200 and view(browser)[1] < 10e6
     browser.click(".finding button")
-    assert point_at(browser, "item.ink === 'error'").startswith("RDMA_WRITE: REM_ACCESS_ERR | node1 pid 71 QP 19")
+    assert point_at(browser, "item.ink === 'error'").startswith("RDMA_WRITE 64 B: REM_ACCESS_ERR | node1 pid 71 QP 19")
     browser.click("#slowest tbody tr")
     assert "wr_id 0x4321" in (tip := point_at(browser, "item.duration === 9000")) and "9 µs" in tip
 
@@ -99,11 +79,11 @@ def keeps_what_matters_of_a_long_trace(browser):
 
 def copes_with_thousands_of_qps(browser):
     browser.open("wide.html")
-    assert len(browser.texts("#map .cell")) == 64 * 63 and len(browser.texts("#map .cell.error")) == 1
-    assert browser.texts("#qps td")[0] == "node3 pid 1063 QP 4194"
-    assert "3,032 more" in browser.texts("#qps .bar")[0]
+    assert len(cells(browser)) == 32 * 32 and len(browser.texts("#map .cell.error + .cross")) == 1
+    assert browser.texts("#qps td")[:2] == ["node3 pid 1063 rank 63", "mlx5_0 4194 RC"]
+    assert browser.texts("#qps > button") == ["Show 200 more of 4,032"]
     browser.click(".finding button")
-    assert "REM_ACCESS_ERR" in point_at(browser, "item.ink === 'error'")
+    assert "QP 4194" in marks(browser)[-1][1]
 
 
 def shows_what_is_unknown_as_unknown(browser):
@@ -115,22 +95,19 @@ def shows_what_is_unknown_as_unknown(browser):
     assert browser.texts(".note") == ["7 events lost: counts are lower bounds."]
     assert (len(browser.texts("#map .node")), len(browser.texts("#map .absent"))) == (6, 1)
     browser.click("#zoom-all")
-    assert "SEND: outstanding" in point_at(browser, "item.qp != null && item.status === PENDING")
+    assert "SEND 8 B: outstanding" in point_at(browser, "item.qp != null && item.status === PENDING")
 
     browser.open("ports.html")
     assert browser.eval("plots.map(plot => plot.title)") == ["PortXmitWait"]
 
 
 def shows_who_waited_for_whom(browser):
-    darkest = '''[...document.querySelectorAll("#waits .cell")]
-        .filter(cell => cell.getAttribute("opacity") > 0.5).map(cell => cell.getAttribute("x"))'''
     browser.open("job.html")
     assert len(browser.texts("#rank-times .rank")) == 6
     assert browser.texts("#rank-times .blamed text")[0] == "rank 2"
-    columns = browser.eval(darkest)
-    assert (len(columns), len(set(columns))) == (5, 1), "all wait because of one"
-    browser.click("#waits button:last-of-type")
-    assert len(set(browser.eval(darkest))) == 5, "each waits for its neighbour"
+    assert [peer for _, peer in striking(browser, "#waits")] == ["2"] * 5, "all wait because of one"
+    browser.click("#waits button", "Direct")
+    assert len({peer for _, peer in striking(browser, "#waits")}) == 5, "each waits for its neighbour"
     browser.open("control.html")
     assert browser.eval("$('job').hidden")
 
@@ -148,6 +125,7 @@ def keeps_names_as_text(browser):
 with Browser() as chromium:
     for test in (shows_everything, zooms_and_pans, keeps_what_matters_of_a_long_trace,
                  copes_with_thousands_of_qps, shows_what_is_unknown_as_unknown,
-                 shows_who_waited_for_whom, keeps_names_as_text):
-        print(test.__name__, flush=True)
-        test(chromium)
+                 shows_who_waited_for_whom, keeps_names_as_text, *TASKS):
+        if test.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            print(test.__name__, flush=True)
+            test(chromium)

@@ -1,78 +1,77 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // The job: how each rank spent its time, and who waited for whom.
 
-const TIME_PARTS = [["own_ns", "own time", "send"], ["waiting_ns", "waiting for a peer", "warning"],
+const TIME_PARTS = [["own_ns", "own time", "send"], ["waiting_ns", "waiting for a peer", "notice"],
   ["transit_ns", "waiting for the network", "call"]];
 
-const rankName = r => !r ? "not recorded" : r.rank == null ? `pid ${r.pid}` : `rank ${r.rank}`;
-const rankLabel = r => r ? processLabel(r) : "peers that were not recorded";
-const isBlamed = r => report.findings.some(f => f.severity !== "info" && f.culprit?.pid === r.pid && f.culprit.host === r.host);
+// These caused the most waiting.
+const jobRanks = (report.job?.ranks ?? []).map(rank => ({ ...rank, process: processById.get(rank.process_id) }))
+  .filter(rank => rank.process).sort(byRank);
 
 function rankBar(rank, row, step, peak) {
-  const y = 4 + row * step, tip = () => [rankLabel(rank),
+  const y = 4 + row * step, tip = () => [processLabel(rank),
     ...TIME_PARTS.map(([key, name]) => `${asTime(rank[key])} ${name}`), `kept others waiting for ${asTime(rank.caused_ns)}`];
-  let x = 90;
-  return svg("g", { class: "rank" + (isBlamed(rank) ? " blamed" : ""), ...withTip(tip) },
-    svg("text", { x: 82, y: y + step / 2 + 3, "text-anchor": "end" }, rankName(rank)),
-    TIME_PARTS.map(([key, , ink]) => {
-      const width = 560 * rank[key] / peak;
-      x += width;
-      return svg("rect", { x: x - width, y, width, height: step - 3, fill: `var(--${ink})` });
-    }),
-    svg("text", { x: 750, y: y + step / 2 + 3, "text-anchor": "end" }, asTime(rank.caused_ns)));
+  let x = 100;
+  return svg("g", { class: "rank" + (blames.has(rank.process_id) ? " blamed" : ""), ...withTip(tip),
+    onclick: () => narrowTo(rank.process) },
+  svg("text", { x: 94, y: y + step / 2 + 3, "text-anchor": "end" }, rank.rank == null ? `pid ${rank.pid}` : shortLabel(rank)),
+  TIME_PARTS.map(([key, , ink]) => {
+    const width = 390 * rank[key] / peak;
+    x += width;
+    return svg("rect", { x: x - width, y, width, height: step - 3, fill: `var(--${ink})` });
+  }),
+  svg("text", { x: 595, y: y + step / 2 + 3, "text-anchor": "end" }, asTime(rank.caused_ns)));
 }
 
 function timeBars(ranks) {
   const step = ranks.length > 16 ? 14 : 20, height = ranks.length * step + 22;
   const peak = largest(ranks.map(r => r.own_ns + r.waiting_ns + r.transit_ns)) || 1;
   const label = (x, anchor, text) => svg("text", { class: "faint", x, y: height - 4, "text-anchor": anchor }, text);
-  return svg("svg", { viewBox: `0 0 760 ${height}` }, ranks.map((rank, row) => rankBar(rank, row, step, peak)),
-    label(90, "start", "0"), label(650, "end", asTime(peak)), label(750, "end", "waiting caused"));
+  return svg("svg", { viewBox: `0 0 600 ${height}` }, ranks.map((rank, row) => rankBar(rank, row, step, peak)),
+    label(100, "start", "0"), label(490, "end", asTime(peak)), label(595, "end", "waiting caused"));
 }
 
-// A null among `peers` stands for those that were not recorded.
-function waitMatrix(ranks, peers, waits, key) {
-  const step = Math.min(280 / peers.length, 44), every = Math.ceil(14 / step), across = Math.ceil(28 / step);
-  const peak = largest(waits.map(w => w[key])) || 1;
-  const cell = ({ row, column, ...wait }) => svg("rect", { class: "cell warning", x: 110 + column * step, y: 20 + row * step,
-    width: step * 0.92, height: step * 0.92, opacity: 0.04 + 0.96 * wait[key] / peak,
-    ...withTip(() => [`${rankLabel(ranks[row])} waited for ${rankLabel(peers[column])}`,
-      `${asTime(wait.direct_ns)} for its messages`, `${asTime(wait.caused_ns)} because of it`]) });
-  return svg("svg", { viewBox: `0 0 500 ${ranks.length * step + 24}` },
-    svg("rect", { x: 110, y: 20, width: peers.length * step, height: ranks.length * step, fill: "var(--band)" }),
-    waits.filter(wait => wait[key]).map(cell),
-    ranks.map((r, i) => i % every === 0 &&
-      svg("text", { class: "faint", x: 104, y: 24 + (i + 0.46) * step, "text-anchor": "end" }, rankName(r))),
-    peers.map((r, i) => i % across === 0 &&
-      svg("text", { class: "faint", x: 110 + (i + 0.46) * step, y: 13, "text-anchor": "middle" }, r ? r.rank ?? r.pid : "?")));
+// The columns are the ranks of the rows, and then those for whom they waited longest among the rest.
+function waitMatrix(key) {
+  const waiters = jobRanks.map(rank => rank.process);
+  const waits = report.job.waits.map(wait => ({ ...wait, row: waiters.indexOf(processById.get(wait.process_id)),
+    peer: wait.peer_process_id == null ? ELSEWHERE : processById.get(wait.peer_process_id) }))
+    .filter(wait => wait.row >= 0 && wait.peer && wait[key]);
+  const peers = [...new Set([...waiters, ...waits.map(wait => wait.peer)])].slice(0, waiters.length + 4);
+  const scale = linearScale(largest(waits.map(wait => wait[key])));
+  const cells = waits.map(wait => ({ ...wait, column: peers.indexOf(wait.peer), part: scale.part(wait[key]) }))
+    .filter(cell => cell.column >= 0);
+  if (!cells.length) return remark("No wait for a peer was seen.");
+  const ranked = peers.every(peer => peer.unknown || peer.rank != null);
+  return [matrix({ id: "wait-matrix", label: "Who waited for whom", cells, rows: waiters.map(nodeName),
+    blamed: waiters.map(process => blames.get(process.id)),
+    columns: peers.map(peer => peer.unknown ? "not recorded" : ranked ? String(peer.rank) : nodeName(peer)),
+    titles: ["who waited", joined([state.directWaits ? "for the messages of" : "because of", ranked && "rank"])],
+    describe: (row, column, cell) => [
+      `${nodeLabel(waiters[row])} waited for ${peers[column].unknown ? "peers that were not recorded" : nodeLabel(peers[column])}`,
+      cell && `${asTime(cell.direct_ns)} for its messages`, cell && `${asTime(cell.caused_ns)} because of it`],
+    open: cell => cell.direct_ns || cell.peer.unknown ? openLink({ from: waiters[cell.row], to: cell.peer }) : narrowTo(cell.peer) }),
+  rampLegend("Time waited", asTime(0), asTime(scale.high))];
 }
 
-function drawWaits(ranks) {
-  const place = new Map(ranks.map((rank, i) => [rank.process_id, i])).set(null, ranks.length);
-  const waits = report.job.waits.map(w => ({ ...w, row: place.get(w.process_id), column: place.get(w.peer_process_id) }))
-    .filter(wait => wait.row != null && wait.column != null);
-  const peers = waits.some(wait => wait.peer_process_id == null) ? [...ranks, null] : ranks;
-  const picture = html("div"), caption = html("p", { class: "faint" });
-  const show = (key, text) => {
-    picture.replaceChildren(waitMatrix(ranks, peers, waits, key));
-    caption.textContent = `Rows waited ${text}; darker is longer.`;
-  };
-  const showCauses = () => show("caused_ns", "because of columns, at the start of each chain of waits");
-  $("waits").firstElementChild.append(html("button", { onclick: showCauses }, "Causes"),
-    html("button", { onclick: () => show("direct_ns", "for the messages of columns") }, "Direct"));
-  $("waits").append(picture, caption);
-  showCauses();
+function drawWaits() {
+  if (!jobRanks.length) return;
+  const choice = (direct, id, title, text) => html("button", { id, title, "aria-pressed": state.directWaits === direct,
+    onclick: () => { state.directWaits = direct; drawWaits(); } }, text);
+  refill($("waits"), html("div", { class: "bar" }, html("h2", { class: "grow whole" }, "Who waited for whom"),
+    choice(false, "by-cause", "Charge each wait to the rank at the start of its chain of waits", "Causes"),
+    choice(true, "by-sender", "Charge each wait to the sender of the message that ended it", "Direct")),
+  waitMatrix(state.directWaits ? "direct_ns" : "caused_ns"));
+  saveLink();
 }
 
 function drawJob() {
-  $("job").hidden = $("job-link").hidden = !report.job;
-  if (!report.job) return;
-  const ranks = [...report.job.ranks].sort((a, b) => (a.rank ?? 1e9) - (b.rank ?? 1e9) || a.pid - b.pid);
+  $("job").hidden = $("job-link").hidden = !jobRanks.length;
+  if (!jobRanks.length) return;
   $("rank-times").firstElementChild.append(html("span", { class: "legend" }, TIME_PARTS.map(([, name, ink]) =>
     html("span", {}, html("i", { style: `background: var(--${ink})` }), name))));
-  $("rank-times").append(timeBars(ranks));
-  if (data.job_ranks > ranks.length)
-    $("rank-times").append(html("p", { class: "faint" },
-      `These ${ranks.length} of ${asCount(data.job_ranks)} caused most waiting; ibvtrace report --json has all.`));
-  drawWaits(ranks);
+  $("rank-times").append(timeBars(jobRanks));
+  if (data.job_ranks > jobRanks.length)
+    $("rank-times").append(
+      remark(`These ${jobRanks.length} of ${asCount(data.job_ranks)} caused most waiting. The table "Waiting" has the rest.`));
 }

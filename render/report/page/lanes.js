@@ -1,204 +1,205 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-// The timeline's lanes: one for each process's control calls, each of its stages and each QP.
+// Draws the rows that are in sight: their items on a canvas, and their labels as text beside it.
 
-// enum item_kind of analyze/stats/excerpt.h
-const [SEND, RECV, CALL, STAGE, MARK] = [0, 1, 2, 3, 4];
-const MOST_LEVELS = 8, MOST_STAGE_LANES = 16, RECV_HEIGHT = 8;
-const FLUSHED = "WR_FLUSH_ERR", PENDING = "outstanding";
+const LEAST_WINDOW_PIXELS = 60, LEAST_SLOW_PIXELS = 3, OUTLIER_FACTOR = 10, INDENT = 10;
 
-function inkOf(kind, name, status) {
-  if (status) return status === FLUSHED ? "warning" : status === PENDING ? "faint" : "error";
-  if (kind !== SEND) return { [RECV]: "recv", [CALL]: "call", [STAGE]: "stage", [MARK]: "warning" }[kind];
-  return /^SEND/.test(name) ? "send" : /WRITE/.test(name) ? "write" : /READ/.test(name) ? "read" : "other";
-}
+const pixelsOf = (begin, end) => xOf(end) - xOf(begin);
+const isWindowOpen = ([begin, end]) => pixelsOf(begin, end) >= LEAST_WINDOW_PIXELS || end - begin < NARROWEST_NS;
 
-// The requests come in the order in which they ended.
-const items = data.items.map(([kind, process, qp, end, duration, name, status, length, wrId]) =>
-  ({ kind, process, qp, end, duration, length, wrId, name: names[name], status: names[status], level: 0, window: null,
-    begin: kind === RECV ? end : end - (duration ?? 0), ink: inkOf(kind, names[name], names[status]) }));
+// One of the slowest sends shows as soon as its own length does, whatever its window.
+const isShown = item => item.end >= view.begin && item.begin <= view.end && (!item.window || isWindowOpen(item.window) ||
+  (item.place > 0 && pixelsOf(item.begin, item.end) >= LEAST_SLOW_PIXELS));
 
-// Where only some requests were kept, narrow windows of them would look like bursts of traffic. So a
-// window's requests appear only once it is wide on the screen; failures always do.
-const LEAST_WINDOW_PIXELS = 60;
-const isOpen = ([begin, end]) => xOf(end) - xOf(begin) >= LEAST_WINDOW_PIXELS || end - begin < NARROWEST_NS;
-function findWindows(windows) {
-  let next = 0;
-  for (const item of items.filter(i => i.kind <= RECV && !i.status)) {
-    while (next < windows.length - 1 && windows[next][1] < item.end) next++;
-    item.window = windows[next];
-  }
-}
-if (data.windows) findWindows(data.windows);
-
-// Stacks overlapping items. Beyond MOST_LEVELS they share levels, and errors are drawn last.
-function stack(lane) {
-  const ends = [];
-  for (const item of lane.items.sort((a, b) => a.begin - b.begin)) {
-    if (item.kind === RECV || item.kind === MARK) continue;
-    item.level = ends.findIndex(end => end <= item.begin);
-    if (item.level < 0) item.level = ends.length < MOST_LEVELS ? ends.length : ends.indexOf(Math.min(...ends));
-    ends[item.level] = item.end;
-  }
-  lane.items.sort((a, b) => (a.ink === "error") - (b.ink === "error"));
-  lane.step = ends.length > 4 ? 7 : 15;
-  lane.height = Math.max(ends.length * lane.step, 15) + 7 + (lane.qp ? RECV_HEIGHT + 3 : 0);
-}
-
-function makeLanes() {
-  const groups = new Map(orderedProcesses.map(process =>
-    [process.process_id, { head: { process, items: [] }, stages: new Map(), qps: [] }]));
-  const qpLanes = new Map(report.qps.map((qp, i) => [qp.qp_id, { qp, items: [], activity: data.activity[i] }]));
-  for (const lane of qpLanes.values()) groups.get(lane.qp.process_id)?.qps.push(lane);
-  for (const item of items) {
-    const group = groups.get(item.process);
-    if (group && item.kind === STAGE) {
-      const stage = group.stages.has(item.name) || group.stages.size < MOST_STAGE_LANES ? item.name : "other stages";
-      if (!group.stages.has(stage)) group.stages.set(stage, { stage, items: [] });
-      group.stages.get(stage).items.push(item);
-    } else {
-      (item.qp == null || item.kind === CALL ? group?.head : qpLanes.get(item.qp))?.items.push(item);
-    }
-  }
-  const all = [...groups.values()].flatMap(g => [g.head, ...g.stages.values(), ...g.qps]);
-  let top = 0;
-  for (const lane of all) {
-    stack(lane);
-    lane.top = top;
-    top += lane.height;
-  }
-  $("extent").style.height = top + "px";
-  return all;
-}
-const lanes = makeLanes();
-
-const laneOf = subject => lanes.find(lane => lane.qp && lane.qp.qp_id === subject.qp_id) ??
-  lanes.find(lane => lane.process && lane.process.process_id === subject.process_id);
-
-function focusLane(subject) {
-  view.focus = laneOf(subject);
-  if (view.focus) $("scroller").scrollTop = view.focus.top - $("scroller").clientHeight / 3;
-}
-
-// How far before `time` the subject's last few items begin.
-function leadUpTo(time, subject) {
-  const before = (laneOf(subject)?.items ?? []).filter(item => item.begin <= time).map(item => item.begin);
-  return before.length ? time - before.sort((a, b) => b - a).slice(0, 12).at(-1) : 0;
-}
-
-// [x, y, width, height] within the lane, or null when out of view.
-function itemBox(lane, item) {
-  if (item.end < view.begin || item.begin > view.end || (item.window && !isOpen(item.window))) return null;
-  const x = Math.max(xOf(item.begin), GUTTER), width = Math.min(xOf(item.end), view.width) - x;
-  const least = item.ink === "error" ? 4 : 1.5;
-  if (item.kind === RECV) return [x - 1, lane.height - RECV_HEIGHT - 3, Math.max(2, least), RECV_HEIGHT];
-  if (item.kind === MARK) return [x - 2, lane.height - RECV_HEIGHT - 3, 4, RECV_HEIGHT];
+// [x, y, width, height] within its lane.
+function itemBox(item) {
+  const { lane, kind } = item, x = Math.max(xOf(item.begin), GUTTER), width = Math.min(xOf(item.end), view.width) - x;
+  const least = item.ink === "error" || kind === MARK ? 4 : kind === CALL ? 3 : 1.5;
+  if (isTick(item)) return [x - least / 2, kind === UNSIGNALLED ? lane.postsAt : lane.ticksAt, least, TICK_HEIGHT];
   return [x, 3 + item.level * lane.step, Math.max(width > 4 ? width - 1 : width, least), lane.step - 1];
 }
 
-// The shade that stands for requests which were not kept one by one.
-function drawActivity(pen, lane, top) {
-  const { first_ns: first, last_ns: last } = lane.qp, interval = report.series.interval_ns;
-  const usual = lane.qp.opcodes.reduce((a, b) => b.completed > a.completed ? b : a, { completed: 0 }).opcode;
-  const ink = inkOf(usual === "RECV" ? RECV : SEND, usual);
-  const shade = (begin, end, alpha, tint = ink) => {
-    const left = Math.round(clamp(xOf(begin), 0, view.width)), right = Math.round(clamp(xOf(end), 0, view.width));
-    if (right > left) box(pen, tint, left, top + 3, right - left, lane.height - 6, alpha);
-  };
-  if (!lane.activity && first != null) shade(first, last, 0.15);
-  for (let i = 0; i < (lane.activity ?? "").length; i++) {
-    const begin = report.series.start_ns + i * interval;
-    if (lane.activity[i] !== "0") shade(begin, begin + interval, 0.1 + lane.activity[i] * 0.05);
+// How busy some QPs were in each step of the series, from 0 to 1. It is null if that is known of none of them.
+function busyness(queuePairs) {
+  const { start_ns: start, interval_ns: interval, sends } = report.series, steps = new Float32Array(sends.length);
+  for (const qp of queuePairs) {
+    if (qp.activity) {
+      const digits = Array.from(qp.activity, Number), weight = (requestsOf(qp) || 1) / (sum(digits) || 1);
+      digits.forEach((digit, i) => { steps[i] += digit * weight; });
+    } else if (!data.windows) {
+      for (const item of qp.lane.items.filter(i => isRequest(i) && !i.status)) steps[Math.floor((item.end - start) / interval)]++;
+    }
   }
-  for (const [begin, end] of data.windows.filter(isOpen)) shade(begin, end, 1, "card");
+  const peak = largest(steps);
+  return peak ? steps.map(value => value / peak) : null;
 }
 
+// What a row shows in place of single requests: those of its QP that were not kept, or all that are folded into it.
+function summaryOf({ lane, members, children }) {
+  const queuePairs = lane.qp ? [lane.qp] : lane.process ? children.flatMap(child => child.qp ?? []) : members.flatMap(p => p.qps);
+  const owners = (lane.process?.qps.length ? queuePairs : members).filter(owner => owner.first != null);
+  const opcode = best(queuePairs, requestsOf)?.opcode ?? "SEND";
+  const within = lane.qp ? [] : [...queuePairs, ...lane.process ? [] : members];
+  return { steps: busyness(queuePairs), ink: inkOf(opcode === "RECV" ? RECV : SEND, opcode),
+    span: owners.length > 0 && [best(owners, o => -o.first).first, largest(owners.map(o => o.last))],
+    failures: within.flatMap(owner => owner.lane.items.filter(item => item.ink === "error")) };
+}
+
+function drawCross(pen, x, y) {
+  box(pen, "error", x - 6, y - 6, 12, 12);
+  pen.beginPath();
+  for (const slope of [3, -3]) {
+    pen.moveTo(x - 3, y - slope);
+    pen.lineTo(x + 3, y + slope);
+  }
+  strokeAs(pen, { ink: "card" });
+}
+
+function drawSummary(pen, row, top) {
+  row.summary = row.summary ?? summaryOf(row);
+  const { steps, ink, span, failures } = row.summary, { start_ns: start, interval_ns: interval } = report.series;
+  const shade = (begin, end, alpha, tint = ink) => band(pen, tint, begin, end, top + 3, row.height - 7, alpha);
+  if (!steps && span) shade(...span, 0.15);
+  // Steps that are narrower than a pixel are taken together.
+  const stride = Math.ceil(1 / pixelsOf(0, interval));
+  for (let i = 0; i < (steps?.length ?? 0); i += stride) {
+    const busy = stride === 1 ? steps[i] : largest(steps.subarray(i, i + stride));
+    if (busy) shade(start + i * interval, start + (i + stride) * interval, 0.1 + busy * 0.45);
+  }
+  if (row.lane.qp) for (const [begin, end] of data.windows.filter(isWindowOpen)) shade(begin, end, 1, "card");
+  for (const item of failures.filter(isShown)) drawCross(pen, xOf(item.end), top + 10);
+}
+
+function drawItem(pen, item, [x, y, width, height], alpha) {
+  box(pen, item.ink, x, y, width, height, alpha);
+  if (width < 36 || height < 10) return;
+  const text = [itemTitle(item), item.name].find(words => words.length * LETTER_WIDTH * 1.1 + 10 < width);
+  if (text) write(pen, text, x + 4, y + height / 2 + 0.5, width - 8, alpha < 1 ? "text" : inkOn[item.ink]);
+}
+
+// One of the slowest sends that took many times what is usual for its QP.
+const isOutlier = item => item.place > 0 && item.duration >= OUTLIER_FACTOR * item.qp.latency_ns.p50;
+
+function drawOutlier(pen, item, [x, y, width, height]) {
+  box(pen, "text", x - 1, y - 1, width + 2, height + 2);
+  box(pen, "notice", x, y, width, height);
+  if (width > 44 && height > 10) write(pen, asTime(item.duration), x + 4, y + height / 2 + 0.5, width - 6, inkOn.notice);
+}
+
+// Beside a pinned item the others are pale. Outliers and failures come last, so that nothing hides them.
 function drawItems(pen, lane, top) {
-  const drawn = new Map();
+  const drawn = new Map(), outliers = [], failures = [];
+  const alpha = state.pin?.marks.some(mark => mark.lane === lane) ? 0.4 : 1;
   for (const item of lane.items) {
-    const place = itemBox(lane, item);
-    if (!place) continue;
-    const [x, y, width, height] = place, last = drawn.get(y);
+    if (!isShown(item)) continue;
+    const [x, y, width, height] = itemBox(item), last = drawn.get(y);
+    if (isOutlier(item) && width >= LEAST_SLOW_PIXELS) outliers.push([item, [x, top + y, width, height]]);
     // Thousands may fall on one pixel.
     if (last && last.ink === item.ink && x >= last.x && x + width < last.right + 0.75) continue;
     drawn.set(y, { ink: item.ink, x, right: x + width });
-    box(pen, item.ink, x, top + y, width, height);
-    if (width > 44 && height > 10 && item.kind !== MARK)
-      write(pen, [item.name, item.kind === SEND && asBytes(item.length), item.status].filter(Boolean).join(" "),
-        x + 4, top + y + 7.5, width - 10, "card");
+    if (item.ink === "error") failures.push([item, [x, top + y, width, height]]);
+    else drawItem(pen, item, [x, top + y, width, height], alpha);
+  }
+  for (const [item, place] of outliers) drawOutlier(pen, item, place);
+  for (const [item, place] of failures) {
+    drawItem(pen, item, place, 1);
+    drawCross(pen, xOf(item.end), place[1] + place[3] / 2);
   }
 }
 
-function drawEnd(pen, x, top, height) {
-  box(pen, "card", clamp(x, 0, view.width), top, view.width, height - 1);
-  box(pen, "faint", x, top, 1, height - 1);
-  if (x < view.width - 90) write(pen, "process ended", x + 5, top + 11, 100, "faint");
+function drawEnd(pen, time, top, height) {
+  band(pen, "card", time, Infinity, top, height - 1, 1);
+  band(pen, "faint", time, time, top, height - 1, 1);
+  if (xOf(time) < view.width - 90) write(pen, "process ended", xOf(time) + 5, top + 11, 100, "faint");
 }
 
-function drawLabel(pen, lane, top) {
-  const { process, qp, stage } = lane;
-  if (process) {
-    write(pen, processLabel(process), 4, top + 11, GUTTER - 12, "text", { bold: true });
-    const x = pen.measureText(processLabel(process)).width + 10;
-    if (x < GUTTER - 50) write(pen, process.name ?? "", x, top + 11, GUTTER - 8 - x, "faint");
-    return;
-  }
-  write(pen, stage ?? `${qp.device} QP ${qp.qp_num} ${qp.type ?? ""}`, 14, top + 11, GUTTER - 22, "text");
-  if (qp?.peer) write(pen, "\u2192 " + qpLabel(qp.peer), 14, top + 24, GUTTER - 22, "faint");
+function drawRow(pen, row, top, ticks) {
+  const { lane, members, height } = row;
+  if (members) box(pen, "band", 0, top, view.width, height);
+  for (const tick of ticks) box(pen, "line", tick.x, top, 1, height, 0.7);
+  box(pen, "line", 0, top + height - 1, view.width, 1);
+  clipped(pen, top, height, () => {
+    if (members && lane.process?.ended != null) drawEnd(pen, lane.process.ended, top, height);
+    if (members ? !isUnfolded(row) : lane.qp && data.windows) drawSummary(pen, row, top);
+    drawItems(pen, lane, top);
+  });
+}
+
+function rowTitle({ lane: { process, qp, stage }, members }) {
+  if (!process) return [rangeLabel(members), plural(members.length, "process", "processes")];
+  if (!members) return qp ? [joined([qp.device, `QP ${qp.number}`, qp.type]), peerLabel(qp)] : [stage];
+  if (process.outside) return [shortLabel(process), whyOutside];
+  return [shortLabel(process), process.rank == null ? process.name : joined([manyHosts && process.host, `pid ${process.pid}`])];
+}
+
+function rowLabel(row) {
+  const { lane, members, children, top, height, depth } = row, [title, more] = rowTitle(row);
+  const owners = members ?? [lane.qp ?? {}], bytes = sum(owners.map(bytesOf));
+  const blame = members && firstBlame(members);
+  return html("div", { class: "label" + (row === cursorRow() ? " current" : ""),
+    style: `top: ${top}px; height: ${height - 1}px; width: ${GUTTER}px; padding-left: ${4 + depth * INDENT}px` },
+  html("div", {}, html("span", { class: "fold" }, !children?.length ? "" : row.open ? "\u25be" : "\u25b8"),
+    html(members ? "b" : "span", {}, title),
+    blame && html("span", { class: "badge " + blame.severity }, lane.process ? faultLabel(blame) : blame.rule),
+    members && !blame && html("span", { class: "faint" }, more), bytes > 0 && html("span", { class: "faint amount" }, asBytes(bytes))),
+  !members && more && html("div", { class: "faint" }, html("span", { class: "fold" }), html("span", {}, "\u2192 " + more)));
+}
+
+let labelsOf = [];
+function drawLabels(inSight) {
+  const wanted = [state.cursor, ...inSight];
+  if (wanted.length === labelsOf.length && wanted.every((row, i) => row === labelsOf[i])) return;
+  labelsOf = wanted;
+  $("labels").replaceChildren(...inSight.map(rowLabel));
 }
 
 function drawLanes() {
-  const { scrollTop, clientHeight } = $("scroller"), pen = prepare($("lanes"), clientHeight), ticks = timeTicks();
-  for (const lane of lanes) {
-    const top = lane.top - scrollTop;
-    if (top + lane.height < 0 || top > clientHeight) continue;
-    if (lane.process) box(pen, "band", 0, top, view.width, lane.height);
-    if (lane === view.focus) box(pen, "send", 0, top, GUTTER, lane.height, 0.13);
-    for (const tick of ticks) box(pen, "line", tick.x, top, 1, lane.height, 0.7);
-    box(pen, "line", 0, top + lane.height - 1, view.width, 1);
-    drawLabel(pen, lane, top);
-    clipped(pen, top, lane.height, () => {
-      if (lane.qp && data.windows) drawActivity(pen, lane, top);
-      if (lane.process?.ended_ns != null) drawEnd(pen, xOf(lane.process.ended_ns), top, lane.height);
-      drawItems(pen, lane, top);
-    });
-  }
-  drawOverlays(pen, 0, clientHeight);
+  // The canvas sticks to the top of the scroller, and is no higher than the window.
+  const extent = $("extent").offsetHeight, height = Math.min(extent, Math.max(innerHeight, 420));
+  const pen = prepare($("lanes"), height), offset = clamp($("scroller").scrollTop - plotsHeight(), 0, extent - height);
+  const inSight = rows.filter(row => row.top + row.height > offset && row.top < offset + height), ticks = timeTicks();
+  for (const row of inSight) drawRow(pen, row, row.top - offset, ticks);
+  drawOverlays(pen, 0, height);
+  drawLabels(inSight);
+  drawMarks(pen, offset);
 }
 
-function itemTip(item) {
-  const request = item.kind === SEND || item.kind === RECV, qp = qpById.get(item.qp);
-  const verb = item.status === PENDING ? "outstanding for" : item.kind === RECV ? "waited" : "took";
-  return [item.name + (item.status ? ": " + item.status : ""), qp && qpLabel(qp),
-    request && `${asBytes(item.length)}, wr_id 0x${item.wrId}`,
-    item.kind === CALL && item.length && asBytes(item.length),
-    `at ${asInstant(item.begin)}` + (item.duration == null ? "" : `, ${verb} ${asTime(item.duration)}`)];
-}
-
-function laneTip(x, canvasY) {
-  const y = canvasY + $("scroller").scrollTop, lane = lanes.find(l => y >= l.top && y < l.top + l.height);
-  if (!lane) return null;
-  if (x < GUTTER) return lane.process ? [processLabel(lane.process), lane.process.name] :
-    lane.qp ? [qpLabel(lane.qp), lane.qp.peer && "peer " + qpLabel(lane.qp.peer)] : [lane.stage];
-  const within = slack => lane.items.findLast(candidate => {
-    const place = itemBox(lane, candidate);
-    return place && x >= place[0] - slack && x <= place[0] + place[2] + slack &&
-      y - lane.top >= place[1] && y - lane.top <= place[1] + place[3];
+function itemAt(row, x, y) {
+  const within = slack => row.lane.items.filter(item => {
+    if (!isShown(item)) return false;
+    const [left, top, width, height] = itemBox(item);
+    return x >= left - slack && x <= left + width + slack && y >= top - slack / 2 && y <= top + height + slack / 2;
   });
-  const item = within(0) ?? within(3);
-  return item && itemTip(item);
+  const found = within(0).length ? within(0) : within(6);
+  return found.find(item => item.ink === "error") ?? found.find(item => item.place) ?? found.at(-1) ??
+    row.summary?.failures.find(item => Math.abs(xOf(item.end) - x) <= 6);
+}
+
+function rowLines(row) {
+  const { lane: { process, qp }, members, children } = row;
+  const traffic = qp ?? (members?.length === 1 && process);
+  return [qp ? qpLabel(qp) : members && process ? joined([fullLabel(process), process.name]) : joined(rowTitle(row), ", "),
+    qp?.peer && "peer " + qpLabel(qp.peer),
+    traffic?.sent != null && `${asBytes(traffic.sent)} sent, ${asBytes(traffic.received)} received`,
+    members && process?.qpCount > process?.qps.length && `${asCount(process.qps.length)} of its ${asCount(process.qpCount)} QPs have a lane`,
+    children?.length && `${row.open ? "fold" : "unfold"} ${process ? plural(children.length, "lane") : "it"} with a click or Enter`];
 }
 
 function drawLegend() {
-  const used = new Set(items.map(item => item.ink));
-  const labels = { send: "send", write: "write", read: "read", other: "other request", recv: "receive",
-    call: "control call", stage: "stage", error: "failed", warning: "flushed, or a notice", faint: PENDING };
-  $("legend").append(...Object.entries(labels).filter(([ink]) => used.has(ink)).map(([ink, label]) =>
-    html("span", {}, html("i", { style: `background: var(--${ink})` }), label)));
-  $("coverage").textContent = [
-    data.omitted.qps && `Only the ${asCount(report.qps.length)} QPs most worth a look have a lane.`,
-    data.omitted.items && `${asCount(items.length)} of ${asCount(items.length + data.omitted.items)} requests, ` +
-      "calls and stages are kept singly; the plots cover all. To see others, filter the report with --from, --to or --qp.",
-    data.windows && "Shading shows how busy a QP was. Zoom in, or double-click the strip under the axis, for single " +
-      "requests: they are kept around failures and the slowest sends, at both ends and at intervals.",
-  ].filter(Boolean).join(" ");
+  const used = new Set(items.map(item => item.kind === UNSIGNALLED ? "unsignalled" : item.ink));
+  if (slowestSends.some(isOutlier)) used.add("outlier");
+  const labels = { send: "send", write: "write", read: "read", other: "other request", unsignalled: "unsignalled, at its post",
+    recv: "receive", call: "control call", stage: "stage", notice: "flushed, or a notice", pending: PENDING,
+    outlier: "unusually slow", error: "failed" };
+  const inks = { unsignalled: items.find(item => item.kind === UNSIGNALLED)?.ink, outlier: "notice" };
+  const shapes = { unsignalled: "tick", recv: "tick", outlier: "outlined" };
+  const sample = key => key === "error" ? html("b", {}, CROSS) :
+    html("i", { class: shapes[key], style: `background: var(--${inks[key] ?? key})` });
+  $("legend").append(...Object.keys(labels).filter(key => used.has(key)).map(key => html("span", {}, sample(key), labels[key])));
+  $("coverage").textContent = joined([
+    data.omitted.qps && `The ${asCount(qps.length)} QPs most worth a look have a lane.`,
+    data.omitted.items && `${asCount(data.items.length)} of ${asCount(data.items.length + data.omitted.items)} requests and ` +
+      "calls are kept singly; --from, --to or --qp gives others.",
+    sum(report.calls.map(call => call.count)) > items.filter(item => item.kind === CALL).length &&
+      "A gap between control calls need not be a pause.",
+    data.windows?.length && "Shading shows how busy a QP was: zoom in, or double-click the strip under the axis, for single requests."]);
 }

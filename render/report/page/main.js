@@ -6,14 +6,11 @@ matchMedia("(prefers-color-scheme: dark)").onchange = () => { readColours(); req
 drawHeader();
 drawTiles();
 drawFindings();
-drawMap();
 drawJob();
 drawDistribution($("latencies"), data.latencies, 10, 12, asTime);
 drawDistribution($("sizes"), data.sizes, 2, 1, asBytes);
-drawTables();
+addTables();
 drawLegend();
 listenToTimeline();
-showTraffic();
-if (moments.some(moment => moment.time < view.begin || moment.time > view.end)) showAll();
-redraw();
-if ($("scroller").scrollHeight > $("scroller").clientHeight) focusLane(report.findings[0] ?? {});
+listenToLink();
+restoreLink();

@@ -1,115 +1,98 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-// Who sends to whom: boxes and arrows for a few processes, a matrix for many.
+// Who sends to whom. This has the links and their measures; map_boxes.js and map_matrix.js draw them.
 
-const MOST_BOXES = 8, MOST_CELLS = 64, BOX_WIDTH = 156, BOX_HEIGHT = 46;
+const MOST_BOXES = 8, MOST_ARROWS = 16, STANDOUTS = 3;
 // Stands for peers that were not recorded, and for the destinations of datagrams.
-const ELSEWHERE = { process_id: -1 };
+const ELSEWHERE = { unknown: true };
 
-const links = data.links.map(([from, to, qps, sends, bytes, errors]) => ({ from: processById.get(from),
-  to: processById.get(to) ?? ELSEWHERE, qps, sends, bytes, errors })).filter(link => link.from);
-const peersOf = node => [...new Set(links.flatMap(l => l.from === node ? l.to : l.to === node ? l.from : []))];
+const mapNodes = data.map.nodes.map(id => processById.get(id) ?? ELSEWHERE);
 
-// By rank, host and PID; but among a few, each is followed by its peers.
-function orderProcesses() {
-  const sorted = [...report.processes].sort((a, b) => (a.rank ?? 1e9) - (b.rank ?? 1e9) ||
-    a.host.localeCompare(b.host, "en", { numeric: true }) || a.pid - b.pid);
-  if (sorted.length > MOST_BOXES) return sorted;
-  const ordered = new Set();
-  const visit = p => ordered.has(p) || (ordered.add(p), sorted.filter(q => peersOf(p).includes(q)).forEach(visit));
-  sorted.forEach(visit);
-  return [...ordered];
-}
-const orderedProcesses = orderProcesses();
+// A link is the QPs of one process that lead to another; `row` and `column` are the two's places in `mapNodes`.
+const linkOf = ([row, column, pairs, qpCount, sends, bytes, errors, latency, p99, waited]) =>
+  ({ row, column, from: mapNodes[row], to: mapNodes[column], pairs, qpCount, sends, bytes, errors, latency, p99, waited });
+const links = data.map.links.map(linkOf);
+// The links for which there was no room, joined into one for each cell of the whole map.
+const otherLinks = data.map.other_links.map(linkOf);
 
-const linkTone = link => link.errors ? "error" : "info";
 const sendsKnown = report.totals.sends.bytes != null;
-const linkLabel = link => [!sendsKnown ? plural(link.qps, "QP") : link.sends ? asBytes(link.bytes) : "no sends",
-  link.errors && plural(link.errors, "error")].filter(Boolean).join(", ");
-const linkTip = (from, to, link) => [`${from} \u2192 ${to}`, linkLabel(link),
-  sendsKnown && `${plural(link.sends, "send")} on ${plural(link.qps, "QP")}`];
-const nodeLabel = node => node === ELSEWHERE ? "unknown peers" : processLabel(node);
+const nodeLabel = node => node.unknown ? "unknown peers" : fullLabel(node);
+const nodeName = node => node.unknown ? "unknown" : shortLabel(node);
+const isChosen = ({ from, to }) => !!state.pair && pairHasQp({ process: from, peer: { process: to } });
+const openLink = ({ from, to }) => to.unknown ? narrowTo(from) : narrowTo(from, to);
 
-function mapBox(node, [x, y]) {
-  const absent = node === ELSEWHERE;
-  const failed = report.findings.some(f => f.severity === "error" && f.process_id === node.process_id);
-  const rank = node.rank == null ? "" : ` rank ${node.rank}`;
-  const lines = absent ? ["Unknown peers", "not recorded, or UD"] : report.hosts.length > 1 ?
-    [node.host + rank, `${node.name ?? "pid"} ${node.pid}`] : [node.name ?? node.host, `pid ${node.pid}${rank}`];
-  return svg("g", { class: "node" + (absent ? " absent" : failed ? " error" : ""), transform: `translate(${x} ${y})`,
-    ...withTip(() => lines), onclick: () => absent || showSpan(null, null, node) },
-  svg("rect", { x: -BOX_WIDTH / 2, y: -BOX_HEIGHT / 2, width: BOX_WIDTH, height: BOX_HEIGHT, rx: 7 }),
-  svg("text", { y: -3, "text-anchor": "middle", "font-weight": 700 }, shorten(lines[0], 18)),
-  svg("text", { y: 13, "text-anchor": "middle", class: "faint" }, shorten(lines[1], 22)));
+const medianOf = values => values.sort((a, b) => a - b)[values.length >> 1];
+const latencies = links.map(link => link.latency).filter(value => value != null), usualLatency = medianOf(latencies);
+
+const linearScale = high => ({ low: 0, high, part: value => value / (high || 1) });
+
+// It spans a factor of ten at least, so that pairs which are much alike look alike.
+function latencyScale() {
+  const low = Math.max(latencies[0], usualLatency / 2, 1), high = Math.max(latencies.at(-1), 10 * low);
+  return { low, high, part: value => Math.log(Math.max(value, low) / low) / Math.log(high / low) };
 }
 
-// Where the line from a box's centre towards a point leaves the box.
-function boxEdge([x, y], [toX, toY]) {
-  const part = Math.min((BOX_WIDTH / 2 + 4) / Math.abs(toX - x), (BOX_HEIGHT / 2 + 4) / Math.abs(toY - y));
-  return [x + (toX - x) * part, y + (toY - y) * part];
+// The same for waits, which are set against a twentieth of the run at least.
+const waitScale = values => linearScale(Math.max(largest(values), (report.totals.last_ns - report.totals.first_ns) / 20));
+
+// `scale` gets the values on show. A group's latency and waiting are those of its worst pair.
+const METRICS = [
+  { key: "latency", button: "Latency", title: "Median send latency", most: "Slowest", format: asTime, scale: latencyScale,
+    known: latencies.length },
+  { key: "waited", button: "Waiting", title: "The receiver waited for the sender", most: "Longest waits", format: asTime,
+    scale: () => waitScale(links.map(link => link.waited)), known: report.job },
+  { key: "bytes", button: "Bytes", title: "Bytes sent", most: "Busiest", format: asBytes, known: sendsKnown,
+    scale: values => linearScale(largest(values)) },
+  { key: "qpCount", button: "QPs", title: "Queue pairs", format: count => plural(count, "QP"), known: !sendsKnown,
+    scale: values => linearScale(largest(values)) },
+].filter(metric => metric.known);
+
+const asMatrix = mapNodes.length > MOST_BOXES || links.length > MOST_ARROWS;
+const currentMetric = () => METRICS.find(metric => metric.key === (state.metric ?? (asMatrix ? null : "bytes"))) ?? METRICS[0];
+
+function linkFacts({ pairs, qpCount, sends, bytes, errors, latency, p99, waited }) {
+  const ratio = latencies.length > 2 && latency / usualLatency, worst = pairs > 1;
+  return [
+    joined([sendsKnown && `${asBytes(bytes)} in ${plural(sends, "send")} on`, plural(qpCount, "QP"),
+      worst && `of ${asCount(pairs)} pairs`]),
+    latency != null && `${worst ? "slowest pair's " : ""}median latency ${asTime(latency)}` +
+      (ratio >= 2 ? ` (${asShort(Math.round(ratio))} times the usual)` : "") + (worst ? "" : `, p99 ${asTime(p99)}`),
+    waited && `${worst ? "one" : "the"} receiver waited ${asTime(waited)}`,
+    errors && plural(errors, "error")];
+}
+const linkTip = link => [`${nodeLabel(link.from)} \u2192 ${nodeLabel(link.to)}`, ...linkFacts(link)];
+
+// What the timeline says above the lanes of a narrowed page.
+function pairFacts(pair) {
+  const between = links.filter(isChosen), shown = pair.flatMap(p => p.qps).filter(pairHasQp).length;
+  const filter = pair.every(p => p.rank != null) ? `--rank ${pair.map(p => p.rank)}` : `--pid ${pair.map(p => p.pid)}`;
+  return [
+    ...pair.length < 2 ? [] : between.map(link =>
+      [html("b", {}, `${nodeName(link.from)} \u2192 ${nodeName(link.to)}: `), joined(linkFacts(link), "; ")]),
+    html("span", { class: "faint" }, joined([shown < sum(between.map(link => link.qpCount)) &&
+      "Not all of these QPs fit on this page.", `For plots of ${pair.length < 2 ? "this process" : "these two"} alone,`,
+    `run ibvtrace report --html with ${filter}.`]))];
 }
 
-function mapArrow(a, b, link, width, labelled) {
-  const tip = linkTip(nodeLabel(link.from), nodeLabel(link.to), link);
-  const loop = a === b, length = Math.hypot(b[0] - a[0], b[1] - a[1]), bend = labelled ? 36 : 14;
-  const via = loop ? [a[0], a[1] - 70] : [(a[0] + b[0]) / 2 + (b[1] - a[1]) / length * bend,
-    (a[1] + b[1]) / 2 - (b[0] - a[0]) / length * bend];
-  const start = loop ? [a[0] - 30, a[1] - 25] : boxEdge(a, via), end = loop ? [a[0] + 30, a[1] - 25] : boxEdge(b, via);
-  const angle = Math.atan2(end[1] - via[1], end[0] - via[0]);
-  const neck = [end[0] - 8 * Math.cos(angle), end[1] - 8 * Math.sin(angle)];
-  const middle = i => (start[i] + 2 * via[i] + end[i]) / 4;
-  return svg("g", { class: "edge " + linkTone(link), ...withTip(() => tip) },
-    svg("path", { d: `M${start}Q${via} ${neck}`, "stroke-width": width, "stroke-dasharray": link.sends ? null : "3 4" }),
-    svg("polygon", { points: "0,0 -11,-5.5 -11,5.5", transform: `translate(${end}) rotate(${angle * 180 / Math.PI})` }),
-    labelled && svg("text", { x: middle(0), y: middle(1) + (via[1] > (a[1] + b[1]) / 2 ? 17 : -8), "text-anchor": "middle" },
-      linkLabel(link)));
-}
-
-// Plain pairs stand side by side, with room for labels. Anything else goes round an ellipse.
-function placeBoxes(nodes) {
-  const paired = nodes.every((node, i) => peersOf(node).length === 1 && peersOf(node)[0] === nodes[i ^ 1]);
-  if (paired) return { height: nodes.length * 53, places: nodes.map((_, i) => [82 + 336 * (i & 1), 53 + 106 * (i >> 1)]) };
-  if (nodes.length === 1) return { height: 120, places: [[250, 90]] };
-  return { width: 640, height: 400, crowded: nodes.length > 2, places: nodes.map((_, i) => {
-    const angle = Math.PI + 2 * Math.PI * i / nodes.length;
-    return [320 + 238 * Math.cos(angle), 212 + 158 * Math.sin(angle)];
-  }) };
-}
-
-function mapOfBoxes(nodes) {
-  const { width = 500, height, places, crowded } = placeBoxes(nodes);
-  const peak = largest(links.map(l => l.bytes)) || 1;
-  const placeOf = node => places[nodes.indexOf(node)];
-  return svg("svg", { viewBox: `0 0 ${width} ${height}` },
-    links.map(l => mapArrow(placeOf(l.from), placeOf(l.to), l, 1.2 + 2.8 * Math.sqrt(l.bytes / peak), !crowded)),
-    nodes.map(node => mapBox(node, placeOf(node))));
-}
-
-// Neighbouring processes share a row and a column when there are too many to draw.
-function mapOfCells(nodes) {
-  const group = Math.ceil(nodes.length / MOST_CELLS), size = Math.ceil(nodes.length / group), step = 300 / size;
-  const place = new Map(nodes.map((node, i) => [node, Math.floor(i / group)])), cells = new Map();
-  const label = i => nodeLabel(nodes[i * group]) + (group > 1 ? ` and the next ${group - 1}` : "");
-  for (const link of links) {
-    const row = place.get(link.from), column = place.get(link.to), key = row * size + column;
-    if (!cells.has(key)) cells.set(key, { row, column, qps: 0, sends: 0, bytes: 0, errors: 0 });
-    for (const field of ["qps", "sends", "bytes", "errors"]) cells.get(key)[field] += link[field];
-  }
-  const peak = largest([...cells.values()].map(c => c.bytes)) || 1, every = Math.ceil(size / 16);
-  return svg("svg", { viewBox: "0 0 500 322" },
-    svg("text", { class: "faint", x: 330, y: 12, "text-anchor": "middle" }, "rows send to columns; darker is more bytes"),
-    svg("rect", { x: 180, y: 20, width: 300, height: 300, fill: "var(--band)" }),
-    [...cells.values()].map(c => svg("rect", { class: "cell " + linkTone(c), x: 180 + c.column * step,
-      y: 20 + c.row * step, width: step * 0.92, height: step * 0.92, opacity: c.errors ? 1 : 0.15 + 0.85 * c.bytes / peak,
-      ...withTip(() => linkTip(label(c.row), label(c.column), c)) })),
-    Array.from({ length: size }, (_, i) => i % every === 0 && svg("text",
-      { class: "faint", x: 174, y: 24 + (i + 0.5) * step, "text-anchor": "end" }, shorten(nodeLabel(nodes[i * group]), 28))));
+// The few pairs that are furthest above twice the median.
+function standouts(metric) {
+  const { key } = metric, usual = medianOf(links.map(link => link[key]).filter(value => value != null));
+  const top = links.filter(link => link[key] > 0 && link[key] >= 2 * usual).sort((a, b) => b[key] - a[key]).slice(0, STANDOUTS);
+  if (!metric.most || (!top.length && otherLinks.length)) return null;
+  const title = top.length ? metric.most + ":" : `No pair stands out from the median, ${metric.format(usual)}.`;
+  return html("p", { id: "standouts", class: "faint" }, title, top.map((link, i) =>
+    html("button", { id: "standout-" + i, class: "plain link", onclick: () => openLink(link) },
+      `${nodeName(link.from)} \u2192 ${nodeName(link.to)}, ${metric.format(link[key])}`)));
 }
 
 function drawMap() {
-  const nodes = orderedProcesses.filter(p => p.qps);
-  if (links.some(link => link.to === ELSEWHERE)) nodes.push(ELSEWHERE);
-  $("map").append(!nodes.length ? html("p", { class: "faint" }, "No queue pairs were recorded.") :
-    nodes.length > MOST_BOXES ? mapOfCells(nodes) : mapOfBoxes(nodes));
-  if (data.omitted.links)
-    $("map").append(html("p", { class: "faint" }, `${asCount(data.omitted.links)} quieter QPs are not drawn.`));
+  const metric = currentMetric();
+  if (!mapNodes.length)
+    return refill($("map-body"), remark(report.totals.qps ? "No queue pair was connected or had traffic." :
+      report.filter ? "The filter selects no queue pair." : "No queue pairs were recorded."));
+  $("overview").classList.toggle("with-matrix", asMatrix);
+  refill($("metrics"), METRICS.length > 1 && METRICS.map(({ key, button }) => html("button",
+    { id: "by-" + key, "aria-pressed": key === metric.key, onclick: () => { state.metric = key; drawMap(); } }, button)));
+  refill($("map-body"), asMatrix ? [mapOfCells(metric), standouts(metric)] : mapOfBoxes(metric),
+    data.omitted.map_qps > 0 && remark(`${plural(data.omitted.map_qps, "QP")} of processes beyond this page are not drawn.`));
+  saveLink();
 }

@@ -1,80 +1,108 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // Tables that sort and filter. A column is [title, value of a row, format]; no format means text.
 
-const FIRST_ROWS = 12;
+const FIRST_ROWS = 12, MORE_ROWS = 200;
+const tables = [];
+const refreshTables = () => tables.forEach(table => table.refresh());
 
 function tableRow(row, columns, open) {
-  return html("tr", open ? { class: "link", onclick: () => open(row) } : {},
-    columns.map(([title, get, format]) => {
+  return html("tr", open ? { class: "opens", onclick: () => open(row) } : {},
+    columns.map(([title, get, format], i) => {
       const value = get(row), failed = /^(Errors|Failed)$/.test(title) && value;
-      return format ? html("td", { class: failed ? "error" : null }, format(value, row)) :
-        html("td", { class: "left", title: value }, String(value ?? "\u2013"));
+      const text = format ? format(value, row) : String(value ?? "\u2013");
+      return html("td", format ? { class: failed ? "error" : null } : { class: "left", title: value },
+        open && !i ? html("button", { class: "plain link" }, text) : text);
     }));
 }
 
-function addTable(id, title, rows, columns, { open, omitted, where = "report --json" } = {}) {
+// What is unknown comes last, in either direction.
+function sortedRows(rows, [, get, format], sign) {
+  return rows.map(row => [get(row), row]).sort(([a], [b]) => a == null || b == null ? (a == null) - (b == null) :
+    sign * (format ? a - b : compareText(a, b))).map(([, row]) => row);
+}
+
+/*
+ * `open` is what a click on a row does. `owner` gives a row's { process, qp } for the filter box, and
+ * `inPair` says whether the row stays when the page is narrowed.
+ */
+function addTable(id, title, rows, columns, { open, owner, inPair, omitted, where = "report --json" } = {}) {
   if (!rows.length) return;
-  const body = html("tbody");
-  const search = html("input", { type: "search", placeholder: "Filter", "aria-label": "Filter", oninput: refresh });
-  const more = html("button", { onclick: () => { limit = Infinity; refresh(); } });
-  const heads = columns.map((column, i) =>
-    html("th", { class: column[2] ? null : "left", onclick: () => sort(i) }, column[0]));
   let limit = FIRST_ROWS;
+  const body = html("tbody"), count = html("span", { class: "faint grow" });
+  const search = html("input", { type: "search", maxlength: 200, "aria-label": "Filter " + title,
+    placeholder: owner ? "Filter: rank 5, pid 71, host" : "Filter",
+    oninput: () => { state.queries.set(id, search.value); refresh(); } });
+  const more = html("button", { onclick: showMore });
+  const heads = columns.map((column, i) => html("th", { class: column[2] ? null : "left", scope: "col", onclick: () => sort(i + 1) },
+    html("button", { class: "plain" }, column[0])));
+  const textOf = row => columns.filter(column => !column[2]).map(([, get]) => get(row) ?? "").join(" ");
 
   function refresh() {
-    const words = search.value.toLowerCase();
-    const found = rows.filter(row => columns.some(([, get, format]) =>
-      !format && String(get(row)).toLowerCase().includes(words)));
+    const typed = state.queries.get(id) ?? "", order = state.sorts.get(id) ?? 0, by = columns[Math.abs(order) - 1];
+    const matches = parseQuery(typed);
+    let found = rows.filter(row => (inPair?.(row) ?? true) && (!typed || matches({ text: textOf(row), ...owner?.(row) })));
+    if (by) found = sortedRows(found, by, Math.sign(order));
+    heads.forEach((head, i) => { head.ariaSort = columns[i] !== by ? null : order > 0 ? "ascending" : "descending"; });
     body.replaceChildren(...found.slice(0, limit).map(row => tableRow(row, columns, open)));
+    count.textContent = joined([found.length < rows.length && `${asCount(found.length)} of ${asCount(rows.length)}`,
+      omitted && `${asCount(omitted)} more are in ibvtrace ${where}`], "; ");
+    if (search.value !== typed) search.value = typed;
+    search.hidden = rows.length < 3 && !typed;
     more.hidden = found.length <= limit;
-    more.textContent = `Show all ${asCount(found.length)}`;
+    more.textContent = found.length - limit > MORE_ROWS ? `Show ${MORE_ROWS} more of ${asCount(found.length)}` :
+      `Show all ${asCount(found.length)}`;
+    saveLink();
   }
-  function sort(index) {
-    const [, get, format] = columns[index], sign = heads[index].ariaSort === "descending" ? 1 : -1;
-    heads.forEach(head => head.removeAttribute("aria-sort"));
-    heads[index].setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
-    rows = [...rows].sort((a, b) => sign * (format ? (get(a) ?? -1) - (get(b) ?? -1) :
-      String(get(a)).localeCompare(String(get(b)), "en", { numeric: true })));
+  function sort(column) {
+    const first = columns[column - 1][2] ? -column : column;
+    state.sorts.set(id, state.sorts.get(id) === first ? -first : first);
     refresh();
   }
+  function showMore() {
+    limit += MORE_ROWS;
+    refresh();
+    body.rows[limit - MORE_ROWS].querySelector("button")?.focus({ preventScroll: true });
+  }
 
-  search.hidden = rows.length <= FIRST_ROWS;
-  refresh();
+  tables.push({ id, refresh });
   $("tables").append(html("section", { id },
-    html("div", { class: "bar" }, html("h2", {}, title), html("span", { class: "faint grow" },
-      omitted ? `${asCount(omitted)} more are in ibvtrace ${where}` : ""), search),
+    html("div", { class: "bar" }, html("h2", { class: inPair ? null : "whole" }, title), count, search),
     html("div", { class: "scroll" }, html("table", {}, html("thead", {}, html("tr", {}, heads)), body)), more));
 }
 
-const spread = key => ["p50", "p99", "max"].map(p => [p, row => row[key][p], asTime]);
-const flushed = r => r.sends.flushed == null ? null : r.sends.flushed + r.recvs.flushed;
+const spread = (title, key) => ["p50", "p99", "max"].map(p => [`${title} ${p}`, row => row[key][p], asTime]);
 const TRAFFIC_COLUMNS = [
-  ["Sends", r => r.sends.sampled ? r.sends.posted : r.sends.delivered, (count, r) => asCountOf(r.sends, count)],
-  ["Bytes", r => r.sends.delivered_bytes, asBytes],
-  ["Receives", r => r.recvs.completed, (count, r) => asCountOf(r.recvs, count)],
-  ["Bytes", r => r.recvs.bytes, asBytes],
-  ["Errors", r => flushed(r) == null ? null : r.sends.errors + r.recvs.errors - flushed(r), asCount],
-  ["Flushed", flushed, asCount], ...spread("latency_ns")];
-const portLabel = c => `${c.name || c.device || c.guid} port ${c.port}`;
+  ["Sends", r => r.sends, (count, r) => asCountOf(r.sendAccuracy, count)], ["Bytes sent", r => r.sent, asBytes],
+  ["Receives", r => r.recvs, (count, r) => asCountOf(r.recvAccuracy, count)], ["Bytes received", r => r.received, asBytes],
+  ["Errors", r => r.errors, asCount], ["Flushed", r => r.flushed, asCount], ...spread("Latency", "latency_ns")];
 
-function drawTables() {
-  addTable("qps", "Queue pairs", report.qps, [["QP", qpLabel], ["Device", q => `${q.device} ${q.type ?? ""}`],
-    ["Peer", q => q.peer && qpLabel(q.peer)], ...TRAFFIC_COLUMNS, ["Depth", q => q.sends.max_depth, asCount]],
-  { open: q => showSpan(q.first_ns, q.last_ns, q), omitted: data.omitted.qps });
+function addTrafficTables() {
+  addTable("slowest", "Slowest sends", slowestSends, [["QP", s => qpLabel(s.qp)], ["Peer", s => peerLabel(s.qp)],
+    ["Opcode", s => s.name], ["wr_id", s => "0x" + s.wrId], ["Size", s => s.length, asBytes],
+    ["Posted at", s => s.begin, asInstant], ["Latency", s => s.duration, asTime]],
+  { open: s => showPin(pinOfItem(s)), owner: s => ({ process: s.process, qp: s.qp.number }), inPair: s => pairHasQp(s.qp) });
+  addTable("qps", "Queue pairs", qps, [["Process", q => processLabel(q.process)],
+    ["QP", q => joined([q.device, String(q.number), q.type])], ["Peer", peerLabel], ...TRAFFIC_COLUMNS,
+    ["Queue depth", q => q.depth, asCount]],
+  { open: q => showLane(q.lane), owner: q => ({ process: q.process, qp: q.number }), inPair: pairHasQp, omitted: data.omitted.qps });
   if (data.idle_qps)
-    $("qps").append(html("p", { class: "faint" },
-      `${asCount(data.idle_qps)} idle QPs, with no traffic seen, are left out; ibvtrace report --json has them.`));
-  addTable("processes", "Processes", report.processes, [["Process", processLabel], ["Name", p => p.name],
-    ["QPs", p => p.qps, asCount], ...TRAFFIC_COLUMNS, ["Registering", p => p.registration.total_ns, asTime]],
-  { open: p => showSpan(null, null, p), omitted: data.omitted.processes });
+    ($("qps") ?? $("tables")).append(
+      remark(`${asCount(data.idle_qps)} idle QPs, with no traffic seen, are left out; ibvtrace report --json has them.`));
+  addTable("processes", "Processes", processes, [["Process", processLabel], ["Name", p => p.name],
+    ["QPs", p => p.qpCount, asCount], ...TRAFFIC_COLUMNS, ["Time registering", p => p.registering, asTime]],
+  { open: p => showLane(p.lane), owner: process => ({ process }), inPair: pairHasProcess, omitted: data.omitted.processes });
+  addTable("ranks", "Waiting", processes.filter(p => p.waiting != null), [["Process", processLabel],
+    ["Waited for peers", p => p.waiting, asTime], ["Kept others waiting", p => p.caused, asTime]],
+  { open: p => showLane(p.lane), owner: process => ({ process }), inPair: pairHasProcess });
   addTable("opcodes", "Opcodes", report.opcodes, [["Opcode", o => o.opcode],
     ["Completed", o => o.completed, asCount], ["Bytes", o => o.bytes, asBytes],
     ["Smallest", o => o.size_bytes.min, asBytes], ["Mean size", o => o.size_bytes.mean, asBytes],
-    ["Largest", o => o.size_bytes.max, asBytes], ...spread("latency_ns")]);
-  addTable("slowest", "Slowest sends", report.slowest, [["QP", qpLabel], ["Opcode", s => s.opcode],
-    ["wr_id", s => s.wr_id], ["Size", s => s.length, asBytes], ["Posted at", s => s.time_ns, asInstant],
-    ["Latency", s => s.latency_ns, asTime]], { open: s => showSpan(s.time_ns, s.time_ns + s.latency_ns, s) });
-  const timed = [["Count", c => c.count, asCount], ["Total", c => c.total_ns, asTime], ...spread("duration_ns")];
+    ["Largest", o => o.size_bytes.max, asBytes], ...spread("Latency", "latency_ns")]);
+}
+
+function addTables() {
+  const timed = [["Count", c => c.count, asCount], ["Total time", c => c.total_ns, asTime], ...spread("Duration", "duration_ns")];
+  addTrafficTables();
   addTable("calls", "Control calls", report.calls,
     [["Call", c => c.name], ["Failed", c => c.failed, asCount], ...timed]);
   addTable("stages", "The program's stages", report.stages, [["Stage", s => s.name], ...timed]);
@@ -84,5 +112,5 @@ function drawTables() {
   addTable("links", "Link changes", report.link_changes, [["Change", l => l.kind], ["Port", portLabel],
     ["Other end", l => l.peer && portLabel(l.peer)], ["Before", l => l.before], ["After", l => l.after],
     ["Seen at", l => l.time_ns, asInstant]],
-  { open: l => showMoment(l.time_ns, {}), omitted: report.link_changes_omitted, where: "export --format csv" });
+  { open: l => showMoment(l.time_ns), omitted: report.link_changes_omitted, where: "export --format csv" });
 }
