@@ -46,6 +46,7 @@ struct event_gap {
 	enum gap_cause cause;
 	bool lower_bound; /* more than `count` may be missing */
 	bool data_only; /* no control or state event is among them */
+	bool open_ended; /* it lasts to the end of all that is read with it */
 	uint32_t pid_ns;
 };
 

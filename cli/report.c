@@ -8,9 +8,6 @@
 #include "util/outfile.h"
 #include "util/units.h"
 
-/* Findings quote addresses and remote keys, so the page is as private as the trace. */
-#define PAGE_MODE 0600
-
 static struct {
 	struct filter filter;
 	struct text_options text;
@@ -52,6 +49,7 @@ static const struct cli_option options[] = {
 	{ "all", 'a', NULL, "print every row, not only what fits on a screen",
 	  .parse = show_all_rows },
 	{ "rows", 0, "N", "print up to N rows of each table", .parse = parse_rows },
+	CLI_JOBS_OPTION,
 	{ .help = "Filters; a LIST has commas between its values:" },
 	{ "host", 0, "LIST", "only these hosts", FILTER(FILTER_HOST) },
 	{ "pid", 0, "LIST", "only these processes", FILTER(FILTER_PID) },
@@ -79,7 +77,7 @@ static bool locale_is_utf8(void)
  */
 static int try_page(struct outfile *page, struct error *error)
 {
-	if (outfile_open(page, args.html, PAGE_MODE, error))
+	if (cli_open_output(page, args.html, error))
 		return -1;
 	if (page->temporary)
 		outfile_discard(page);
@@ -88,7 +86,7 @@ static int try_page(struct outfile *page, struct error *error)
 
 static int write_page(const struct report *report, struct outfile *page, struct error *error)
 {
-	if (!page->stream && outfile_open(page, args.html, PAGE_MODE, error))
+	if (!page->stream && cli_open_output(page, args.html, error))
 		return -1;
 	if (report_write_html(report, page->stream))
 		return error_set(error, "out of memory");
@@ -172,7 +170,7 @@ static int run(int count, char **traces)
 		return usage_error("name a trace to report on");
 	if (args.json && outfile_is_stdout(args.html))
 		return usage_error("--json and --html - both use standard output");
-	reader = reader_open((const char *const *)traces, count, &error);
+	reader = cli_open_traces(traces, count, &error);
 	status = reader ? report_on(reader) : cli_fail(EXIT_USAGE, &error);
 	reader_close(reader);
 	filter_clear(&args.filter);

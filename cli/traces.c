@@ -1,36 +1,82 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "cli/traces.h"
 
+#include <limits.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "cli/cli.h"
+#include "util/cleanup.h"
 #include "util/clock.h"
+#include "util/text.h"
 
 #define BAR_WIDTH 30
 #define QUIET_NS (200 * NS_PER_MS)
+#define REDRAW_NS (50 * NS_PER_MS)
 
-static uint64_t started;
-static bool drawn;
+int cli_jobs;
 
-void cli_progress(void *unused, double fraction)
+static uint64_t next_draw;
+static const char *drawn; /* the stage that is on the screen */
+
+static void show_stage(const char *stage, double fraction)
 {
 	static const char bar[BAR_WIDTH + 1] = "==============================";
 	uint64_t now = clock_now_ns();
 
-	if (!started)
-		started = now;
-	if (now - started < QUIET_NS || !cli_use_colour(stderr))
+	if (!next_draw)
+		next_draw = now + QUIET_NS;
+	if (now < next_draw && (!drawn || (!strcmp(stage, drawn) && fraction < 1)))
+		return;
+	next_draw = now + REDRAW_NS;
+	if (!cli_use_colour(stderr))
 		return;
 	fraction = MIN(MAX(fraction, 0), 1);
-	fprintf(stderr, "\rReading [%-*.*s] %3d%%", BAR_WIDTH, (int)(fraction * BAR_WIDTH), bar,
-		(int)(fraction * 100));
-	drawn = true;
+	fprintf(stderr, "\r%s [%-*.*s] %3d%%\033[K", stage, BAR_WIDTH, (int)(fraction * BAR_WIDTH),
+		bar, (int)(fraction * 100));
+	drawn = stage;
+}
+
+void cli_progress(void *unused, double fraction)
+{
+	show_stage("Reading", fraction);
 }
 
 void cli_progress_end(void)
 {
 	if (drawn)
 		fputs("\r\033[K", stderr);
+	drawn = NULL;
+}
+
+struct reader *cli_open_traces(char *const *paths, int count, struct error *error)
+{
+	const struct reader_options options = { cli_jobs, show_stage };
+	struct reader *reader;
+
+	cleanup_on_signals();
+	reader = reader_open_with((const char *const *)paths, count, &options, error);
+	cli_progress_end();
+	return reader;
+}
+
+int cli_open_output(struct outfile *file, const char *path, struct error *error)
+{
+	/* The name is never used again, so it may stay listed after the file is finished. */
+	static char temporary[PATH_MAX];
+	static struct cleanup cleanup = { .path = temporary };
+	int result;
+
+	/* Opening a pipe can block, and leaves nothing to remove. */
+	if (!outfile_uses_temporary(path))
+		return outfile_open(file, path, 0600, error);
+	cleanup_hold();
+	result = outfile_open(file, path, 0600, error);
+	text_copy(temporary, sizeof(temporary), !result && file->temporary ? file->temporary : "");
+	cleanup_forget(&cleanup);
+	cleanup_add(&cleanup);
+	cleanup_release();
+	return result;
 }
 
 int cli_reader_notices(const struct reader *reader)

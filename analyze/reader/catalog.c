@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Builds the catalog in four steps. It walks the paths, and reads the metadata of each folder that
- * has some; folders with one UUID and host are one trace. It checks each trace's packet layout on a
- * file. It scans every stream file's packet headers (streams.c). Last, it gives each trace its
+ * Builds the catalog in four steps. It walks the paths, and then reads the metadata of each folder
+ * that has some; folders with one UUID and host are one trace. It checks each trace's packet layout
+ * on a file. It scans every stream file's packet headers (streams.c). Last, it gives each trace its
  * host.
  *
  * What cannot be read becomes a notice. Only a lack of memory or descriptors, or a path with no
@@ -18,24 +18,35 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "analyze/reader/event_file.h"
+#include "analyze/reader/event_input.h"
 #include "analyze/reader/fallback.h"
 #include "analyze/reader/graph.h"
+#include "analyze/reader/parts.h"
 #include "analyze/reader/shortage.h"
 #include "analyze/reader/streams.h"
 
-/* A folder whose metadata could be read. */
+/* The shares of the progress bar at which the first two steps end. */
+#define WALKED 0.1
+#define SKIMMED 0.7
+
+#define UNREADABLE SIZE_MAX
+
 struct trace_folder {
 	char *path;
-	size_t trace;
+	size_t trace; /* UNREADABLE until its metadata has been read */
 };
 
 struct catalog_builder {
 	struct catalog *catalog;
 	struct sources *sources;
 	struct notices *notices;
+	const struct reader_options *options;
 	ARRAY(struct trace_folder) folders;
-	struct map visited; /* folders, by device and inode */
-	size_t found; /* traces below the current path, readable or not */
+	struct map visited; /* folders and digests, by device and inode */
+	struct map by_uuid; /* the first folder of each trace */
+	double progress;
+	size_t found; /* traces and digests below the current path, readable or not */
 	struct error *error;
 	struct error problem; /* why the latest unreadable thing was so */
 };
@@ -56,29 +67,43 @@ static int note_problem(struct catalog_builder *builder)
 	return 0;
 }
 
-static struct catalog_trace *same_recording(struct catalog *catalog,
-					    const struct metadata *metadata)
+static void show_progress(struct catalog_builder *builder, double fraction)
 {
-	array_for_each(&catalog->traces, trace)
-		if (metadata->uuid[0] && !strcmp(trace->metadata.uuid, metadata->uuid) &&
-		    !strcmp(trace->metadata.host ?: "", metadata->host ?: ""))
-			return trace;
-	return NULL;
+	builder->progress = fraction;
+	reader_options_progress(builder->options, "Opening", fraction);
+}
+
+/* The trace of an earlier folder of the same recording, else a new one, else NULL. */
+static struct catalog_trace *trace_of(struct catalog_builder *builder, struct trace_folder *folder,
+				      const struct metadata *metadata)
+{
+	struct map_key key =
+		MAP_KEY(map_hash_text(metadata->uuid), map_hash_text(metadata->host ?: ""));
+	const struct trace_folder *earlier = map_get(&builder->by_uuid, key);
+	struct catalog *catalog = builder->catalog;
+	struct catalog_trace *trace;
+
+	if (earlier)
+		return &catalog->traces.items[earlier->trace];
+	if (metadata->uuid[0] && !map_put(&builder->by_uuid, key, folder))
+		return NULL;
+	trace = array_add(&catalog->traces);
+	if (trace)
+		trace->number = catalog->traces.count - 1;
+	return trace;
 }
 
 /* Takes over `metadata`. That of a later chunk repeats the earlier ones', and may add to it. */
-static int add_folder(struct catalog_builder *builder, const char *path, struct metadata *metadata)
+static int add_folder(struct catalog_builder *builder, struct trace_folder *folder,
+		      struct metadata *metadata)
 {
-	struct catalog *catalog = builder->catalog;
-	struct catalog_trace *trace =
-		same_recording(catalog, metadata) ?: array_add(&catalog->traces);
-	struct trace_folder *folder = trace ? array_add(&builder->folders) : NULL;
+	struct catalog_trace *trace = trace_of(builder, folder, metadata);
 
-	if (!folder || !(folder->path = strdup(path))) {
+	if (!trace) {
 		metadata_free(metadata);
 		return -1;
 	}
-	folder->trace = trace - catalog->traces.items;
+	folder->trace = trace->number;
 	if (trace->path && trace->metadata.text_size >= metadata->text_size) {
 		metadata_free(metadata);
 		return 0;
@@ -86,7 +111,7 @@ static int add_folder(struct catalog_builder *builder, const char *path, struct 
 	metadata_free(&trace->metadata);
 	trace->metadata = *metadata;
 	free(trace->path);
-	trace->path = strdup(path);
+	trace->path = strdup(folder->path);
 	return trace->path ? 0 : -1;
 }
 
@@ -190,32 +215,72 @@ static int refuse_ctf2(const char *folder, struct error *error)
 		folder, bt_version_get_major(), bt_version_get_minor());
 }
 
-static int visit_folder(struct catalog_builder *builder, const FTSENT *entry)
+static int read_metadata(struct catalog_builder *builder, struct trace_folder *folder)
 {
-	struct map_key key = MAP_KEY(entry->fts_statp->st_dev, entry->fts_statp->st_ino);
 	struct metadata metadata;
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s/metadata", entry->fts_path);
-	if (!is_file(path) && !check_indexes(builder, entry->fts_path, NULL))
-		return 0;
-	builder->found++;
-	if (map_get(&builder->visited, key))
-		return 0;
-	if (!map_put(&builder->visited, key, builder))
-		return error_set(builder->error, "out of memory");
+	snprintf(path, sizeof(path), "%s/metadata", folder->path);
 	if (metadata_read(path, &metadata, &builder->problem) ||
-	    (metadata.unfamiliar && ask_library(builder, entry->fts_path, &metadata)))
+	    (metadata.unfamiliar && ask_library(builder, folder->path, &metadata)))
 		return note_problem(builder);
 	if (metadata.ctf2 && metadata.channels.count && !graph_reads_ctf2()) {
 		metadata_free(&metadata);
-		return refuse_ctf2(entry->fts_path, builder->error);
+		return refuse_ctf2(folder->path, builder->error);
 	}
 	if (metadata.truncated)
 		notices_add(builder->notices, READER_TRUNCATED, "%s is truncated", path);
-	if (add_folder(builder, entry->fts_path, &metadata))
+	if (add_folder(builder, folder, &metadata))
 		return error_set(builder->error, "out of memory");
 	return 0;
+}
+
+/* Lists a trace's folder or a digest, unless it has been found before. */
+static int add_found(struct catalog_builder *builder, const char *path, const struct stat *status)
+{
+	struct map_key key = MAP_KEY(status->st_dev, status->st_ino);
+	struct trace_folder *folder;
+	char **copy = NULL;
+
+	builder->found++;
+	show_progress(builder, builder->progress);
+	if (map_get(&builder->visited, key))
+		return 0;
+	if (!S_ISDIR(status->st_mode)) {
+		copy = array_add(&builder->catalog->digests);
+	} else if ((folder = array_add(&builder->folders))) {
+		folder->trace = UNREADABLE;
+		copy = &folder->path;
+	}
+	if (!copy || !(*copy = strdup(path)) || !map_put(&builder->visited, key, builder))
+		return error_set(builder->error, "out of memory");
+	return 0;
+}
+
+static bool is_digest(const char *path)
+{
+	return !fnmatch("*" DIGEST_SUFFIX, path, 0) || input_has_magic(path);
+}
+
+/* `fts_number` marks a trace's folder and those below it, whose files are not opened here. */
+static int visit_folder(struct catalog_builder *builder, FTSENT *entry)
+{
+	char path[PATH_MAX];
+	bool is_trace;
+
+	snprintf(path, sizeof(path), "%s/metadata", entry->fts_path);
+	is_trace = is_file(path) || check_indexes(builder, entry->fts_path, NULL);
+	entry->fts_number = is_trace || (entry->fts_level && entry->fts_parent->fts_number);
+	return is_trace ? add_found(builder, entry->fts_path, entry->fts_statp) : 0;
+}
+
+/* A digest that is still being written ends in .tmp. */
+static int visit_file(struct catalog_builder *builder, const FTSENT *entry)
+{
+	if (entry->fts_parent->fts_number || !fnmatch("*.tmp", entry->fts_name, 0) ||
+	    !is_digest(entry->fts_path))
+		return 0;
+	return add_found(builder, entry->fts_path, entry->fts_statp);
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b)
@@ -227,7 +292,7 @@ static int walk(struct catalog_builder *builder, char *root, struct error *error
 {
 	FTS *tree = fts_open((char *[]){ root, NULL }, FTS_LOGICAL | FTS_NOCHDIR, by_name);
 	bool barred = false;
-	const FTSENT *entry;
+	FTSENT *entry;
 	int result = 0;
 
 	if (!tree)
@@ -236,6 +301,8 @@ static int walk(struct catalog_builder *builder, char *root, struct error *error
 	while (!result && (entry = fts_read(tree))) {
 		if (entry->fts_info == FTS_D) {
 			result = visit_folder(builder, entry);
+		} else if (entry->fts_info == FTS_F) {
+			result = visit_file(builder, entry);
 		} else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
 			errno = entry->fts_errno;
 			error_errno(&builder->problem, "cannot read %s", entry->fts_path);
@@ -282,6 +349,8 @@ static int search(struct catalog_builder *builder, const char *path, struct erro
 
 	if (stat(path, &status))
 		return error_errno(error, "cannot read %s", path);
+	if (S_ISREG(status.st_mode) && is_digest(path))
+		return add_found(builder, path, &status);
 	if (!S_ISDIR(status.st_mode))
 		return refuse_file(path, error);
 	root = strdup(path);
@@ -337,9 +406,12 @@ static int add_file(struct catalog_builder *builder, const char *path, struct ca
 
 static int scan_folder(struct catalog_builder *builder, const struct trace_folder *folder)
 {
-	struct catalog_trace *trace = &builder->catalog->traces.items[folder->trace];
+	struct catalog_trace *trace;
 	int result;
 
+	if (folder->trace == UNREADABLE)
+		return 0;
+	trace = &builder->catalog->traces.items[folder->trace];
 	if (!trace->metadata.channels.count)
 		return 0;
 	result = for_each_file(builder, folder->path, add_file, trace);
@@ -349,109 +421,80 @@ static int scan_folder(struct catalog_builder *builder, const struct trace_folde
 	return 0;
 }
 
-static bool are_of_one_boot(const struct catalog_trace *one, const struct catalog_trace *other)
-{
-	return one->metadata.clock.uuid[0] &&
-	       !strcmp(one->metadata.clock.uuid, other->metadata.clock.uuid);
-}
-
-/* Traces of different boots that overlap in time cannot be of one machine. */
-static bool are_of_two_machines(const struct catalog_trace *one, const struct catalog_trace *other)
-{
-	const struct trace_clock *ours = &one->metadata.clock, *theirs = &other->metadata.clock;
-
-	return ours->uuid[0] && theirs->uuid[0] && !are_of_one_boot(one, other) &&
-	       trace_clock_time(ours, one->begin) < trace_clock_time(theirs, other->end) &&
-	       trace_clock_time(theirs, other->begin) < trace_clock_time(ours, one->end);
-}
-
-/* Whether an earlier trace has the host of that index, and is of another machine. */
-static bool is_taken(const struct catalog *catalog, const struct catalog_trace *trace, int index)
-{
-	for (const struct catalog_trace *other = catalog->traces.items; other < trace; other++)
-		if (other->metadata.channels.count && other->host_index == (uint32_t)index &&
-		    are_of_two_machines(trace, other))
-			return true;
-	return false;
-}
-
-/*
- * The trace's host, or -1 when out of memory. Of machines with one name, such as clones of an
- * image, the later ones become NAME#2 and so on.
- */
-static int find_host(struct catalog_builder *builder, struct catalog_trace *trace)
-{
-	int index;
-
-	/*
-	 * Each recording measures the monotonic clock against the date anew. Those of one boot
-	 * share that clock, so one measurement keeps their events in their true order.
-	 */
-	for (const struct catalog_trace *other = builder->catalog->traces.items; other < trace;
-	     other++) {
-		if (other->metadata.channels.count && are_of_one_boot(trace, other) &&
-		    !strcmp(other->metadata.host, trace->metadata.host)) {
-			trace->metadata.clock.offset = other->metadata.clock.offset;
-			return other->host_index;
-		}
-	}
-	index = sources_host(builder->sources, trace->metadata.host);
-	for (int number = 2; index >= 0 && is_taken(builder->catalog, trace, index); number++) {
-		char *name;
-
-		if (asprintf(&name, "%s#%d", trace->metadata.host, number) < 0)
-			return -1;
-		index = sources_host(builder->sources, name);
-		free(name);
-	}
-	return index;
-}
-
 static int finish_trace(struct catalog_builder *builder, struct catalog_trace *trace)
 {
+	struct trace_clock *clock = &trace->metadata.clock;
+	struct recorded_machine machine = { trace->metadata.host, clock->uuid, clock->offset };
+	int64_t shift;
 	int index;
 
 	if (!trace->metadata.channels.count)
 		return 0;
-	index = streams_finish(trace) ? -1 : find_host(builder, trace);
+	if (streams_finish(trace))
+		return -1;
+	if (trace->end) {
+		machine.begin = trace_clock_time(clock, trace->begin);
+		machine.end = trace_clock_time(clock, trace->end);
+	}
+	index = sources_add_machine(builder->sources, machine, trace->metadata.records, &shift);
 	if (index < 0)
 		return -1;
 	trace->host_index = index;
-	for (int type = 0; type < EV_TYPES; type++)
-		builder->sources->hosts.items[index].records[type] |= trace->metadata.records[type];
+	clock->offset = (int64_t)((uint64_t)clock->offset + shift);
 	return 0;
+}
+
+/* For a step that goes through the folders, and fills the bar between two shares. */
+static void show_folder(struct catalog_builder *builder, const struct trace_folder *folder,
+			double from, double to)
+{
+	show_progress(builder, from + (to - from) * (double)(folder - builder->folders.items) /
+					       (double)builder->folders.count);
 }
 
 static int build(struct catalog_builder *builder, const char *const *paths, size_t count,
 		 struct error *error)
 {
-	for (size_t i = 0; i < count; i++)
+	struct catalog *catalog = builder->catalog;
+
+	for (size_t i = 0; i < count; i++) {
+		show_progress(builder, WALKED * (double)i / (double)count);
 		if (search(builder, paths[i], error))
 			return -1;
-	if (!builder->catalog->traces.count)
+	}
+	array_for_each(&builder->folders, folder) {
+		show_folder(builder, folder, WALKED, SKIMMED);
+		if (read_metadata(builder, folder))
+			return -1;
+	}
+	if (!catalog->traces.count && !catalog->digests.count)
 		return error_set(error, "%s", count ? builder->problem.text : "no trace was named");
-	array_for_each(&builder->catalog->traces, trace)
+	array_for_each(&catalog->traces, trace)
 		if (check_layout(builder, trace))
 			return -1;
-	array_for_each(&builder->folders, folder)
+	array_for_each(&builder->folders, folder) {
+		show_folder(builder, folder, SKIMMED, 1);
 		if (scan_folder(builder, folder))
 			return -1;
-	array_for_each(&builder->catalog->traces, trace)
+	}
+	array_for_each(&catalog->traces, trace)
 		if (finish_trace(builder, trace))
 			return error_set(error, "out of memory");
-	return 0;
+	return parts_divide(catalog) ? error_set(error, "out of memory") : 0;
 }
 
 int catalog_build(struct catalog *catalog, const char *const *paths, size_t count,
-		  struct sources *sources, struct notices *notices, struct error *error)
+		  const struct reader_options *options, struct sources *sources,
+		  struct notices *notices, struct error *error)
 {
-	struct catalog_builder builder = { catalog, sources, notices, .error = error };
+	struct catalog_builder builder = { catalog, sources, notices, options, .error = error };
 	int result = build(&builder, paths, count, error);
 
 	array_for_each(&builder.folders, folder)
 		free(folder->path);
 	free(builder.folders.items);
 	map_clear(&builder.visited, NULL);
+	map_clear(&builder.by_uuid, NULL);
 	return result;
 }
 
@@ -462,5 +505,9 @@ void catalog_free(struct catalog *catalog)
 		metadata_free(&trace->metadata);
 		free(trace->path);
 	}
+	array_for_each(&catalog->digests, path)
+		free(*path);
 	free(catalog->traces.items);
+	free(catalog->digests.items);
+	map_clear(&catalog->processes, NULL);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * What is on disk: the traces below some paths, and their streams. Rotated chunks and snapshots of
- * one recording are one trace. Channels without our events are left out.
+ * What is on disk: the traces below some paths, their streams, and any digests. Rotated chunks and
+ * snapshots of one recording are one trace. Channels without our events are left out.
  */
 #pragma once
 
@@ -30,6 +30,8 @@ struct catalog_trace {
 	char *path; /* of the folder with the fullest metadata */
 	struct metadata metadata;
 	uint32_t host_index;
+	size_t number; /* its place in the whole catalog */
+	size_t part; /* see parts.h */
 	ARRAY(struct catalog_stream) streams;
 	uint64_t begin; /* in cycles */
 	uint64_t end;
@@ -40,6 +42,12 @@ struct catalog_trace {
 
 struct catalog {
 	ARRAY(struct catalog_trace) traces;
+	ARRAY(char *) digests; /* their paths */
+	struct map processes; /* the traces of single processes, for parts.c */
+
+	/* In the catalog of one part; else NULL and 0. */
+	const struct catalog *whole;
+	size_t part;
 };
 
 /*
@@ -47,7 +55,8 @@ struct catalog {
  * catalog is to be freed.
  */
 int catalog_build(struct catalog *catalog, const char *const *paths, size_t count,
-		  struct sources *sources, struct notices *notices, struct error *error);
+		  const struct reader_options *options, struct sources *sources,
+		  struct notices *notices, struct error *error);
 void catalog_free(struct catalog *catalog);
 
 /* The trace's clock, with its host's correction. */

@@ -31,7 +31,7 @@ static volatile struct library_call *begin_call(const struct cursor *cursor, boo
 
 	job->queue->memory->call = (struct library_call){
 		.active = true,
-		.trace = cursor->trace - job->catalog->traces.items,
+		.trace = cursor->trace->number,
 		.stream = whole_trace ? SIZE_MAX :
 					(size_t)(cursor->stream - cursor->trace->streams.items),
 		.read = cursor->reads,
@@ -136,9 +136,10 @@ static int skip_damaged_packet(struct cursor *cursor)
 static int end_stream(struct cursor *cursor, bool cut)
 {
 	cursor->state = CURSOR_DONE;
-	if (cut)
-		cursor_set_gap(cursor, CURSOR_LAST_GAP, GAP_DAMAGED, cursor->cycles,
-			       cursor->all->end);
+	if (!cut)
+		return 1;
+	cursor_set_gap(cursor, CURSOR_LAST_GAP, GAP_DAMAGED, cursor->cycles, cursor->all->end);
+	cursor->gap.open_ended = true;
 	return 1;
 }
 

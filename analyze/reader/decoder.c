@@ -13,10 +13,6 @@
 #include "format/events/unpacker.h"
 #include "util/text.h"
 
-/* No PID is as large, nor any device's name as long. */
-#define PID_LIMIT (1U << 22)
-#define DEVICE_SIZE sizeof(((struct frame *)NULL)->source.device)
-
 int decoder_out_of_memory(struct decoder *decoder)
 {
 	return error_set(&decoder->error, "out of memory");
@@ -128,6 +124,17 @@ static void send_source(struct decoder *decoder, const struct event_source *sour
 	decoder->sources_sent++;
 }
 
+const struct event_source *decoder_source(struct decoder *decoder, const struct event_source *like)
+{
+	const struct event_source *source = sources_get(decoder->job->sources, like);
+
+	if (unlikely(!source))
+		decoder_out_of_memory(decoder);
+	else if (unlikely(source->index == decoder->sources_sent))
+		send_source(decoder, source);
+	return source;
+}
+
 static int take_gap(struct decoder *decoder, const struct origin *origin, const bt_field *payload,
 		    const struct field_map *map, int64_t time)
 {
@@ -165,7 +172,7 @@ int decoder_take_event(struct decoder *decoder, const struct origin *origin,
 	if (event.type == EV_BATCH &&
 	    !unpacker_is_intact(&event.as.batch, like.pid, like.pid_ns, like.device))
 		return lose_batch(decoder, origin, time);
-	if (unlikely(like.pid > PID_LIMIT || strlen(like.device) >= DEVICE_SIZE ||
+	if (unlikely(like.pid > DECODER_PID_LIMIT || strlen(like.device) >= DECODER_DEVICE_SIZE ||
 		     (!like.pid && ev_infos[event.type].class != EV_CLASS_HOST)))
 		return 1;
 	if (unlikely(event.type == EV_STATE_PROCESS && event.as.state_process.format > EV_FORMAT))
@@ -174,11 +181,9 @@ int decoder_take_event(struct decoder *decoder, const struct origin *origin,
 			"the trace is in format %u, and this ibvtrace reads up to format %d; use a newer ibvtrace",
 			event.as.state_process.format, EV_FORMAT);
 
-	event.source = sources_get(decoder->job->sources, &like);
+	event.source = decoder_source(decoder, &like);
 	if (unlikely(!event.source))
-		return decoder_out_of_memory(decoder);
-	if (unlikely(event.source->index == decoder->sources_sent))
-		send_source(decoder, event.source);
+		return -1;
 	if (unlikely(tallies_event(&decoder->tallies, origin->trace, &event,
 				   trace_clock_offset_at(&origin->clock, time))))
 		return decoder_out_of_memory(decoder);
@@ -275,6 +280,9 @@ static void isolate(const struct decoder_job *job)
 
 static int decode(struct decoder *decoder)
 {
+	if (decoder->job->context)
+		return decode_event_files(decoder) ?:
+			       decoder_send_progress(decoder, 1, decoder->delivery.time);
 	decoder->plugin = graph_ctf_plugin(&decoder->error);
 	if (!decoder->plugin || decoder_new_graph(decoder))
 		return -1;

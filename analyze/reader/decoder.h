@@ -16,6 +16,7 @@
 #pragma once
 
 #include "analyze/reader/catalog.h"
+#include "analyze/reader/event_input.h"
 #include "analyze/reader/graph.h"
 #include "analyze/reader/tallies.h"
 #include "analyze/reader/tempdir.h"
@@ -29,7 +30,18 @@ struct decoder_job {
 	struct tempdir *tempdir;
 	unsigned int classes;
 	uint64_t skip;
+
+	/* If these are set, it merges event files, and the catalog is empty. */
+	struct input_context *context;
+	const event_inputs_t *spooled;
+	const event_inputs_t *digests;
 };
+
+/* No PID is as large, nor any device's name as long. */
+#define DECODER_PID_LIMIT (1U << 22)
+#define DECODER_DEVICE_SIZE sizeof(((struct frame *)NULL)->source.device)
+/* For those that the decoder inherits, and for streams that are opened again after damage. */
+#define DECODER_SPARE_FILES 64
 
 #define DECODER_KILLED "the decoder was killed, as the kernel does when memory runs out"
 
@@ -64,9 +76,13 @@ struct origin {
 
 /* Functions that return int give 0, or -1 with the decoder's `error` set. */
 
-/* The two kinds of input. */
+/* The three kinds of input. The last goes straight to frame_queue.c. */
 int decode_files(struct decoder *decoder);
 int decode_live(struct decoder *decoder);
+int decode_event_files(struct decoder *decoder);
+
+/* As sources_get(), and tells the reader of a new one. */
+const struct event_source *decoder_source(struct decoder *decoder, const struct event_source *like);
 
 /* Later sources go into a graph of their own. The earlier graphs go on working. */
 int decoder_new_graph(struct decoder *decoder);

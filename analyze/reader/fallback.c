@@ -296,7 +296,7 @@ static enum fact_kind run(struct fallback *fallback, struct error *error)
 	struct subprocess child;
 
 	if (!tempdir_create(&fallback->tempdir, error) &&
-	    !subprocess_call(&child, "the decoder", SOCK_SEQPACKET, run_child, fallback, error))
+	    !tempdir_start_child(&fallback->tempdir, &child, run_child, fallback, error))
 		outcome = receive_facts(fallback, &child, error);
 	tempdir_remove(&fallback->tempdir);
 	return outcome;

@@ -12,8 +12,6 @@
 #include "analyze/reader/streams.h"
 
 #define MAX_DELAY_NS (2 * NS_PER_S)
-/* For those that the decoder inherits, and for streams that are opened again after damage. */
-#define SPARE_FILES 64
 
 /* One trace's cursors. It takes memory and descriptors only from its beginning to its end. */
 struct merged_trace {
@@ -48,7 +46,6 @@ static struct cursor *add_cursor(struct merge *merge, const struct catalog_trace
 		.cycles = stream ? stream->begin : trace->begin,
 	};
 	cursor->time = cursor_time(cursor, cursor->cycles);
-	merge->all.end = MAX(merge->all.end, cursor_time(cursor, trace->end));
 	return cursor;
 }
 
@@ -161,17 +158,18 @@ static int check_file_limit(struct merge *merge)
 	struct rlimit limit;
 	size_t most = 0;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) || merge->count + SPARE_FILES <= limit.rlim_cur)
+	if (getrlimit(RLIMIT_NOFILE, &limit) ||
+	    merge->count + DECODER_SPARE_FILES <= limit.rlim_cur)
 		return 0;
 	for (size_t i = 0; i < decoder->job->catalog->traces.count; i++)
 		if (merge->traces[i].opener)
 			most = MAX(most, streams_open_with(merge, &merge->traces[i]));
-	if (most + SPARE_FILES <= limit.rlim_cur)
+	if (most + DECODER_SPARE_FILES <= limit.rlim_cur)
 		return 0;
 	return error_set(&decoder->error,
 			 "reading these traces takes up to %zu open files, and the limit is %llu; "
 			 "raise `ulimit -Hn`, or name fewer traces",
-			 most + SPARE_FILES, (unsigned long long)limit.rlim_cur);
+			 most + DECODER_SPARE_FILES, (unsigned long long)limit.rlim_cur);
 }
 
 static int step(struct merge *merge, struct cursor *cursor)
@@ -215,7 +213,7 @@ static int merge_streams(struct merge *merge)
 int decode_files(struct decoder *decoder)
 {
 	const struct catalog *catalog = decoder->job->catalog;
-	struct merge merge = { { decoder } };
+	struct merge merge = { { decoder, sources_end(decoder->job->sources) } };
 	size_t most = 1;
 	int result;
 

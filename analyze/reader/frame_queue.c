@@ -46,9 +46,12 @@ void frame_queue_close(struct frame_queue *queue)
 
 void frame_queue_flush(struct frame_queue *queue)
 {
-	uint32_t length = queue->at - current_block(queue);
+	uint32_t length;
 	char emptied;
 
+	if (queue->sift)
+		queue->sift(queue, current_block(queue), queue->sift_data);
+	length = queue->at - current_block(queue);
 	if (!length)
 		return;
 	if (TEMP_FAILURE_RETRY(send(queue->fd, &length, sizeof(length), MSG_NOSIGNAL)) < 0 ||

@@ -71,6 +71,10 @@ struct frame_queue {
 	char *at; /* the next frame */
 	char *end; /* of the room for frames to begin in, or of the frames received */
 	bool broken; /* the reader has gone; what is sent is dropped */
+	/* If set, it gets the frames from `first` to `at` before they are sent, and may move `at`.
+	 */
+	void (*sift)(struct frame_queue *queue, char *first, void *data);
+	void *sift_data;
 };
 
 /* Before fork(). Returns 0 or -1. */

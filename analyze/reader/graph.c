@@ -5,14 +5,16 @@
 
 const bt_plugin *graph_ctf_plugin(struct error *error)
 {
-	const bt_plugin *plugin;
+	static const bt_plugin *plugin; /* keeps a reference of its own */
 
 	if (shortage_check(NULL, error))
 		return NULL;
 	/* The user's own plug-ins have no say in what a trace means. */
-	if (bt_plugin_find("ctf", BT_FALSE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin) ==
-	    BT_PLUGIN_FIND_STATUS_OK)
+	if (plugin || bt_plugin_find("ctf", BT_FALSE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE,
+				     &plugin) == BT_PLUGIN_FIND_STATUS_OK) {
+		bt_plugin_get_ref(plugin);
 		return plugin;
+	}
 	bt_current_thread_clear_error();
 	error_set(error, "libbabeltrace2's ctf plug-in is not installed");
 	return NULL;

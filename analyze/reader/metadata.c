@@ -4,12 +4,15 @@
 #include <byteswap.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "analyze/reader/tempdir.h"
 #include "util/text.h"
 
 #define CTF1_SIGNATURE "/* CTF 1.8"
+#define SESSION_PREFIX "ibvtrace"
+#define SESSION_SALT_DIGITS 8
 #define MAX_SIZE (256 << 20)
 
 #define PACKET_MAGIC 0x75d11d57
@@ -232,22 +235,41 @@ int metadata_add_event(struct metadata *metadata, uint64_t id, const char *name)
 	return 1;
 }
 
-/* An export has `completion` events even if its recording had only the failed ones. */
-static void set_recorded(struct metadata *metadata, const char *names)
+void metadata_parse_records(const char *names, bool records[EV_TYPES])
 {
-	char list[ENV_VALUE_SIZE], *rest = list;
+	memset(records, 0, EV_TYPES * sizeof(*records));
+	for (size_t length; *names; names += length + !!names[length]) {
+		char name[EV_STRING_SIZE];
+		enum ev_type type;
 
-	text_copy(list, sizeof(list), names);
-	memset(metadata->records, 0, sizeof(metadata->records));
-	for (const char *name; (name = strsep(&rest, " "));)
-		if (ev_type_named(name) != EV_TYPES)
-			metadata->records[ev_type_named(name)] = true;
+		length = strcspn(names, " ");
+		text_copy(name, MIN(length + 1, sizeof(name)), names);
+		type = ev_type_named(name);
+		if (type != EV_TYPES)
+			records[type] = true;
+	}
+}
+
+/* `record` ends a session's name with eight digits, and adds -1, -2... for further sessions. */
+static uint64_t recording_of(const char *session)
+{
+	char name[ENV_VALUE_SIZE], *dash;
+
+	if (strncmp(session, SESSION_PREFIX, strlen(SESSION_PREFIX)) != 0)
+		return 0;
+	text_copy(name, sizeof(name), session);
+	dash = strrchr(name, '-');
+	if (dash && strlen(dash + 1) < SESSION_SALT_DIGITS)
+		*dash = '\0';
+	return map_hash_text(name) | 1;
 }
 
 const char *const metadata_env_names[ENV_ENTRIES] = {
 	[ENV_BIT_WIDTH] = "architecture_bit_width",
 	[ENV_BUFFERING] = "tracer_buffering_scheme",
 	[ENV_RECORDED] = METADATA_RECORDED,
+	[ENV_SESSION] = "trace_name",
+	[ENV_PID] = "vpid",
 };
 
 void metadata_set_env(struct metadata *metadata, enum metadata_env entry, const char *value)
@@ -256,8 +278,12 @@ void metadata_set_env(struct metadata *metadata, enum metadata_env entry, const 
 		metadata->narrow = strtoul(value, NULL, 0) == 32;
 	else if (entry == ENV_BUFFERING)
 		metadata->per_process = !strcmp(value, "pid");
-	else
-		set_recorded(metadata, value);
+	else if (entry == ENV_SESSION)
+		metadata->recording = recording_of(value);
+	else if (entry == ENV_PID)
+		metadata->pid = strtoul(value, NULL, 10);
+	else /* An export has `completion` events even if its recording had only the failed ones. */
+		metadata_parse_records(value, metadata->records);
 }
 
 void metadata_set_clock(struct metadata *metadata, uint64_t frequency, int64_t seconds,

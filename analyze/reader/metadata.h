@@ -54,6 +54,8 @@ struct metadata {
 	char *host;
 	bool narrow; /* a 32-bit program's, whose counts of discarded events have 4 bytes */
 	bool per_process; /* the buffers were one process's own */
+	uint32_t pid; /* of that process, in its own namespace; 0 if not known */
+	uint64_t recording; /* the same in all traces of one `ibvtrace record`; else 0 */
 	struct trace_clock clock;
 	bool records[EV_TYPES];
 	uint64_t last_channel; /* the highest ID of any stream class */
@@ -79,6 +81,9 @@ unsigned int metadata_classes(const struct metadata *metadata, uint64_t id);
  * The provider's name is put in `provider`.
  */
 enum ev_type metadata_event_type(const char *name, char provider[EV_STRING_SIZE]);
+
+/* Marks the types in a list of names that are set apart by spaces, and no others. */
+void metadata_parse_records(const char *names, bool records[EV_TYPES]);
 
 /* Nanoseconds since the epoch. Nonsense wraps around. */
 static inline int64_t trace_clock_time(const struct trace_clock *clock, uint64_t cycles)
@@ -111,6 +116,8 @@ enum metadata_env {
 	ENV_BIT_WIDTH,
 	ENV_BUFFERING,
 	ENV_RECORDED,
+	ENV_SESSION,
+	ENV_PID,
 	ENV_ENTRIES
 };
 

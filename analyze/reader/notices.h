@@ -4,9 +4,11 @@
 
 #include "analyze/reader/reader.h"
 #include "util/array.h"
+#include "util/map.h"
 
 struct notices {
 	ARRAY(struct reader_notice) list;
+	struct map texts; /* by their hashes */
 	bool incomplete;
 };
 

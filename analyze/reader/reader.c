@@ -7,41 +7,19 @@
  * in shared memory what the call is about. If the decoder then dies, the reader marks that call in
  * the catalog and starts another decoder. That one treats the marked call as damage, and drops as
  * many events and gaps as the visitor has had, so the visitor sees one unbroken pass.
+ *
+ * That decoder merges the traces itself if they are few. Otherwise they go into the spool before
+ * the first pass (spool.h), and it merges event files, as it does for digests.
  */
-#include "analyze/reader/reader.h"
+#include "analyze/reader/reader_private.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <sys/param.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include "analyze/reader/decoder.h"
+#include "analyze/reader/parts.h"
+#include "analyze/reader/totals.h"
 #include "util/clock.h"
-#include "util/subprocess.h"
 
 #define PROGRESS_NS (100 * NS_PER_MS)
-
-struct reader {
-	char *name; /* the first path, or the URL */
-	size_t path_count; /* 0 if live */
-	struct catalog catalog;
-	struct sources sources;
-	struct notices notices;
-	volatile sig_atomic_t interrupted;
-
-	/* The current pass */
-	struct reader_totals totals;
-	uint64_t gaps;
-	ARRAY(struct event_gap) early_gaps; /* they wait for the first event's time */
-	bool attached;
-	int64_t time;
-	uint64_t progress_reported;
-	struct subprocess decoder;
-	struct frame_queue queue;
-	struct tempdir tempdir;
-};
 
 enum pass_status {
 	CONTINUE,
@@ -58,34 +36,40 @@ struct reader_pass {
 	int stop; /* what the visitor returned */
 };
 
-static void stop_decoder(struct reader *reader)
+static bool merges_event_files(const struct reader *reader)
 {
-	subprocess_stop(&reader->decoder, SIGKILL);
-	frame_queue_close(&reader->queue);
-	tempdir_remove(&reader->tempdir);
+	return reader->spools || reader->digests.inputs.count;
 }
 
 static int start_decoder(struct reader *reader, unsigned int classes, struct error *error)
 {
+	static const struct catalog no_traces;
 	struct decoder_job job = {
 		.catalog = &reader->catalog,
 		.url = reader->path_count ? NULL : reader->name,
 		.sources = &reader->sources,
-		.queue = &reader->queue,
-		.tempdir = &reader->tempdir,
 		.classes = classes,
 		.skip = reader->totals.events + reader->gaps,
 	};
 
-	if (frame_queue_open(&reader->queue, error) ||
-	    (!job.url && tempdir_create(&reader->tempdir, error)) ||
-	    subprocess_call(&reader->decoder, "the decoder", SOCK_SEQPACKET, decoder_main, &job,
-			    error)) {
-		stop_decoder(reader);
-		return -1;
+	if (merges_event_files(reader)) {
+		job.catalog = &no_traces;
+		job.context = &reader->context;
+		job.spooled = &reader->spool.inputs;
+		job.digests = &reader->digests.inputs;
 	}
-	reader->queue.fd = reader->decoder.socket;
-	return 0;
+	return child_start(&reader->decoder, &job, decoder_main, error);
+}
+
+static int fill_spool(struct reader *reader, unsigned int classes, struct error *error)
+{
+	const struct spool_request request = { &reader->catalog, &reader->context, &reader->notices,
+					       &reader->options, classes };
+
+	if (!reader->spools || reader->spool.classes == classes)
+		return 0;
+	spool_clear(&reader->spool);
+	return spool_fill(&reader->spool, &request, error);
 }
 
 static COLD int visit_early_gaps(struct reader *reader, const struct reader_visitor *visitor)
@@ -131,9 +115,7 @@ static enum pass_status take_gap(struct reader_pass *pass, struct event_gap *gap
 
 	gap->host = reader_host_name(reader, gap->host_index);
 	reader->gaps++;
-	*(gap->cause == GAP_MISSING ? &reader->totals.missing : &reader->totals.lost) += gap->count;
-	reader->totals.causes |= 1U << gap->cause;
-	reader->totals.lost_is_lower_bound |= gap->lower_bound;
+	totals_count_gap(&reader->totals, gap);
 	if (!reader->totals.events) {
 		struct event_gap *kept = array_add(&reader->early_gaps);
 
@@ -208,36 +190,16 @@ static enum pass_status take_other_frame(struct reader_pass *pass, struct frame 
 	}
 }
 
-/* Only a crash can be the input's fault. The decoder is left for stop_decoder() to reap. */
-static enum pass_status explain_death(struct reader_pass *pass)
-{
-	siginfo_t end = {};
-	bool crashed;
-
-	TEMP_FAILURE_RETRY(waitid(P_PID, pass->reader->decoder.pid, &end, WEXITED | WNOWAIT));
-	if (end.si_code != CLD_KILLED && end.si_code != CLD_DUMPED) {
-		error_set(pass->error, "the decoder died");
-		return FAILED;
-	}
-	if (end.si_status == SIGKILL)
-		return give_up(pass, DECODER_KILLED "; give it more memory, or name fewer traces");
-	error_set(pass->error, "the decoder died: %s", strsignal(end.si_status));
-	crashed = end.si_status == SIGABRT || end.si_status == SIGSEGV || end.si_status == SIGBUS ||
-		  end.si_status == SIGTRAP || end.si_status == SIGFPE || end.si_status == SIGILL;
-	return crashed ? FAILED : GIVEN_UP;
-}
-
 /* Takes the next block, if there is one. */
 static enum pass_status take_block(struct reader_pass *pass, bool wait)
 {
 	struct reader *reader = pass->reader;
+	struct frame_queue *queue = &reader->decoder.queue;
 	enum pass_status status = CONTINUE;
 
-	if (reader->interrupted)
-		return give_up(pass, "interrupted");
-	if (frame_queue_receive(&reader->queue, wait) < 0)
-		return explain_death(pass);
-	for (char *at = reader->queue.at, *end = reader->queue.end; at != end && !status;) {
+	if (frame_queue_receive(queue, wait) < 0)
+		return child_explain_death(&reader->decoder, pass->error) ? FAILED : GIVEN_UP;
+	for (char *at = queue->at, *end = queue->end; at != end && !status;) {
 		struct frame *frame = (struct frame *)at;
 
 		at += frame->size;
@@ -247,28 +209,6 @@ static enum pass_status take_block(struct reader_pass *pass, bool wait)
 			status = STOPPED;
 	}
 	return status;
-}
-
-/* If the decoder failed in a call of the library, has the next decoder leave that call out. */
-static bool skip_failed_call(struct reader *reader, const struct error *cause)
-{
-	struct library_call call = reader->queue.memory->call;
-	struct catalog_trace *trace;
-
-	if (!call.active)
-		return false;
-	trace = &reader->catalog.traces.items[call.trace];
-	if (call.stream != SIZE_MAX) {
-		uint64_t *fatal = array_add(&trace->streams.items[call.stream].fatal_reads);
-
-		if (fatal)
-			*fatal = call.read;
-		return fatal;
-	}
-	trace->unreadable = true;
-	notices_add(&reader->notices, READER_DAMAGED, "%s is damaged and cannot be read: %s",
-		    trace->path, cause->text);
-	return true;
 }
 
 static void note_if_empty(struct reader *reader)
@@ -289,22 +229,23 @@ int reader_run(struct reader *reader, unsigned int classes, const struct reader_
 
 	reader->totals = (struct reader_totals){};
 	reader->gaps = reader->early_gaps.count = 0;
+	if (fill_spool(reader, classes, error))
+		return -1;
 	do {
 		if (start_decoder(reader, classes, error))
 			return -1;
 		while ((status = take_block(&pass, true)) == CONTINUE)
 			;
-		again = status == FAILED && skip_failed_call(reader, error);
-		stop_decoder(reader);
+		again = status == FAILED &&
+			child_skip_failed_call(&reader->decoder, &reader->catalog, &reader->notices,
+					       error);
+		child_stop(&reader->decoder);
 	} while (again);
-	if (status == ENDED && classes == READER_ALL)
+	if (status == ENDED && classes == READER_ALL) {
+		totals_add(&reader->totals, &reader->digests.omitted);
 		note_if_empty(reader);
+	}
 	return status == FAILED || status == GIVEN_UP ? -1 : pass.stop;
-}
-
-void reader_interrupt(struct reader *reader)
-{
-	reader->interrupted = true;
 }
 
 static struct reader *create(const char *name, size_t path_count, struct error *error)
@@ -313,6 +254,7 @@ static struct reader *create(const char *name, size_t path_count, struct error *
 
 	if (reader && (reader->name = strdup(name))) {
 		reader->path_count = path_count;
+		reader->context.sources = &reader->sources;
 		return reader;
 	}
 	free(reader);
@@ -320,16 +262,33 @@ static struct reader *create(const char *name, size_t path_count, struct error *
 	return NULL;
 }
 
-struct reader *reader_open(const char *const *paths, size_t count, struct error *error)
+struct reader *reader_open_with(const char *const *paths, size_t count,
+				const struct reader_options *options, struct error *error)
 {
 	struct reader *reader = create(count ? paths[0] : "", count, error);
 
-	if (reader && catalog_build(&reader->catalog, paths, count, &reader->sources,
-				    &reader->notices, error)) {
+	if (!reader)
+		return NULL;
+	reader->options = *options;
+	if (catalog_build(&reader->catalog, paths, count, options, &reader->sources,
+			  &reader->notices, error) ||
+	    digests_open(reader, error)) {
 		reader_close(reader);
 		return NULL;
 	}
+	reader->spools = reader->digests.inputs.count ? reader->catalog.traces.count :
+							parts_are_worthwhile(&reader->catalog);
 	return reader;
+}
+
+struct reader *reader_open(const char *const *paths, size_t count, struct error *error)
+{
+	return reader_open_with(paths, count, &(struct reader_options){}, error);
+}
+
+const struct reader_options *reader_options(const struct reader *reader)
+{
+	return &reader->options;
 }
 
 struct reader *reader_open_live(const char *url, struct error *error)
@@ -347,7 +306,10 @@ void reader_close(struct reader *reader)
 {
 	if (!reader)
 		return;
-	stop_decoder(reader);
+	child_stop(&reader->decoder);
+	spool_clear(&reader->spool);
+	digests_free(&reader->digests);
+	input_context_free(&reader->context);
 	catalog_free(&reader->catalog);
 	sources_free(&reader->sources);
 	notices_free(&reader->notices);
@@ -358,7 +320,7 @@ void reader_close(struct reader *reader)
 
 int reader_fd(const struct reader *reader)
 {
-	return reader->queue.fd;
+	return reader->decoder.queue.fd;
 }
 
 int reader_poll(struct reader *reader, const struct reader_visitor *visitor, struct error *error)
@@ -399,17 +361,7 @@ const char *reader_host_name(const struct reader *reader, uint32_t index)
 
 int64_t reader_host_end(const struct reader *reader, uint32_t host_index)
 {
-	int64_t end = 0;
-
-	array_for_each(&reader->catalog.traces, trace) {
-		struct trace_clock clock;
-
-		if (!trace->end || trace->host_index != host_index)
-			continue;
-		clock = catalog_clock(trace, &reader->sources);
-		end = MAX(end, trace_clock_time(&clock, trace->end));
-	}
-	return end;
+	return sources_host_end(&reader->sources.hosts.items[host_index]);
 }
 
 void reader_correct_clock(struct reader *reader, uint32_t host_index, int64_t ns)

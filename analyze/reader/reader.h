@@ -6,7 +6,10 @@
  * arrive expanded, and a failed completion arrives as EV_COMPLETION, never EV_COMPLETION_ERROR.
  * `echo` is always 0. A post's SGEs follow it, though other threads' events may come between.
  *
- * Decoding runs in a child process, so that damaged input costs only itself. Not thread safe.
+ * Digests (event_file.h) are read as traces are.
+ *
+ * Decoding runs in child processes, so that damaged input costs only itself. See util/cleanup.h for
+ * what ends those on a signal. Not thread safe.
  */
 #pragma once
 
@@ -35,11 +38,28 @@ struct reader_visitor {
 /* What a pass can read without touching the streams that `ibvtrace record` fills with requests. */
 #define READER_CONTROL (READER_CLASS(CONTROL) | READER_CLASS(STATE) | READER_CLASS(HOST))
 
+struct reader_options {
+	unsigned int jobs; /* the most decoders at a time; 0 for one on each CPU */
+	/* For long work outside a visitor's pass, such as "Opening". It may be called very often.
+	 */
+	void (*progress)(const char *stage, double fraction);
+};
+
+static inline void reader_options_progress(const struct reader_options *options, const char *stage,
+					   double fraction)
+{
+	if (options->progress)
+		options->progress(stage, fraction);
+}
+
 /*
- * Finds the traces in and below each path, and reads their metadata. Returns NULL if a path is not
- * a trace or holds none, or if no trace can be read.
+ * Finds the traces and digests in and below each path, and reads their metadata. Returns NULL if a
+ * path is neither and holds none, or if none can be read.
  */
 struct reader *reader_open(const char *const *paths, size_t count, struct error *error);
+struct reader *reader_open_with(const char *const *paths, size_t count,
+				const struct reader_options *options, struct error *error);
+const struct reader_options *reader_options(const struct reader *reader);
 void reader_close(struct reader *reader);
 
 /*
@@ -50,9 +70,6 @@ void reader_close(struct reader *reader);
  */
 int reader_run(struct reader *reader, unsigned int classes, const struct reader_visitor *visitor,
 	       struct error *error);
-
-/* Makes the current pass, and any later one, fail soon. A signal handler may call it. */
-void reader_interrupt(struct reader *reader);
 
 /* Hosts are known as soon as the reader is open; `index` is event_source's `host_index`. */
 uint32_t reader_host_count(const struct reader *reader);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "analyze/reader/sources.h"
 
+#include <sys/param.h>
+
 const char *sources_name(struct sources *sources, const char *text)
 {
 	struct map_key key = MAP_KEY(map_hash_text(text), 0);
@@ -18,19 +20,33 @@ const char *sources_name(struct sources *sources, const char *text)
 
 int sources_host(struct sources *sources, const char *name)
 {
+	const char *kept = sources_name(sources, name);
+	struct map_key key = MAP_KEY(0, (uintptr_t)kept);
+	int *number = kept ? map_obtain(&sources->host_numbers, key, sizeof(*number)) : NULL;
 	struct source_host *added;
 
-	name = sources_name(sources, name);
-	if (!name)
-		return -1;
-	for (size_t i = 0; i < sources->hosts.count; i++)
-		if (sources->hosts.items[i].name == name)
-			return i;
+	if (!number || *number)
+		return number ? *number - 1 : -1;
 	added = array_add(&sources->hosts);
 	if (!added)
 		return -1;
-	added->name = name;
-	return sources->hosts.count - 1;
+	added->name = kept;
+	*number = sources->hosts.count;
+	return *number - 1;
+}
+
+int64_t sources_host_end(const struct source_host *host)
+{
+	return host->machine.end ? MAX(sources_correct(host, host->machine.end), 0) : 0;
+}
+
+int64_t sources_end(const struct sources *sources)
+{
+	int64_t end = 0;
+
+	array_for_each(&sources->hosts, host)
+		end = MAX(end, sources_host_end(host));
+	return end;
 }
 
 const struct event_source *sources_get(struct sources *sources, const struct event_source *like)
@@ -64,6 +80,9 @@ void sources_free(struct sources *sources)
 {
 	map_clear(&sources->names, free);
 	map_clear(&sources->by_key, free);
+	map_clear(&sources->host_numbers, free);
+	map_clear(&sources->boots, free);
+	map_clear(&sources->latest_boots, NULL);
 	free(sources->hosts.items);
 	free(sources->list.items);
 }

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-#include "analyze/reader/reader.h"
+#include "analyze/reader/parts.h"
 
 static void *checked(struct tallies *tallies, void *memory)
 {
@@ -244,6 +244,25 @@ static NOINLINE void take_tally(struct tallies *tallies, struct tally_count *cou
 	}
 }
 
+/* A borrowed trace's events are passed on by its own part, except those about our processes. */
+static bool is_for_this_part(const struct tallies *tallies, const struct catalog_trace *trace,
+			     const struct event *event)
+{
+	switch (event->type) {
+	case EV_RECORDING_BEGIN:
+	case EV_RECORDING_END:
+		return true;
+	case EV_PROCESS_BEGIN:
+		return part_has_process(tallies->catalog, trace, event->as.process_begin.process);
+	case EV_PROCESS_ALIVE:
+		return part_has_process(tallies->catalog, trace, event->as.process_alive.process);
+	case EV_PROCESS_END:
+		return part_has_process(tallies->catalog, trace, event->as.process_end.process);
+	default:
+		return !part_borrows(tallies->catalog, trace);
+	}
+}
+
 static NOINLINE int take_host_event(struct tallies *tallies, const struct catalog_trace *trace,
 				    struct event *event, int64_t offset)
 {
@@ -252,7 +271,9 @@ static NOINLINE int take_host_event(struct tallies *tallies, const struct catalo
 	if (!known)
 		return -1;
 	known->last_event = known->host->last_time = event->time;
-	if (tallies_take_mark(tallies, known->host, event) &&
+	known->host->own_marks |= !part_borrows(tallies->catalog, trace);
+	if (is_for_this_part(tallies, trace, event) &&
+	    tallies_take_mark(tallies, known->host, event) &&
 	    losses_add_event(tallies->losses, event, offset))
 		return -1;
 	return -tallies->failed;
@@ -290,6 +311,8 @@ int tallies_loss(struct tallies *tallies, const struct catalog_trace *trace, str
 
 	if (!known)
 		return -1;
+	if (part_borrows(tallies->catalog, trace))
+		return 0;
 	if (gap.cause == GAP_DISCARDED)
 		known->discarded += gap.count;
 	else

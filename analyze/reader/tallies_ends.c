@@ -3,7 +3,7 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
-#include "analyze/reader/reader.h"
+#include "analyze/reader/parts.h"
 #include "analyze/reader/tallies_private.h"
 
 /* How late a tally may be before that is worth a gap, and before it shows that it will not come. */
@@ -208,7 +208,7 @@ int tallies_finish(struct tallies *tallies)
 	array_for_each(&tallies->catalog->traces, listed) {
 		const struct tally_trace *trace;
 
-		if (!listed->metadata.channels.count)
+		if (!listed->metadata.channels.count || part_borrows(tallies->catalog, listed))
 			continue;
 		trace = tallies_find_trace(tallies, listed, listed->host_index);
 		if (trace && is_cut_short(trace))
@@ -227,7 +227,7 @@ int tallies_finish(struct tallies *tallies)
 	map_for_each(&tallies->hosts, entry) {
 		struct tally_host *host = entry->value;
 
-		if (host->recordings)
+		if (host->recordings && host->own_marks)
 			add_host_gap(tallies, host, host->last_time, host->last_time);
 	}
 	return -tallies->failed;

@@ -8,6 +8,7 @@ struct tally_host {
 	uint32_t index;
 	unsigned int recordings; /* that the recorder has begun and not ended */
 	bool marked; /* the recorder has begun any */
+	bool own_marks; /* in a trace that is not borrowed (parts.h) */
 	bool requests; /* every process is to record its work requests */
 	int64_t last_time;
 };

@@ -2,12 +2,14 @@
 #include "analyze/reader/tempdir.h"
 
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "util/descriptor.h"
 #include "util/tree.h"
 
-int tempdir_create(struct tempdir *tempdir, struct error *error)
+static int make_folder(struct tempdir *tempdir, struct error *error)
 {
 	const char *places[] = { getenv("TMPDIR"), "/tmp", "/dev/shm" };
 
@@ -20,6 +22,50 @@ int tempdir_create(struct tempdir *tempdir, struct error *error)
 	}
 	tempdir->path[0] = '\0';
 	return error_errno(error, "cannot make a temporary folder (TMPDIR names the place)");
+}
+
+int tempdir_create(struct tempdir *tempdir, struct error *error)
+{
+	int result;
+
+	cleanup_hold();
+	result = make_folder(tempdir, error);
+	tempdir->cleanup = (struct cleanup){ .path = tempdir->path };
+	if (!result)
+		cleanup_add(&tempdir->cleanup);
+	cleanup_release();
+	return result;
+}
+
+int tempdir_start_child(struct tempdir *tempdir, struct subprocess *child,
+			int (*function)(void *argument, int socket), void *argument,
+			struct error *error)
+{
+	int result;
+
+	cleanup_hold();
+	result = subprocess_call(child, "the decoder", SOCK_SEQPACKET, function, argument, error);
+	tempdir->cleanup.child = child;
+	if (!tempdir->path[0])
+		cleanup_add(&tempdir->cleanup);
+	cleanup_release();
+	return result;
+}
+
+int tempdir_open_unnamed(struct error *error)
+{
+	struct tempdir tempdir;
+	char path[PATH_MAX];
+	int fd;
+
+	if (tempdir_create(&tempdir, error))
+		return -1;
+	snprintf(path, sizeof(path), "%s/events", tempdir.path);
+	fd = descriptor_above_stdio(open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+	if (fd < 0)
+		error_errno(error, "cannot write %s (TMPDIR names the place)", path);
+	tempdir_remove(&tempdir);
+	return fd;
 }
 
 int tempdir_add_trace(const struct tempdir *tempdir, const struct catalog_trace *trace,
@@ -86,5 +132,6 @@ void tempdir_remove(struct tempdir *tempdir)
 {
 	if (tempdir->path[0])
 		tree_remove(tempdir->path);
+	cleanup_forget(&tempdir->cleanup);
 	tempdir->path[0] = '\0';
 }

@@ -8,6 +8,7 @@
 
 #include "render/export/ctf_writer.h"
 #include "render/export/export.h"
+#include "util/cleanup.h"
 #include "util/tree.h"
 
 struct copy {
@@ -85,6 +86,7 @@ static int check_unused(const char *path, struct error *error)
 int export_ctf(const struct export_job *job, const char *path, struct error *error)
 {
 	char target[PATH_MAX], temporary[PATH_MAX + 16];
+	struct cleanup cleanup = { .path = temporary };
 	size_t length = strlen(path);
 	int result = 0;
 
@@ -95,12 +97,19 @@ int export_ctf(const struct export_job *job, const char *path, struct error *err
 	if (!realpath(path, target))
 		snprintf(target, sizeof(target), "%.*s", (int)length, path);
 	snprintf(temporary, sizeof(temporary), "%s.part-XXXXXX", target);
-	if (!mkdtemp(temporary))
-		return error_errno(error, "cannot create %s", path);
+	cleanup_hold();
+	if (mkdtemp(temporary))
+		cleanup_add(&cleanup);
+	else
+		result = error_errno(error, "cannot create %s", path);
+	cleanup_release();
+	if (result)
+		return result;
 	if (write_traces(job, temporary, error))
 		result = error_wrap(error, "cannot export to %s", path);
 	else if (reader_totals(job->reader)->events && rename(temporary, target))
 		result = error_errno(error, "cannot create %s", path);
 	tree_remove(temporary);
+	cleanup_forget(&cleanup);
 	return result;
 }

@@ -1,0 +1,329 @@
+// SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+/*
+ * Merges event files, in the decoder. Each track has a cursor, and a heap picks the one whose next
+ * record is earliest after its host's correction.
+ *
+ * A cursor holds one block, and only from its track's first record to its last. Files stay open
+ * while descriptors last. The others are opened anew for each block.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "analyze/reader/decoder.h"
+#include "analyze/reader/event_input.h"
+#include "analyze/reader/streams.h"
+
+#define PROGRESS_STEP 0.002
+
+struct merged_file {
+	const struct event_input *input;
+	int fd; /* -1 while it is closed */
+	bool warned;
+};
+
+struct track_cursor {
+	struct bytes_cursor rest; /* of the block; empty between blocks */
+	int64_t time; /* of the next record or block, as in the file */
+	int64_t block_end;
+	const struct event_source *source; /* NULL until the pass has met it */
+	size_t source_number;
+	uint8_t *previous; /* the latest event of each type */
+	struct merged_file *file;
+	const struct input_track *track;
+
+	struct bytes block;
+	struct bytes_cursor index;
+	uint64_t block_offset;
+	uint64_t block_size;
+	const struct event_source **sources;
+};
+
+struct file_merge {
+	struct decoder *decoder;
+	struct merged_file *files;
+	size_t file_count;
+	ARRAY(struct track_cursor) cursors;
+	heap_t heap;
+	uint64_t spare_files;
+	int64_t end; /* of all the recordings */
+	double bytes;
+	double bytes_done;
+	double reported;
+};
+
+static ALWAYS_INLINE int64_t corrected(const struct file_merge *merge,
+				       const struct input_track *track, int64_t time)
+{
+	return input_correct(merge->decoder->job->sources, track, time);
+}
+
+/* Moves on to the next block, without reading it. Returns false after the last. */
+static bool find_block(struct track_cursor *cursor)
+{
+	uint64_t wait, duration;
+
+	cursor->rest.at = cursor->rest.end;
+	cursor->block_offset += cursor->block_size + bytes_get_number(&cursor->index);
+	cursor->block_size = bytes_get_number(&cursor->index);
+	wait = bytes_get_number(&cursor->index);
+	duration = bytes_get_number(&cursor->index);
+	return !cursor->index.failed &&
+	       !__builtin_add_overflow(cursor->block_end, wait, &cursor->time) &&
+	       !__builtin_add_overflow(cursor->time, duration, &cursor->block_end);
+}
+
+static void send_gap(struct file_merge *merge, const struct input_track *track,
+		     struct event_gap gap)
+{
+	gap.host_index = track->host_index;
+	gap.begin = corrected(merge, track, gap.begin);
+	gap.end = corrected(merge, track, gap.end);
+	if (gap.open_ended)
+		gap.end = MAX(gap.end, merge->end);
+	delivery_gap(&merge->decoder->delivery, &gap);
+}
+
+/* Gives up the rest of the block. */
+static COLD int skip_damage(struct file_merge *merge, struct track_cursor *cursor)
+{
+	const struct event_input *input = cursor->file->input;
+	struct error notice;
+
+	if (!input->path)
+		return error_set(&merge->decoder->error, "%s is damaged (TMPDIR names the place)",
+				 input_name(input));
+	error_set(&notice, STREAMS_DAMAGED, input->path);
+	if (!cursor->file->warned)
+		frame_queue_send_text(merge->decoder->job->queue, FRAME_NOTICE, READER_DAMAGED,
+				      notice.text);
+	cursor->file->warned = true;
+	send_gap(merge, cursor->track,
+		 (struct event_gap){ cursor->time, cursor->block_end, .cause = GAP_DAMAGED,
+				     .lower_bound = true });
+	cursor->rest.at = cursor->rest.end;
+	return 0;
+}
+
+static enum input_status read_frame(struct file_merge *merge, struct track_cursor *cursor)
+{
+	struct merged_file *file = cursor->file;
+	struct decoder *decoder = merge->decoder;
+	int fd = file->fd >= 0 ? file->fd : open(file->input->path, O_RDONLY | O_CLOEXEC);
+	enum input_status status;
+
+	if (fd < 0)
+		return input_failure(file->input, &decoder->error);
+	status = input_read_frame(file->input, fd, cursor->block_offset, cursor->block_size,
+				  decoder->job->context, &cursor->block, &decoder->error);
+	if (file->fd < 0 && merge->spare_files) {
+		merge->spare_files--;
+		file->fd = fd;
+	} else if (file->fd < 0) {
+		close(fd);
+	}
+	return status;
+}
+
+static int read_block(struct file_merge *merge, struct track_cursor *cursor)
+{
+	size_t previous_size = cursor->file->input->previous_size;
+	struct decoder *decoder = merge->decoder;
+	enum input_status status;
+
+	if (!cursor->previous) {
+		cursor->previous = malloc(previous_size + 1);
+		cursor->sources =
+			calloc(cursor->track->sources.count + 1, sizeof(*cursor->sources));
+		if (!cursor->previous || !cursor->sources)
+			return decoder_out_of_memory(decoder);
+	}
+	memset(cursor->previous, 0, previous_size);
+	cursor->source = NULL;
+	cursor->source_number = 0;
+	status = read_frame(merge, cursor);
+	if (status)
+		return status == INPUT_FAILED ? -1 : skip_damage(merge, cursor);
+	cursor->rest = bytes_read(&cursor->block);
+	merge->bytes_done += (double)cursor->block_size;
+	if (merge->bytes_done / merge->bytes < merge->reported + PROGRESS_STEP &&
+	    !decoder->job->queue->broken)
+		return 0;
+	merge->reported = MIN(merge->bytes_done / merge->bytes, 1 - PROGRESS_STEP);
+	return decoder_send_progress(decoder, merge->reported, decoder->delivery.time);
+}
+
+/* Returns 0, or 1 if the file has no such source, or -1. */
+static int find_source(struct file_merge *merge, struct track_cursor *cursor)
+{
+	const struct input_track *track = cursor->track;
+	size_t index = cursor->source_number - 1;
+	struct event_source like;
+
+	if (index >= track->sources.count)
+		return 1;
+	if (!cursor->sources[index]) {
+		like = track->sources.items[index];
+		like.host_index = track->host_index;
+		cursor->sources[index] = decoder_source(merge->decoder, &like);
+	}
+	cursor->source = cursor->sources[index];
+	return cursor->source ? 0 : -1;
+}
+
+static ALWAYS_INLINE bool is_wanted(const struct delivery *delivery, enum ev_type type,
+				    const union ev_any *fields)
+{
+	return delivery->classes >> ev_infos[type].class & 1 ||
+	       (type == EV_COMPLETION && fields->completion.status &&
+		delivery->classes & READER_CLASS(FAULT));
+}
+
+/* `time` is the record's, corrected. */
+static ALWAYS_INLINE int pass_on(struct file_merge *merge, struct track_cursor *cursor,
+				 int64_t time)
+{
+	const struct event_input *input = cursor->file->input;
+	struct delivery *delivery = &merge->decoder->delivery;
+	uint64_t head = bytes_get_number(&cursor->rest);
+	const struct event_layout *layout;
+	struct event *event;
+	void *fields;
+	int result;
+
+	if (unlikely(head >> 1 >= input->types.count))
+		return skip_damage(merge, cursor);
+	layout = input->types.items[head >> 1].layout;
+	fields = cursor->previous + input->types.items[head >> 1].offset;
+	if (head & 1) {
+		cursor->source_number = bytes_get_number(&cursor->rest);
+		cursor->source = NULL;
+	}
+	layout_decode(layout, &cursor->rest, fields);
+	if (unlikely(cursor->rest.failed))
+		return skip_damage(merge, cursor);
+	if (unlikely(layout->type == LAYOUT_GAP))
+		send_gap(merge, cursor->track, layout_load_gap(fields, cursor->time));
+	if (unlikely(layout->type >= LAYOUT_GAP) || !is_wanted(delivery, layout->type, fields))
+		return 0;
+	if (!cursor->source && (result = find_source(merge, cursor)))
+		return result < 0 ? -1 : skip_damage(merge, cursor);
+	if (unlikely(time < 0 ||
+		     (!cursor->source->pid && ev_infos[layout->type].class != EV_CLASS_HOST)))
+		return skip_damage(merge, cursor);
+	event = delivery_slot(delivery);
+	event->time = delivery->time = MAX(time, delivery->time);
+	event->type = layout->type;
+	memcpy(&event->as, fields, layout->size);
+	frame_queue_commit(delivery->queue, FRAME_EVENT, cursor->source->index, event_size(event));
+	return 0;
+}
+
+static void release(struct track_cursor *cursor)
+{
+	free(cursor->block.data);
+	free(cursor->previous);
+	free(cursor->sources);
+	*cursor = (struct track_cursor){};
+}
+
+/* Passes on the earliest record, or reads the earliest block. */
+static ALWAYS_INLINE int step(struct file_merge *merge)
+{
+	struct track_cursor *cursor = merge->heap.items[0].run;
+
+	if (unlikely(cursor->rest.at == cursor->rest.end) ?
+		    read_block(merge, cursor) :
+		    pass_on(merge, cursor, merge->heap.items[0].time))
+		return -1;
+	if (likely(cursor->rest.at != cursor->rest.end)) {
+		uint64_t wait = bytes_get_number(&cursor->rest);
+
+		if (likely(wait <= (uint64_t)(cursor->block_end - cursor->time) &&
+			   cursor->rest.at != cursor->rest.end))
+			cursor->time += (int64_t)wait;
+		else if (skip_damage(merge, cursor))
+			return -1;
+	}
+	if (likely(cursor->rest.at != cursor->rest.end) || find_block(cursor)) {
+		heap_update(&merge->heap, corrected(merge, cursor->track, cursor->time));
+	} else {
+		release(cursor);
+		heap_pop(&merge->heap);
+	}
+	return 0;
+}
+
+static bool add_files(struct file_merge *merge, const event_inputs_t *inputs)
+{
+	array_for_each(inputs, input) {
+		struct merged_file *file = &merge->files[merge->file_count++];
+
+		*file = (struct merged_file){ input, input->path ? -1 : input->fd };
+		array_for_each(&input->tracks, track) {
+			struct track_cursor *cursor = array_add(&merge->cursors);
+
+			if (!cursor)
+				return false;
+			cursor->file = file;
+			cursor->track = track;
+			cursor->index = bytes_read(&track->index);
+			for (struct track_cursor ahead = *cursor; find_block(&ahead);)
+				merge->bytes += (double)ahead.block_size;
+		}
+	}
+	return true;
+}
+
+static bool start_cursors(struct file_merge *merge)
+{
+	array_for_each(&merge->cursors, cursor)
+		if (find_block(cursor) &&
+		    heap_push(&merge->heap,
+			      (struct heap_entry){ corrected(merge, cursor->track, cursor->time),
+						   cursor - merge->cursors.items, cursor }))
+			return false;
+	return true;
+}
+
+/* A file with no process has nothing to cover. */
+static bool are_covered(const struct file_merge *merge)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < merge->file_count; i++) {
+		const struct event_input *input = merge->files[i].input;
+
+		any |= input->covered;
+		array_for_each(&input->tracks, track)
+			array_for_each(&track->sources, source)
+				if (!input->covered && source_is_traced(source))
+					return false;
+	}
+	return any;
+}
+
+int decode_event_files(struct decoder *decoder)
+{
+	const struct decoder_job *job = decoder->job;
+	struct file_merge merge = { decoder, .end = sources_end(job->sources) };
+	struct rlimit limit;
+	int result = 0;
+
+	/* The other half is for those that the decoder inherits. */
+	if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur > DECODER_SPARE_FILES)
+		merge.spare_files = (limit.rlim_cur - DECODER_SPARE_FILES) / 2;
+	merge.files = calloc(job->spooled->count + job->digests->count + 1, sizeof(*merge.files));
+	if (!merge.files || !add_files(&merge, job->spooled) || !add_files(&merge, job->digests) ||
+	    !start_cursors(&merge))
+		result = decoder_out_of_memory(decoder);
+	while (!result && merge.heap.count)
+		result = step(&merge);
+	decoder->tallies.covered = !result && are_covered(&merge);
+	free(merge.files);
+	free(merge.cursors.items);
+	free(merge.heap.items);
+	return result;
+}
