@@ -189,6 +189,7 @@ static void closing_takes_only_its_own(void **unused)
 
 static atomic_int handled, mistakes;
 static atomic_bool done;
+static pthread_barrier_t all_have_index;
 static _Thread_local int own_index;
 static _Thread_local sigjmp_buf way_out;
 
@@ -200,17 +201,14 @@ static void churn(int index)
 
 static void churn_in_handler(int signal)
 {
-	churn(THREADS + own_index);
+	churn(THREADS + 1 + own_index);
 	handled++;
 }
 
 static void *churn_until_done(void *index)
 {
-	sigset_t none;
-
 	own_index = (int)(uintptr_t)index;
-	sigemptyset(&none);
-	pthread_sigmask(SIG_SETMASK, &none, NULL);
+	pthread_barrier_wait(&all_have_index);
 	while (!done)
 		churn(own_index);
 	return NULL;
@@ -228,9 +226,11 @@ static void threads_handlers_and_recordings(void **unused)
 {
 	pthread_t threads[THREADS];
 
-	own_index = 2 * THREADS;
+	own_index = THREADS;
+	pthread_barrier_init(&all_have_index, NULL, THREADS + 1);
 	for (uintptr_t i = 0; i < THREADS; i++)
 		assert_int_equal(pthread_create(&threads[i], NULL, churn_until_done, (void *)i), 0);
+	pthread_barrier_wait(&all_have_index);
 	interrupt_every(100, churn_in_handler);
 	for (int round = 0; round < 100 || handled < 100; round++) {
 		core_lock();
