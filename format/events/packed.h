@@ -52,8 +52,8 @@ enum packed_field {
 	/* Cells, to which the item's number is added. */
 	PACKED_KIND,
 	PACKED_QP_NUM,
+	PACKED_DETAIL, /* the fields of one or two bytes; see packer.c */
 	PACKED_LENGTH, /* or byte_len */
-	PACKED_DETAIL, /* the fields of one or two bytes; see packer.h */
 	PACKED_LKEY,
 	PACKED_CQ = PACKED_LKEY,
 	PACKED_RKEY,

@@ -7,8 +7,8 @@
  * program that goes round many QPs keeps the slots it has, and pays for the other QPs only what
  * each differs from the one before.
  *
- * A record is begun by packer_begin(), and finished by the function for its kind. That returns
- * where the next one goes. There must be PACKED_RECORD_ROOM bytes of room.
+ * packer_put() writes any record. The pieces that it is made of are here too, for callers that
+ * count instructions. One thread writes, and another may read what has been committed.
  */
 #pragma once
 
@@ -16,48 +16,87 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include <infiniband/verbs.h>
+
 #include "format/events/packed.h"
 
 #define PACKER_HINT_BITS 12
+#define PACKER_ONE_RECORD (1 << 16)
 
-/* A group has one kind of record. Cells that its records lack therefore stay 0 in its slots. */
+/* A field that is 0 in all of a group's records stays 0 in its slots, and need not be looked at. */
 enum packer_group {
-	PACKER_SENDS, /* eight, by opcode */
-	PACKER_ADDRESSED_SENDS = 8, /* with an AH, a remote QP number or a qkey */
-	PACKER_RECVS,
-	PACKER_SGES, /* two: a request's first, and its others */
-	PACKER_COMPLETIONS = PACKER_SGES + 2, /* two: of sends, and of receives */
-	PACKER_NOTIFIES = PACKER_COMPLETIONS + 2,
+	/* By opcode, up to IBV_WR_RDMA_READ. None is addressed, and only RDMA has a remote address.
+	 */
+	PACKER_SENDS,
+	PACKER_DATAGRAMS = IBV_WR_RDMA_READ + 1, /* with no remote address or rkey */
+	PACKER_OTHER_SENDS,
+	PACKER_RECVS, /* to a QP */
+	PACKER_OTHER_RECVS,
+	PACKER_FIRST_SGES,
+	PACKER_OTHER_SGES,
+	PACKER_SEND_COMPLETIONS, /* with no src_qp or wc_flags; neither these nor the next failed */
+	PACKER_RECV_COMPLETIONS,
+	PACKER_OTHER_COMPLETIONS,
+	PACKER_NOTIFIES,
 	PACKER_CQ_EVENTS,
 	PACKER_GROUPS
 };
 
 struct packer_slot {
 	uint64_t series; /* 0 while the slot is free */
-	struct packed_slot last;
+	uint32_t head; /* of a record in this slot, but for its ticks */
+	struct packed_slot last; /* its values have already moved on by their strides */
 };
 
-/* Zeroed is ready for a batch. */
+/* Zeroed is empty. */
 struct packer {
+	/* The bytes in use, plus PACKER_ONE_RECORD for each record that it has ever had. */
+	_Atomic(uint64_t) position;
 	uint64_t stamp;
-	_Atomic(uint32_t) used; /* slots; another thread may read it, to send the batch so far */
+	_Atomic(uint32_t) used; /* slots */
 	uint16_t newest[PACKER_GROUPS]; /* a slot's number plus one */
-	uint8_t hints[1 << PACKER_HINT_BITS]; /* by a hash of the series: where it may be */
+	uint16_t hints[1 << PACKER_HINT_BITS]; /* by a hash of a series: its slot's offset, perhaps
+						*/
 	struct packer_slot slots[PACKED_SLOTS];
+	uint8_t bytes[PACKED_BATCH_ROOM];
 };
 
 /* A record that has been begun. */
 struct packing {
-	uint8_t *at;
-	struct packed_slot *slot;
+	struct packer *packer;
+	struct packer_slot *slot;
+	uint64_t position;
 };
 
-/* Makes it ready for another batch. */
+/* Empties it, for another batch. */
 void packer_reset(struct packer *packer);
+
+/* Adds an event of the class DATA. Fewer than PACKED_BATCH_BYTES must be in use. */
+void packer_put(struct packer *packer, uint64_t stamp, enum ev_type type, const void *event);
+void packer_put_send(struct packer *packer, uint64_t stamp, const struct ev_post_send *e);
+void packer_put_recv(struct packer *packer, uint64_t stamp, const struct ev_post_recv *e);
+void packer_put_sge(struct packer *packer, uint64_t stamp, const struct ev_post_sge *e);
+void packer_put_completion(struct packer *packer, uint64_t stamp, const struct ev_completion *e);
+
+static ALWAYS_INLINE uint64_t packer_position(const struct packer *packer)
+{
+	return atomic_load_explicit(&packer->position, memory_order_relaxed);
+}
+
+static ALWAYS_INLINE uint16_t packer_size(uint64_t position)
+{
+	return position;
+}
+
+/* Modulo 2^32. */
+static ALWAYS_INLINE uint32_t packer_count(uint64_t position)
+{
+	return position / PACKER_ONE_RECORD;
+}
 
 static ALWAYS_INLINE uint64_t packer_series(uint32_t qp_num, unsigned int group)
 {
-	return ((uint64_t)qp_num + 1) * PACKER_GROUPS + group;
+	return ((uint64_t)qp_num * 2 + 1) * PACKER_GROUPS + group;
 }
 
 static ALWAYS_INLINE uint32_t packer_hash(uint64_t series)
@@ -65,175 +104,101 @@ static ALWAYS_INLINE uint32_t packer_hash(uint64_t series)
 	return (uint32_t)series * 0x9e3779b9U >> (32 - PACKER_HINT_BITS);
 }
 
-static ALWAYS_INLINE uint8_t *packer_item(uint8_t *at, enum packed_field field, int64_t number)
+static ALWAYS_INLINE struct packer_slot *packer_hinted(struct packer *packer, uint32_t hash)
 {
-	/* The highest bit that is needed, the sign's included. */
-	unsigned int top = 63 ^ __builtin_clzll(((uint64_t)number ^ (uint64_t)number << 1) | 1);
-	uint64_t bytes = htole64(number);
+	struct packer_slot *slot = (void *)((char *)packer->slots + packer->hints[hash]);
 
-	*at = field << 4 | top / 8 << 1;
-	memcpy(at + 1, &bytes, sizeof(bytes));
-	return at + 2 + top / 8;
+	/* Otherwise gcc works the address out anew for each field. */
+	__asm__("" : "+r"(slot));
+	return slot;
 }
 
-static ALWAYS_INLINE uint8_t *packer_head(struct packer *packer, uint8_t *at, uint32_t slot,
-					  uint64_t stamp)
+/* Gives the slot of a series, if it has one that is found at once. */
+static ALWAYS_INLINE bool packer_find(struct packer *packer, uint64_t series,
+				      struct packing *record)
 {
-	uint64_t ticks = stamp - packer->stamp;
-	uint32_t head = slot << 16 | 1;
+	*record = (struct packing){ packer, packer_hinted(packer, packer_hash(series)) };
+	return likely(record->slot->series == series);
+}
 
-	packer->stamp = stamp;
-	if (unlikely(ticks > PACKED_MAX_TICKS)) {
-		memcpy(at, &(uint32_t){ htole32(head) }, sizeof(head));
-		return packer_item(at + PACKED_HEAD_BYTES, PACKED_TICKS, (int64_t)ticks);
+static ALWAYS_INLINE void packer_item(struct packing *record, enum packed_field field,
+				      int64_t number)
+{
+	uint8_t *at = record->packer->bytes + packer_size(record->position);
+	unsigned int more; /* bytes than one */
+
+	memcpy(at + 1, &(uint64_t){ htole64(number) }, sizeof(uint64_t));
+	more = (63 ^ __builtin_clzll(((uint64_t)number ^ (uint64_t)number << 1) | 1)) / 8;
+	*at = field << 4 | more << 1;
+	record->position += 2 + more;
+}
+
+/* Begins a record in its slot, `ticks` after the one before. */
+static ALWAYS_INLINE void packer_begin_after(struct packing *record, uint32_t ticks)
+{
+	uint32_t head = htole32(record->slot->head + 2 * ticks);
+
+	record->position = packer_position(record->packer);
+	memcpy(record->packer->bytes + packer_size(record->position), &head, sizeof(head));
+	record->position += PACKER_ONE_RECORD + PACKED_HEAD_BYTES;
+}
+
+static ALWAYS_INLINE void packer_begin(struct packing *record, uint64_t stamp)
+{
+	uint64_t ticks = stamp - record->packer->stamp;
+
+	record->packer->stamp = stamp;
+	if (likely(ticks <= PACKED_MAX_TICKS)) {
+		packer_begin_after(record, ticks);
+	} else {
+		packer_begin_after(record, 0);
+		packer_item(record, PACKED_TICKS, (int64_t)ticks);
 	}
-	memcpy(at, &(uint32_t){ htole32(head + 2 * ticks) }, sizeof(head));
-	return at + PACKED_HEAD_BYTES;
-}
-
-/* The slow path of packer_begin(). */
-struct packing packer_begin_elsewhere(struct packer *packer, uint8_t *at, uint64_t stamp,
-				      uint64_t series);
-
-/* For a caller that wants no call: whether the series is in the slot that is put in `number`. */
-static ALWAYS_INLINE bool packer_finds(const struct packer *packer, uint64_t series,
-				       uint32_t *number)
-{
-	*number = packer->hints[packer_hash(series)];
-	return likely(packer->slots[*number].series == series);
-}
-
-static ALWAYS_INLINE struct packing packer_begin_in(struct packer *packer, uint8_t *at,
-						    uint64_t stamp, uint32_t number)
-{
-	return (struct packing){ packer_head(packer, at, number, stamp),
-				 &packer->slots[number].last };
-}
-
-static ALWAYS_INLINE struct packing packer_begin(struct packer *packer, uint8_t *at, uint64_t stamp,
-						 uint64_t series)
-{
-	uint32_t number;
-
-	if (packer_finds(packer, series, &number))
-		return packer_begin_in(packer, at, stamp, number);
-	return packer_begin_elsewhere(packer, at, stamp, series);
 }
 
 static ALWAYS_INLINE void packer_cell(struct packing *record, enum packed_field field,
 				      uint32_t value)
 {
-	uint32_t *cell = &record->slot->cells[field];
+	uint32_t *cell = &record->slot->last.cells[field];
 
 	if (unlikely(*cell != value)) {
 		int32_t change = (int32_t)(value - *cell);
 
 		*cell = value;
-		record->at = packer_item(record->at, field, change);
+		packer_item(record, field, change);
 	}
 }
 
 static ALWAYS_INLINE void packer_value(struct packing *record, enum packed_field field,
 				       uint64_t value)
 {
-	struct packed_slot *slot = record->slot;
-	uint64_t stride = value - slot->values[field - PACKED_WR_ID];
+	uint64_t *expected = &record->slot->last.values[field - PACKED_WR_ID];
+	uint64_t *stride = &record->slot->last.strides[field - PACKED_WR_ID];
 
-	slot->values[field - PACKED_WR_ID] = value;
-	if (unlikely(slot->strides[field - PACKED_WR_ID] != stride)) {
-		slot->strides[field - PACKED_WR_ID] = stride;
-		record->at = packer_item(record->at, field, (int64_t)stride);
+	if (likely(value == *expected)) {
+		*expected = value + *stride;
+	} else {
+		uint64_t other = *stride + value - *expected;
+
+		*stride = other;
+		*expected = value + other;
+		packer_item(record, field, (int64_t)other);
 	}
 }
 
-/* For each kind: the series that an event is in, and the rest of its record. */
-
-static ALWAYS_INLINE bool packer_is_addressed(const struct ev_post_send *e)
+static ALWAYS_INLINE void packer_commit(const struct packing *record)
 {
-	return e->ah || e->remote_qpn || e->remote_qkey;
+	/* Whoever acquires the position sees whole records. */
+	atomic_store_explicit(&record->packer->position, record->position, memory_order_release);
 }
 
-static ALWAYS_INLINE uint64_t packer_send_series(const struct ev_post_send *e)
+/* PACKED_DETAIL of a send. */
+static ALWAYS_INLINE uint32_t packer_send_detail(uint8_t flags, uint8_t opcode, uint16_t num_sge)
 {
-	return packer_series(e->qp_num, packer_is_addressed(e) ? PACKER_ADDRESSED_SENDS :
-								 PACKER_SENDS + e->opcode % 8U);
+	return flags + ((uint32_t)opcode << 8) + ((uint32_t)num_sge << 16);
 }
 
-static ALWAYS_INLINE uint8_t *packer_send(struct packing record, const struct ev_post_send *e)
+static ALWAYS_INLINE bool packer_is_rdma(unsigned int opcode)
 {
-	packer_cell(&record, PACKED_DETAIL,
-		    e->send_flags | e->opcode << 8 | (uint32_t)e->num_sge << 16);
-	packer_value(&record, PACKED_WR_ID, e->wr_id);
-	packer_value(&record, PACKED_ADDR, e->addr);
-	packer_value(&record, PACKED_REMOTE_ADDR, e->remote_addr);
-	packer_cell(&record, PACKED_LENGTH, e->length);
-	packer_cell(&record, PACKED_LKEY, e->lkey);
-	packer_cell(&record, PACKED_RKEY, e->rkey);
-	if (packer_is_addressed(e)) {
-		packer_cell(&record, PACKED_REMOTE_QPN, e->remote_qpn);
-		packer_cell(&record, PACKED_QKEY, e->remote_qkey);
-		packer_cell(&record, PACKED_AH_LOW, e->ah);
-		packer_cell(&record, PACKED_AH_HIGH, e->ah >> 32);
-	}
-	return record.at;
+	return opcode != IBV_WR_SEND && opcode != IBV_WR_SEND_WITH_IMM;
 }
-
-static ALWAYS_INLINE uint64_t packer_recv_series(const struct ev_post_recv *e)
-{
-	return packer_series(e->qp_num, PACKER_RECVS);
-}
-
-static ALWAYS_INLINE uint8_t *packer_recv(struct packing record, const struct ev_post_recv *e)
-{
-	packer_cell(&record, PACKED_DETAIL, e->num_sge);
-	packer_value(&record, PACKED_WR_ID, e->wr_id);
-	packer_value(&record, PACKED_ADDR, e->addr);
-	packer_cell(&record, PACKED_LENGTH, e->length);
-	packer_cell(&record, PACKED_LKEY, e->lkey);
-	packer_cell(&record, PACKED_SRQ, e->srq);
-	packer_cell(&record, PACKED_WQ, e->wq);
-	return record.at;
-}
-
-static ALWAYS_INLINE uint64_t packer_sge_series(const struct ev_post_sge *e)
-{
-	return packer_series(e->qp_num, PACKER_SGES + (e->index != 0));
-}
-
-static ALWAYS_INLINE uint8_t *packer_sge(struct packing record, const struct ev_post_sge *e)
-{
-	packer_cell(&record, PACKED_DETAIL, e->index | e->queue << 16);
-	packer_value(&record, PACKED_WR_ID, e->wr_id);
-	packer_value(&record, PACKED_ADDR, e->addr);
-	packer_cell(&record, PACKED_LENGTH, e->length);
-	packer_cell(&record, PACKED_LKEY, e->lkey);
-	packer_cell(&record, PACKED_SRQ, e->srq);
-	return record.at;
-}
-
-/* The opcode's top bit is IBV_WC_RECV. */
-static ALWAYS_INLINE uint64_t packer_completion_series(const struct ev_completion *e)
-{
-	return packer_series(e->qp_num, PACKER_COMPLETIONS + (e->opcode >> 7));
-}
-
-static ALWAYS_INLINE uint8_t *packer_completion(struct packing record,
-						const struct ev_completion *e)
-{
-	packer_cell(&record, PACKED_DETAIL, e->opcode | e->status << 8);
-	packer_value(&record, PACKED_WR_ID, e->wr_id);
-	packer_cell(&record, PACKED_LENGTH, e->byte_len);
-	packer_cell(&record, PACKED_CQ, e->cq);
-	packer_cell(&record, PACKED_SRC_QP, e->src_qp);
-	packer_cell(&record, PACKED_WC_FLAGS, e->wc_flags);
-	packer_cell(&record, PACKED_VENDOR_ERR, e->vendor_err);
-	return record.at;
-}
-
-/* A whole record of one of those kinds: send, recv, sge or completion. */
-#define PACKER_PUT(kind, packer, at, stamp, event) \
-	packer_##kind(packer_begin(packer, at, stamp, packer_##kind##_series(event)), event)
-
-/* A whole record of any event of the class DATA. */
-uint8_t *packer_put(struct packer *packer, uint8_t *at, uint64_t stamp, enum ev_type type,
-		    const void *event);

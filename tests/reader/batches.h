@@ -11,12 +11,8 @@
 /* Zeroed is empty. */
 struct batch_maker {
 	int format;
-	size_t size;
 	struct packer packer;
-	union {
-		uint8_t bytes[PACKED_BATCH_ROOM];
-		struct format1_record records[FORMAT1_BATCH_RECORDS + 1];
-	};
+	struct format1_record records[FORMAT1_BATCH_RECORDS + 1];
 	uint8_t escaped[PACKED_ESCAPED_ROOM];
 };
 
@@ -98,6 +94,11 @@ static inline int format1_put(struct format1_record *record, uint64_t stamp, enu
 	}
 }
 
+static inline size_t batch_size(const struct batch_maker *maker)
+{
+	return packer_size(packer_position(&maker->packer));
+}
+
 /* Adds an event of the class DATA, and counts it in `header`. Returns whether the batch is full. */
 static inline bool batch_add(struct batch_maker *maker, struct ev_batch *header, int format,
 			     uint64_t stamp, enum ev_type type, const union ev_any *event)
@@ -107,10 +108,9 @@ static inline bool batch_add(struct batch_maker *maker, struct ev_batch *header,
 		header->count += format1_put(&maker->records[header->count], stamp, type, event);
 		return header->count >= FORMAT1_BATCH_RECORDS;
 	}
-	maker->size = packer_put(&maker->packer, maker->bytes + maker->size, stamp, type, event) -
-		      maker->bytes;
+	packer_put(&maker->packer, stamp, type, event);
 	header->count++;
-	return maker->size >= PACKED_BATCH_BYTES;
+	return batch_size(maker) >= PACKED_BATCH_BYTES;
 }
 
 /* Gives the records to an event whose other fields are set. They last until the next is added. */
@@ -126,9 +126,8 @@ static inline void batch_finish(struct batch_maker *maker, struct event *event)
 	}
 	header->slots = maker->packer.used;
 	header->deltas =
-		(struct ev_blob){ maker->escaped,
-				  packed_escape(maker->escaped, maker->bytes, maker->size) };
+		(struct ev_blob){ maker->escaped, packed_escape(maker->escaped, maker->packer.bytes,
+								batch_size(maker)) };
 	header->check = packed_check(header, source->pid, source->pid_ns, source->device);
 	packer_reset(&maker->packer);
-	maker->size = 0;
 }

@@ -2,7 +2,7 @@ add_library(table STATIC table.c)
 
 add_library(ibvtrace-core SHARED arm.c builder.c call.c control_device.c control_memory.c
   control_qp.c control_queue.c dump.c headroom.c hook.c lifecycle.c monitor.c poll.c pool.c ports.c
-  post.c progress.c providers.c record.c recorder.c registry.c ring.c
+  post.c progress.c providers.c quick.c record.c recorder.c registry.c ring.c
   root.c sleepers.c stack.c stubs.c)
 target_sources(ibvtrace-core PRIVATE cm.c cm_ids.c builder_end.c deferred.c pending.c pending_verbs.c)
 target_sources(ibvtrace-core PRIVATE buffer_check.c callers.c children.c late_events.c

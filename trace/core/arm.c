@@ -17,6 +17,7 @@
 #include "trace/core/children.h"
 #include "trace/core/handlers.h"
 #include "trace/core/hook.h"
+#include "trace/core/quick.h"
 
 void arm_choose_handlers(unsigned int wants)
 {
@@ -25,6 +26,7 @@ void arm_choose_handlers(unsigned int wants)
 	post_handlers(&handlers, wants & WANT_REQUESTS);
 	poll_handlers(&handlers, wants & WANT_REQUESTS);
 	builder_handlers(&handlers, wants & WANT_REQUESTS);
+	quick_handlers(&handlers, wants);
 	buffer_check_wrap(&handlers);
 	children_wrap(&handlers);
 	stubs_set_handlers(LAYER_TRACE, &handlers);

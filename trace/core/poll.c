@@ -10,14 +10,7 @@
 
 #include "trace/core/lifecycle.h"
 #include "trace/core/ports.h"
-#include "trace/core/record.h"
-
-/* A provider leaves the fields that do not apply as they were, with anything in them. */
-static ALWAYS_INLINE bool has_byte_len(unsigned int opcode)
-{
-	return opcode & IBV_WC_RECV ||
-	       opcode - IBV_WC_RDMA_READ <= IBV_WC_FETCH_ADD - IBV_WC_RDMA_READ;
-}
+#include "trace/core/quick.h"
 
 static ALWAYS_INLINE struct ev_completion describe(const struct ibv_wc *wc, uint32_t cq)
 {
@@ -142,12 +135,8 @@ static ALWAYS_INLINE void record_completion(struct ibv_cq *cq, const struct trac
 
 	if (ring)
 		RING_PUT(ring, completion, stamp, e);
-	if (wants & (WANT_EVENTS | WANT_UPSTREAM)) {
-		/* A copy, so that `e` can stay in registers when it is only packed. */
-		struct ev_completion copy = *e;
-
-		record_event(device, wants, EV_COMPLETION, &copy, also, NULL);
-	}
+	if (wants & (WANT_EVENTS | WANT_UPSTREAM))
+		record_event(device, wants, EV_COMPLETION, e, also, NULL);
 	if (unlikely(e->status))
 		completion_failed(cq->context, *e,
 				  also | (wants & WANT_EVENTS ? ALSO_COMPLETION : 0));
@@ -273,37 +262,23 @@ static int watch_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_cq
 	return count_quickly(cq->context, kept_wc) ? count : watch_list(kept_cq, kept_wc, 1);
 }
 
-static NOINLINE int record_list(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
+int record_completions(struct ibv_cq *cq, const struct ibv_wc *wc, int count, int done,
+		       uint64_t stamp)
 {
 	const struct tracked_object *known = registry_find(cq, OBJECT_CQ);
 	const struct tracked_device *device =
 		likely(known) ? known->device : record_device(cq->context);
 	unsigned int wants = device_wants(device);
-	uint64_t stamp = record_stamp(wants);
 
+	stamp = stamp ?: record_stamp(wants);
 	if (unlikely(count < 0))
 		return poll_failed(cq, count);
-	for (const struct ibv_wc *end = wc + count; wc < end; wc++) {
-		struct ev_completion e = describe(wc, known ? known->id : 0);
+	for (int i = done; i < count; i++) {
+		struct ev_completion e = describe(&wc[i], known ? known->id : 0);
 
 		record_completion(cq, device, wants, stamp, &e);
 	}
 	return count;
-}
-
-static NOINLINE int record_polled(struct ibv_cq *cq, const struct ibv_wc *wc, int count)
-{
-	const struct tracked_object *known =
-		count == 1 && !wc->status ? registry_find(cq, OBJECT_CQ) : NULL;
-	struct packed_ring *ring = known ? record_quick_ring(known->device) : NULL;
-	struct ev_completion e;
-
-	if (!ring)
-		return record_list(cq, wc, count);
-	e = describe(wc, known->id);
-	RING_PUT(ring, completion, cpu_counter(), &e);
-	count_one(completions_like(counts_of(cq->context, e.qp_num), e.opcode), false);
-	return 1;
 }
 
 static int record_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_cq_fn real)
@@ -313,7 +288,7 @@ static int record_poll_cq(struct ibv_cq *cq, int room, struct ibv_wc *wc, poll_c
 	int count = real(cq, room, wc);
 
 	if (unlikely(count))
-		return record_polled(kept_cq, kept_wc, count);
+		return record_completions(kept_cq, kept_wc, count, 0, 0);
 	count_empty_poll(kept_cq);
 	return count;
 }

@@ -6,7 +6,7 @@
  */
 #include "trace/core/handlers.h"
 
-#include "trace/core/record.h"
+#include "trace/core/quick.h"
 
 /* Only the members that the opcode uses are read: the others may hold anything. */
 static ALWAYS_INLINE void describe_target(const struct ibv_send_wr *wr, struct ev_post_send *e)
@@ -92,8 +92,8 @@ static const struct ibv_send_wr *likely_culprit(const struct ibv_qp *verbs,
 	return list;
 }
 
-static COLD int send_refused(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
-			     int ret, bool recorded)
+int send_refused(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad, int ret,
+		 bool recorded)
 {
 	struct ev_post_failed event = { .ret = record_cause(ret), .index = EV_UNKNOWN };
 	const struct ibv_send_wr *culprit = NULL;
@@ -163,15 +163,13 @@ static COLD void record_posted_bind(const struct tracked_device *device, const s
 	record_bind(device, &e, wr->bind_mw.mw, &wr->bind_mw.bind_info);
 }
 
-/* The requests before `rest` have been recorded and counted. */
-static NOINLINE int record_sends(struct ibv_qp *qp, struct ibv_send_wr *list,
-				 struct ibv_send_wr **bad, post_send_fn real,
-				 const struct ibv_send_wr *rest)
+int record_sends(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
+		 post_send_fn real, const struct ibv_send_wr *rest, uint64_t stamp)
 {
 	const struct tracked_device *device = record_device(qp->context);
 	unsigned int wants = device_wants(device);
-	uint64_t stamp = record_stamp(wants);
 
+	stamp = stamp ?: record_stamp(wants);
 	for (const struct ibv_send_wr *wr = rest; wr && wants & WANT_REQUESTS; wr = wr->next) {
 		uint32_t sges = send_sges(wr);
 		struct ev_post_send e = describe_send(qp, wr, sges);
@@ -186,28 +184,10 @@ static NOINLINE int record_sends(struct ibv_qp *qp, struct ibv_send_wr *list,
 	return pass_on_sends(qp, list, bad, real, wants & WANT_REQUESTS);
 }
 
-#define HAS_ONE_SGE(wr) likely((wr)->num_sge == 1 && (wr)->sg_list)
-
 static int record_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_send_wr **bad,
 			    post_send_fn real)
 {
-	struct packed_ring *ring = qp->qp_type == IBV_QPT_RC && list ?
-					   record_quick_ring(record_device(qp->context)) :
-					   NULL;
-	struct ev_post_send e;
-	bool done = false;
-
-	if (!ring)
-		return record_sends(qp, list, bad, real, list);
-	if (HAS_ONE_SGE(list) && !list->next && list->opcode <= IBV_WR_RDMA_READ) {
-		e = describe_send(qp, list, 1);
-		done = RECORD_QUICKLY(ring, send, cpu_counter(), &e);
-	}
-	ring_leave(ring);
-	if (!done)
-		return record_sends(qp, list, bad, real, list);
-	count_one(sends_like(record_counts(qp), list->opcode, list->send_flags), false);
-	return pass_on_sends(qp, list, bad, real, true);
+	return record_sends(qp, list, bad, real, list, 0);
 }
 
 /* Where a receive goes. */
@@ -252,11 +232,12 @@ static ALWAYS_INLINE struct ev_post_recv describe_recv(const struct receiver *to
 }
 
 /* Returns whether it recorded them. */
-static NOINLINE bool record_receives(struct receiver to, const struct ibv_recv_wr *list)
+static ALWAYS_INLINE bool record_receives(struct receiver to, const struct ibv_recv_wr *list,
+					  uint64_t stamp)
 {
 	unsigned int wants = device_wants(to.device);
-	uint64_t stamp = record_stamp(wants);
 
+	stamp = stamp ?: record_stamp(wants);
 	for (const struct ibv_recv_wr *wr = list; wr && wants & WANT_REQUESTS; wr = wr->next) {
 		uint32_t sges = record_readable_sges(wr->sg_list, wr->num_sge);
 		struct packed_ring *ring = record_ring(to.device, wants);
@@ -281,19 +262,6 @@ static NOINLINE bool record_receives(struct receiver to, const struct ibv_recv_w
 				    wr->sg_list, sges);
 	}
 	return wants & WANT_REQUESTS;
-}
-
-static ALWAYS_INLINE bool record_receive_quickly(struct receiver to, const struct ibv_recv_wr *list)
-{
-	struct packed_ring *ring =
-		list && !list->next && HAS_ONE_SGE(list) ? record_quick_ring(to.device) : NULL;
-	struct ev_post_recv e;
-
-	if (unlikely(!ring))
-		return false;
-	e = describe_recv(&to, list, 1);
-	RING_PUT(ring, recv, cpu_counter(), &e);
-	return true;
 }
 
 static ALWAYS_INLINE void count_receives(const void *queue, const struct ibv_recv_wr *list,
@@ -346,8 +314,8 @@ static COLD int recv_refused(const void *queue, struct receiver to, const struct
 
 /* Defines watch_<op>() and record_<op>() for a kind of receive queue. */
 #define RECEIVE_HANDLERS(op, kind)                                                                 \
-	static COLD int kind##_refused(struct ibv_##kind *queue, struct ibv_recv_wr *list,         \
-				       struct ibv_recv_wr **bad, int ret, bool recorded)           \
+	COLD int kind##_refused(struct ibv_##kind *queue, struct ibv_recv_wr *list,                \
+				struct ibv_recv_wr **bad, int ret, bool recorded)                  \
 	{                                                                                          \
 		return recv_refused(queue, kind##_receiver(queue), list, bad, ret, recorded);      \
 	}                                                                                          \
@@ -375,16 +343,21 @@ static COLD int recv_refused(const void *queue, struct receiver to, const struct
 		return likely(!ret) ? 0 :                                                          \
 				      kind##_refused(kept_queue, kept_list, kept_bad, ret, false); \
 	}                                                                                          \
+	int record_##kind##_receives(struct ibv_##kind *queue, struct ibv_recv_wr *list,           \
+				     struct ibv_recv_wr **bad, op##_fn real,                       \
+				     const struct ibv_recv_wr *rest, uint64_t stamp)               \
+	{                                                                                          \
+		bool recorded = record_receives(kind##_receiver(queue), rest, stamp);              \
+		int ret;                                                                           \
+                                                                                                   \
+		count_receives(queue, rest, false);                                                \
+		ret = real(queue, list, bad);                                                      \
+		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded);         \
+	}                                                                                          \
 	static int record_##op(struct ibv_##kind *queue, struct ibv_recv_wr *list,                 \
 			       struct ibv_recv_wr **bad, op##_fn real)                             \
 	{                                                                                          \
-		bool recorded = record_receive_quickly(kind##_receiver(queue), list) ||            \
-				record_receives(kind##_receiver(queue), list);                     \
-		int ret;                                                                           \
-                                                                                                   \
-		count_receives(queue, list, false);                                                \
-		ret = real(queue, list, bad);                                                      \
-		return likely(!ret) ? 0 : kind##_refused(queue, list, bad, ret, recorded);         \
+		return record_##kind##_receives(queue, list, bad, real, list, 0);                  \
 	}
 
 RECEIVE_HANDLERS(post_recv, qp)

@@ -91,7 +91,6 @@ static struct tracked_device *find_device(struct provider *provider, const char 
 			return device;
 	device = pool_alloc(sizeof(*device) + (sizeof(*device->rings) << DEVICE_RING_BITS));
 	if (device) {
-		device->rings = (void *)(device + 1);
 		device->wants = provider->wants;
 		device->provider = provider;
 		device->next = devices;

@@ -29,7 +29,7 @@ struct tracked_device {
 	struct tracked_device *next;
 	char name[IBV_SYSFS_NAME_MAX];
 	/* A cache of each thread's ring, by a hash of the thread. */
-	_Atomic(struct packed_ring *) *rings;
+	_Atomic(struct packed_ring *) rings[];
 };
 
 /* Lists that only grow at the end, so that providers can be walked without the lock. */

@@ -54,8 +54,7 @@ void record_cq_signal(struct ibv_cq *cq, enum ev_type type, bool solicited_only)
 
 	record_cq_armed(cq, type == EV_REQ_NOTIFY_CQ);
 	if (ring) {
-		ring_commit(ring,
-			    packer_put(&ring->packer, ring_next(ring), ring_stamp(), type, event));
+		packer_put(&ring->packer, ring_stamp(), type, event);
 		ring_leave(ring);
 	}
 	record_event(device, wants, type, event, ring ? ALSO_PACKED : 0, NULL);

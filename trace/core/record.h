@@ -84,31 +84,15 @@ void record_bind(const struct tracked_device *device, const struct ev_post_send 
 void record_fault(const struct tracked_device *device, enum ev_type type, const void *event);
 
 /*
- * The commonest calls have a quick path with no call, which takes half the instructions of the
- * general one. Reserves the ring if that path may be used: only packed records are wanted, and
- * cpu_counter() can stamp them.
+ * Reserves the ring if a quick path may be used: only packed records are wanted, cpu_counter() can
+ * stamp them, and no call is needed.
  */
 static ALWAYS_INLINE struct packed_ring *record_quick_ring(const struct tracked_device *device)
 {
-	if (likely((device_wants(device) & WANT_REQUESTS) == WANT_PACKED && ring_uses_counter))
+	if (likely((device_wants(device) & WANT_REQUESTS) == ring_quick_wants))
 		return ring_cached(device);
 	return NULL;
 }
-
-/* Adds an event of one of PACKER_PUT()'s kinds, unless that would take a call. Says if it did. */
-#define RECORD_QUICKLY(ring, kind, stamp, event)                                                   \
-	({                                                                                         \
-		uint32_t number;                                                                   \
-		bool found =                                                                       \
-			packer_finds(&(ring)->packer, packer_##kind##_series(event), &number);     \
-                                                                                                   \
-		if (found)                                                                         \
-			ring_commit(ring,                                                          \
-				    packer_##kind(packer_begin_in(&(ring)->packer,                 \
-								  ring_next(ring), stamp, number), \
-						  event));                                         \
-		found;                                                                             \
-	})
 
 /* All records of one call have one stamp. */
 static ALWAYS_INLINE uint64_t record_stamp(unsigned int wants)
@@ -133,12 +117,8 @@ static ALWAYS_INLINE void record_send_at(unsigned int wants, const struct tracke
 
 	if (ring)
 		RING_PUT(ring, send, stamp, wr);
-	if (wants & (WANT_EVENTS | WANT_UPSTREAM)) {
-		/* A copy, so that `wr` can stay in registers when it is only packed. */
-		struct ev_post_send copy = *wr;
-
-		record_event(device, wants, EV_POST_SEND, &copy, ring ? ALSO_PACKED : 0, qp);
-	}
+	if (wants & (WANT_EVENTS | WANT_UPSTREAM))
+		record_event(device, wants, EV_POST_SEND, wr, ring ? ALSO_PACKED : 0, qp);
 	if (unlikely(count > 1))
 		record_sges(device, wants, stamp,
 			    (struct ev_post_sge){ .wr_id = wr->wr_id, .qp_num = wr->qp_num }, list,

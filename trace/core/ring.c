@@ -4,14 +4,14 @@
  * appends small packed records to a ring of its own, with no lock, and many records go to LTTng
  * together as one `batch` event.
  *
- * `head` counts the records written and `tail` those sent. The owner sends its ring when it is
+ * The packer counts the records written, and `tail` those sent. The owner sends its ring when it is
  * full, and before its control and fault events. The monitor sends whatever has waited for a few
  * milliseconds. Both send under the ring's lock. The owner blocks signals meanwhile, since a
  * handler that called exit() would leave the batch half written.
  *
  * A record can be decoded only after all those before it in the ring, and only the owner can start
  * the ring again. So a sender first sets `limit` to 0, which makes the owner do that before its
- * next record. It needs no lock for it, as no sender reads a ring whose `tail` has reached `head`.
+ * next record. It needs no lock for it, as no sender reads a ring that has nothing unsent.
  * If the owner was in the middle of a record, that one is left over. It is sent with the earlier
  * ones in front of it once more, and the batch's `skip` says how many those are.
  *
@@ -24,6 +24,7 @@
 #include "trace/core/ring.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -35,6 +36,7 @@
 #define COPY_WAIT_NS (10 * NS_PER_US)
 
 bool ring_uses_counter;
+unsigned int ring_quick_wants = UINT_MAX;
 
 /* Leads to a thread's rings, and has them emptied when it ends. */
 static pthread_key_t ring_key;
@@ -51,10 +53,16 @@ static struct clock_pair read_clocks(void)
 	return (struct clock_pair){ now, now };
 }
 
+static bool ring_is_busy(const struct packed_ring *ring)
+{
+	return ring_ready_for(ring) == RING_BUSY;
+}
+
 static bool has_unsent(const struct packed_ring *ring)
 {
 	/* Pairs with the release in send_batch(): the sender has finished with the bytes. */
-	return ring_head(ring) >> 32 != atomic_load_explicit(&ring->tail, memory_order_acquire);
+	return packer_count(packer_position(&ring->packer)) !=
+	       atomic_load_explicit(&ring->tail, memory_order_acquire);
 }
 
 /* Under the ring's lock. */
@@ -63,15 +71,15 @@ static void send_batch(struct packed_ring *ring)
 	uint32_t tail = ring->tail;
 	struct clock_pair now;
 	struct ev_batch batch;
-	uint64_t head;
+	uint64_t position;
 
 	/* Acquire: the owner has set `limit` for these records, and will not set it again. */
-	if (atomic_load_explicit(&ring->head, memory_order_acquire) >> 32 == tail)
+	if (packer_count(ring->packer.position) == tail)
 		return;
 	atomic_store_explicit(&ring->sending, true, memory_order_relaxed);
 	atomic_store_explicit(&ring->copying, true, memory_order_relaxed);
 	ring->limit = 0;
-	head = ring->head;
+	position = ring->packer.position;
 	now = read_clocks();
 	batch = (struct ev_batch){
 		.first = ring->next_number,
@@ -80,14 +88,14 @@ static void send_batch(struct packed_ring *ring)
 		.counter1 = now.counter,
 		.clock1 = now.ns,
 		.tid = ring->tid,
-		.count = (head >> 32) - tail,
+		.count = packer_count(position) - tail,
 		.nesting = ring->nesting,
 		.skip = tail - ring->start,
 		.slots = ring->packer.used,
-		.deltas = { ring->escaped,
-			    packed_escape(ring->escaped, ring->bytes, (uint32_t)head) },
+		.deltas = { ring->escaped, packed_escape(ring->escaped, ring->packer.bytes,
+							 packer_size(position)) },
 	};
-	atomic_store_explicit(&ring->tail, head >> 32, memory_order_release);
+	atomic_store_explicit(&ring->tail, packer_count(position), memory_order_release);
 	atomic_store_explicit(&ring->copying, false, memory_order_release);
 	device_sink(ring->device)->emit_batch(ring->device->name, &batch);
 	ring->last_pair = now;
@@ -142,15 +150,13 @@ static void wait_for_copy(const struct packed_ring *ring)
 /* By the ring's own thread, which has entered it. */
 static void start_again(struct packed_ring *ring)
 {
-	uint64_t count = ring_head(ring) >> 32;
-
 	wait_for_copy(ring);
 	if (has_unsent(ring))
 		send_own(ring);
 	packer_reset(&ring->packer);
-	atomic_store_explicit(&ring->start, count, memory_order_relaxed);
+	atomic_store_explicit(&ring->start, packer_count(packer_position(&ring->packer)),
+			      memory_order_relaxed);
 	atomic_store_explicit(&ring->limit, PACKED_BATCH_BYTES, memory_order_relaxed);
-	atomic_store_explicit(&ring->head, count << 32, memory_order_relaxed);
 }
 
 /* A batch that the monitor is still sending is waited for, as it must precede what comes next. */
@@ -160,18 +166,27 @@ static void flush_own(struct packed_ring *ring)
 		send_own(ring);
 }
 
+/* One that is busy may hold half a record, and is never used again. */
+static void give_up(struct packed_ring *ring)
+{
+	ring->owner = 0;
+	if (!ring_is_busy(ring))
+		ring->ready_for = RING_FREE;
+}
+
 static void thread_ends(void *first)
 {
 	for (struct packed_ring *ring = first, *sibling; ring; ring = sibling) {
 		sibling = ring->sibling;
 		flush_own(ring);
-		ring->owner = 0;
+		give_up(ring);
 	}
 }
 
 void rings_init(void)
 {
 	ring_uses_counter = cpu_counter_reliable();
+	ring_quick_wants = ring_uses_counter ? WANT_PACKED : UINT_MAX;
 	have_key = !pthread_key_create(&ring_key, thread_ends);
 	if (!have_key)
 		ring_key = (pthread_key_t)-1;
@@ -181,11 +196,11 @@ void rings_forked(void)
 {
 	for (struct packed_ring *ring = rings; ring; ring = ring->next) {
 		pthread_mutex_init(&ring->lock, NULL);
-		ring->tail = ring_head(ring) >> 32;
+		ring->tail = packer_count(ring->packer.position);
 		ring->limit = 0;
 		ring->copying = ring->sending = false;
 		ring->total = 0;
-		ring->owner = 0;
+		give_up(ring);
 	}
 	if (have_key && pthread_getspecific(ring_key))
 		pthread_setspecific(ring_key, NULL);
@@ -196,17 +211,21 @@ static struct packed_ring *claim_ring(const struct tracked_device *device)
 {
 	struct packed_ring *ring;
 
-	for (ring = rings; ring; ring = ring->next)
-		if (ring->device == device && !ring_is_busy(ring) &&
-		    atomic_compare_exchange_strong(&ring->owner, &(uintptr_t){ 0 }, ring_thread()))
+	for (ring = rings; ring; ring = ring->next) {
+		if (ring->device == device && ring_ready_for(ring) == RING_FREE &&
+		    atomic_compare_exchange_strong(&ring->ready_for, &(uintptr_t){ RING_FREE },
+						   ring_thread())) {
+			ring->owner = ring_thread();
 			return ring;
+		}
+	}
 	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		    0);
 	if (ring == MAP_FAILED)
 		return NULL;
 	pthread_mutex_init(&ring->lock, NULL);
 	ring->device = device;
-	ring->owner = ring_thread();
+	ring->ready_for = ring->owner = ring_thread();
 	ring->next = rings;
 	while (!atomic_compare_exchange_weak(&rings, &ring->next, ring))
 		;
@@ -243,7 +262,7 @@ static struct packed_ring *add_ring(const struct tracked_device *device, unsigne
 	pthread_mutex_unlock(&ring->lock);
 	if (!pthread_setspecific(ring_key, ring))
 		return ring;
-	ring->owner = 0;
+	give_up(ring);
 	return NULL;
 }
 

@@ -16,25 +16,29 @@
 #include "trace/core/providers.h"
 #include "util/clock.h"
 
+enum {
+	RING_BUSY,
+	RING_FREE
+};
+
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each part has its own cache lines */
 struct packed_ring {
 	/* The producer's. */
 	_Atomic(uintptr_t) owner; /* its ring_thread(), or 0 */
 	const struct tracked_device *device;
 	struct packed_ring *sibling; /* the thread's next ring */
-	/* How many records it has ever had, modulo 2^32, and below that the bytes in use. */
-	_Atomic(uint64_t) head;
-	_Atomic(uint32_t) limit; /* no record begins here or beyond; 0 once a batch has been sent */
-	_Atomic(uint32_t) start; /* how many records came before those in `bytes` */
-	atomic_bool busy;
 	uint8_t nesting;
+	_Atomic(uint16_t) limit; /* no record begins here or beyond; 0 once a batch has been sent */
+	_Atomic(uint32_t) start; /* how many records came before those that the packer holds */
+	/* RING_BUSY, RING_FREE, or else the same as `owner`: one test thus answers two questions.
+	 */
+	_Atomic(uintptr_t) ready_for;
 	struct packer packer;
-	uint8_t bytes[PACKED_BATCH_ROOM];
 
 	/* Under `lock`. */
 	_Alignas(64) pthread_mutex_t lock;
 	_Atomic(uint32_t)
-		tail; /* records that have been copied for sending, counted as in `head` */
+		tail; /* records that have been copied for sending, counted as the packer does */
 	atomic_bool copying, sending; /* the first part of send_batch(), and the whole of it */
 	uint32_t tid;
 	uint64_t next_number;
@@ -47,6 +51,8 @@ struct packed_ring {
 };
 
 extern HIDDEN bool ring_uses_counter;
+/* WANT_PACKED if it does; otherwise more than a device can want. */
+extern HIDDEN unsigned int ring_quick_wants;
 
 /* Once before the first ring, under the core's lock; and in a new child of fork(). */
 void rings_init(void);
@@ -66,31 +72,29 @@ static ALWAYS_INLINE uint64_t ring_stamp(void)
 	return likely(ring_uses_counter) ? cpu_counter() : clock_now_ns();
 }
 
-static ALWAYS_INLINE uint64_t ring_head(const struct packed_ring *ring)
+static ALWAYS_INLINE uintptr_t ring_ready_for(const struct packed_ring *ring)
 {
-	return atomic_load_explicit(&ring->head, memory_order_relaxed);
-}
-
-static ALWAYS_INLINE bool ring_is_busy(const struct packed_ring *ring)
-{
-	return atomic_load_explicit(&ring->busy, memory_order_relaxed);
+	return atomic_load_explicit(&ring->ready_for, memory_order_relaxed);
 }
 
 static ALWAYS_INLINE void ring_enter(struct packed_ring *ring)
 {
-	atomic_store_explicit(&ring->busy, true, memory_order_relaxed);
+	atomic_store_explicit(&ring->ready_for, RING_BUSY, memory_order_relaxed);
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
+/* If a signal handler has forked meanwhile, the child's ring has no owner, and stays busy. */
 static ALWAYS_INLINE void ring_leave(struct packed_ring *ring)
 {
 	atomic_signal_fence(memory_order_seq_cst);
-	atomic_store_explicit(&ring->busy, false, memory_order_relaxed);
+	atomic_store_explicit(&ring->ready_for,
+			      atomic_load_explicit(&ring->owner, memory_order_relaxed),
+			      memory_order_relaxed);
 }
 
 static ALWAYS_INLINE bool ring_has_room(const struct packed_ring *ring)
 {
-	return likely((uint32_t)ring_head(ring) <
+	return likely(packer_size(packer_position(&ring->packer)) <
 		      atomic_load_explicit(&ring->limit, memory_order_relaxed));
 }
 
@@ -110,7 +114,8 @@ static ALWAYS_INLINE uintptr_t ring_thread(void)
 static ALWAYS_INLINE _Atomic(struct packed_ring *) *
 ring_cache_slot(const struct tracked_device *device)
 {
-	return &device->rings[ring_thread() * 0x9e3779b97f4a7c15ULL >> (64 - DEVICE_RING_BITS)];
+	return (void *)&device
+		->rings[(uint32_t)ring_thread() * 0x9e3779b9U >> (32 - DEVICE_RING_BITS)];
 }
 
 /* As ring_reserve(), but gives NULL where that would take a call. */
@@ -120,9 +125,7 @@ static ALWAYS_INLINE struct packed_ring *ring_cached(const struct tracked_device
 	struct packed_ring *ring =
 		atomic_load_explicit(ring_cache_slot(device), memory_order_acquire);
 
-	if (unlikely(!ring ||
-		     atomic_load_explicit(&ring->owner, memory_order_relaxed) != ring_thread() ||
-		     ring_is_busy(ring)))
+	if (unlikely(!ring) || unlikely(ring_ready_for(ring) != ring_thread()))
 		return NULL;
 	ring_enter(ring);
 	if (ring_has_room(ring))
@@ -137,24 +140,9 @@ static ALWAYS_INLINE struct packed_ring *ring_reserve(const struct tracked_devic
 	return ring_cached(device) ?: ring_make_room(device);
 }
 
-/* Where the next record goes. */
-static ALWAYS_INLINE uint8_t *ring_next(struct packed_ring *ring)
-{
-	return ring->bytes + (uint32_t)ring_head(ring);
-}
-
-/* Adds the one record that has been written up to `end`. */
-static ALWAYS_INLINE void ring_commit(struct packed_ring *ring, const uint8_t *end)
-{
-	/* Pairs with the acquire in send_batch(): the monitor sees whole records. */
-	atomic_store_explicit(&ring->head, (ring_head(ring) | UINT32_MAX) + 1 + (end - ring->bytes),
-			      memory_order_release);
-}
-
-/* Adds an event of one of PACKER_PUT()'s kinds to a reserved ring, and leaves the ring. */
-#define RING_PUT(ring, kind, stamp, event)                                                     \
-	do {                                                                                   \
-		ring_commit(ring,                                                              \
-			    PACKER_PUT(kind, &(ring)->packer, ring_next(ring), stamp, event)); \
-		ring_leave(ring);                                                              \
+/* Adds an event to a reserved ring with packer_put_<kind>(), and leaves the ring. */
+#define RING_PUT(ring, kind, stamp, event)                        \
+	do {                                                      \
+		packer_put_##kind(&(ring)->packer, stamp, event); \
+		ring_leave(ring);                                 \
 	} while (0)

@@ -38,10 +38,10 @@ static uint64_t draw_number(void)
 /* Returns whether the batch is full. */
 static bool put(int format, uint64_t stamp, enum ev_type type, union ev_any as)
 {
-	size_t before = maker.size;
+	size_t before = batch_size(&maker);
 	bool full = batch_add(&maker, header, format, stamp, type, &as);
 
-	assert_in_range(maker.size - before, 0, PACKED_RECORD_ROOM - sizeof(uint64_t));
+	assert_in_range(batch_size(&maker) - before, 0, PACKED_RECORD_ROOM - sizeof(uint64_t));
 	written[written_count++] = (struct event){ (int64_t)stamp, .type = type, .as = as };
 	return full;
 }
@@ -268,8 +268,8 @@ static void damaged_records_are_safe_to_read(void **state)
 
 		fill_batch(EV_FORMAT, 1 + draw(30));
 		for (uint64_t left = draw(4); left; left--)
-			maker.bytes[draw(maker.size)] = draw(256);
-		maker.size -= draw(2) * draw(maker.size);
+			maker.packer.bytes[draw(batch_size(&maker))] = draw(256);
+		maker.packer.position -= draw(2) * draw(batch_size(&maker));
 		batch_finish(&maker, &batch);
 		if (!draw(4))
 			maker.escaped[draw(2) * draw(header->deltas.size)] = draw(256);
