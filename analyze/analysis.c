@@ -70,7 +70,9 @@ static int analyse(struct analysis *analysis, struct reader *reader,
 	if (model_finish(pass.model, error) ||
 	    (options->stats && stats_finish(options->stats, pass.model, error)))
 		return -1;
-	return diagnose(pass.model, options->stats, &analysis->findings, error);
+	if (diagnose(pass.model, options->stats, &analysis->findings, error))
+		return -1;
+	return options->stats ? bottlenecks_find(&analysis->bottlenecks, options->stats, error) : 0;
 }
 
 int analysis_run(struct analysis *analysis, struct reader *reader,
@@ -90,6 +92,7 @@ int analysis_run(struct analysis *analysis, struct reader *reader,
 void analysis_clear(struct analysis *analysis)
 {
 	findings_clear(&analysis->findings);
+	bottlenecks_clear(&analysis->bottlenecks);
 	model_destroy(analysis->model);
 	analysis->model = NULL;
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "util/cpu_time.h"
 #include "util/macros.h"
 #include "util/proc_stat.h"
 #include "util/text.h"
@@ -65,14 +66,6 @@ static void read_wait(const char *task, char where[EV_STRING_SIZE])
 			text_copy(where, EV_STRING_SIZE, calls[i].name);
 }
 
-/* lttng-ust names its threads after the program, with "-ust" at the end. */
-static bool is_tracers(const char *name)
-{
-	const char *dash = strrchr(name, '-');
-
-	return !strcmp(name, "ibvtrace") || (dash && !strcmp(dash, "-ust"));
-}
-
 static const char *state_text(char letter)
 {
 	if (letter == 'R')
@@ -99,7 +92,7 @@ void threads_visit(pid_t pid, size_t with_waits, thread_visitor *visit, void *da
 		snprintf(task, sizeof(task), "/proc/%d/task/%d", pid, tid);
 		snprintf(path, sizeof(path), "%s/stat", task);
 		if (!tid || !proc_stat_read(path, &stat) || strchr("ZX", stat.state) ||
-		    (tid != pid && is_tracers(stat.name)))
+		    (tid != pid && thread_is_tracers(stat.name)))
 			continue;
 		text_copy(thread.name, sizeof(thread.name), stat.name);
 		text_copy(thread.state, sizeof(thread.state), state_text(stat.state));

@@ -18,6 +18,7 @@ struct event_writer_message {
 		struct ev_process_state process_state;
 		struct ev_thread_state thread_state;
 		struct ev_process_cpu process_cpu;
+		struct ev_placement placement;
 		struct ev_job_signal job_signal;
 		struct ev_command_end command_end;
 	} event;

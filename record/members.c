@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "inspect/threads.h"
+#include "record/placement.h"
 #include "util/clock.h"
 #include "util/text.h"
 
@@ -250,6 +251,7 @@ void members_look(struct recording *recording, bool all)
 
 		if (!threads_look(process->pid, &look))
 			continue;
+		placement_write(recording, process, all);
 		stopped = look.process.stopped;
 		settled = look.digest == process->look.digest;
 		if (!settled)

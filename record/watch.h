@@ -38,6 +38,7 @@ struct watched {
 		uint64_t digest, since; /* of the latest look at its threads */
 		uint64_t written; /* the digest of the last look that is in the trace */
 		bool written_stopped;
+		uint64_t cpu_nodes; /* in its latest placement */
 	} look;
 	uint64_t cpu_ms; /* the sum of the times in its latest process_cpu */
 	bool by_path; /* the address at which it first registered */

@@ -134,3 +134,10 @@ bool paths_find_program(const char *name, char path[PATH_MAX])
 	errno = cause;
 	return false;
 }
+
+const char *sysfs_root(void)
+{
+	const char *root = secure_getenv("SYSFS_PATH");
+
+	return root && *root ? root : "/sys";
+}

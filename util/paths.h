@@ -24,3 +24,6 @@ int paths_preload(const char *name, struct error *error);
 
 /* Finds any program as execvp() would. If there is none that may be run, errno says why. */
 bool paths_find_program(const char *name, char path[PATH_MAX]);
+
+/* "/sys", unless SYSFS_PATH names another tree. */
+const char *sysfs_root(void);

@@ -19,3 +19,7 @@ target_link_libraries(analyze_rules PRIVATE analyze_stats)
 target_sources(analyze_rules PRIVATE checks/devx.c)
 target_sources(analyze_rules PRIVATE inspection/errors.c inspection/hang.c inspection/rules.c
   inspection/sends.c)
+target_sources(analyze_rules PRIVATE bottlenecks/bottlenecks.c bottlenecks/connection_setup.c
+  bottlenecks/far_device.c bottlenecks/late_polling.c bottlenecks/registration.c
+  bottlenecks/shallow_queue.c bottlenecks/small_messages.c bottlenecks/small_mtu.c
+  bottlenecks/uneven_devices.c)

@@ -19,6 +19,7 @@
 #include "util/text.h"
 
 #define PLACES_SHOWN 3
+#define BETWEEN_PLACES ", from "
 
 /* The functions named so far, innermost first. */
 struct places {
@@ -32,7 +33,7 @@ static void add_place(struct places *places, struct phrase place, const char *fu
 {
 	if (places->count++ < PLACES_SHOWN)
 		places->text = phrase("%s%s%s", places->text.text,
-				      places->text.text[0] ? ", from " : "", place.text);
+				      places->text.text[0] ? BETWEEN_PLACES : "", place.text);
 	/* What lies beyond is the C library's. */
 	if (!strcmp(function, "main"))
 		places->count = PLACES_SHOWN;
@@ -206,6 +207,18 @@ struct phrase phrase_caller(const struct process *process, uint64_t caller)
 	}
 	site->words = strdup(places.text.text);
 	return places.text;
+}
+
+struct phrase phrase_caller_briefly(const struct process *process, uint64_t caller)
+{
+	struct phrase whole = phrase_caller(process, caller);
+	const char *next = strstr(whole.text, BETWEEN_PLACES);
+	int length = (int)strcspn(whole.text, " ,");
+
+	next = next ? next + strlen(BETWEEN_PLACES) : NULL;
+	if (!next || !strncmp(next, "main ", strlen("main ")))
+		return phrase("%.*s", length, whole.text);
+	return phrase("%.*s via %.*s", length, whole.text, (int)strcspn(next, " ,"), next);
 }
 
 void say_caller(struct diagnosis *d, const char *lead, const struct process *process,

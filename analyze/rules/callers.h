@@ -12,6 +12,9 @@ struct diagnosis;
  */
 struct phrase phrase_caller(const struct process *process, uint64_t caller);
 
+/* Its first two functions, as "add_buffer via grow_pool". main() is named only as the first. */
+struct phrase phrase_caller_briefly(const struct process *process, uint64_t caller);
+
 /*
  * Adds "`lead` in CALLER, by thread TID." to the latest finding, if the caller is known. A finding
  * that is made of a failed call or a refused post gets such a sentence by itself.

@@ -54,6 +54,7 @@ void stats_destroy(struct stats *stats)
 	map_clear(&stats->timed_by_name, free_timed);
 	ports_clear(&stats->ports);
 	waits_clear(&stats->waits);
+	time_uses_clear(&stats->time_uses);
 	timeline_destroy(stats->timeline);
 	free(stats->qps.items);
 	free(stats->processes.items);
@@ -316,6 +317,8 @@ static void on_retired(void *data, const struct model_retired *retired)
 	struct stats_qp *entry;
 	int64_t moved;
 
+	if (likely(stats->plain) || selects_time(stats, retired->time))
+		time_uses_add_retired(&stats->time_uses, retired);
 	if (succeeded && retired->outcome == MODEL_COMPLETED) {
 		waits_add_completion(&stats->waits, retired);
 		if (retired->message)
@@ -335,7 +338,11 @@ static void on_retired(void *data, const struct model_retired *retired)
 static void on_posted(void *data, const struct model_process *process, const struct model_qp *qp,
 		      const struct model_request *request)
 {
-	waits_add_post(&((struct stats *)data)->waits, process, qp, request);
+	struct stats *stats = data;
+
+	if (likely(stats->plain) || selects_time(stats, request->posted))
+		time_uses_add_post(&stats->time_uses, process, qp, request);
+	waits_add_post(&stats->waits, process, qp, request);
 }
 
 static struct stats_timed *add_timed(struct stats *stats, bool stage, const char *name,
@@ -402,6 +409,7 @@ static void on_event(void *data, const struct event *event, const struct model_p
 
 	if (!selects_time(stats, event->time))
 		return;
+	time_uses_add_event(&stats->time_uses, event, process, qp);
 	if (ev_infos[event->type].class == EV_CLASS_HOST) {
 		if (filter_has_host(stats->filter, event->source->host))
 			check(stats, ports_add_event(&stats->ports, event));

@@ -11,6 +11,7 @@
 #include "analyze/reader/reader.h"
 #include "analyze/stats/filter.h"
 #include "analyze/stats/ports.h"
+#include "analyze/stats/time_use.h"
 #include "analyze/stats/timeline.h"
 #include "analyze/stats/waits.h"
 
@@ -133,6 +134,7 @@ struct stats {
 	struct timeline *timeline; /* NULL unless it was asked for */
 	struct series series;
 	struct waits waits; /* of the whole trace, whatever the filter */
+	struct time_uses time_uses; /* of the selected time, whatever else the filter says */
 };
 
 /* `filter` and `read` must outlive the statistics. Returns NULL when out of memory. */

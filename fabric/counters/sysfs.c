@@ -16,6 +16,7 @@
 
 #include "format/shm_port.h"
 #include "util/clock.h"
+#include "util/paths.h"
 #include "util/text.h"
 #include "util/units.h"
 
@@ -32,13 +33,6 @@ static struct sysfs_path below(const char *folder, const char *name)
 	if (snprintf(joined.path, sizeof(joined.path), "%s/%s", folder, name) >= PATH_MAX)
 		*joined.path = 0;
 	return joined;
-}
-
-static const char *sysfs_root(void)
-{
-	const char *root = secure_getenv("SYSFS_PATH");
-
-	return root && *root ? root : "/sys";
 }
 
 bool sysfs_is_own(void)

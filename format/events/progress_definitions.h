@@ -56,6 +56,13 @@
 
 #define EV_LAYOUT_srq_progress(F, G) F(U64, recvs) F(U32, srq) F(U8, from_start)
 
+/*
+ * How long the live threads of a process, the tracer's apart, have run, and how long they have been
+ * runnable while they waited for a CPU. Both are totals, which fall when a thread ends. Threads
+ * that have ended ran for `ended_ns`. It is written at the first new object, and at exit.
+ */
+#define EV_LAYOUT_cpu_time(F, G) F(U64, running_ns) F(U64, queued_ns) F(U64, ended_ns)
+
 /* The rest are the recorder's. `process` and `process_ns` are as in process_begin. */
 
 /*
@@ -75,12 +82,16 @@
 	F(U32, process) F(U32, process_ns) F(U32, tid) F(STRING, name) F(STRING, state) \
 	F(STRING, waits_in)
 
-/*
- * How long the live threads of a process, the tracer's apart, have run, and how long they have been
- * runnable while they waited for a CPU. Both are totals, which fall when a thread ends.
- */
+/* The same as cpu_time, while the process runs. */
 #define EV_LAYOUT_process_cpu(F, G) \
-	F(U64, running_ns) F(U64, queued_ns) F(U32, process) F(U32, process_ns)
+	F(U64, running_ns) F(U64, queued_ns) F(U64, ended_ns) F(U32, process) F(U32, process_ns)
+
+/*
+ * On a machine with several NUMA nodes: `device` is attached to `device_node`, and `cpu_nodes` has
+ * a bit for each node on which one of the process's threads may run.
+ */
+#define EV_LAYOUT_placement(F, G) \
+	F(X64, cpu_nodes) F(U32, process) F(U32, process_ns) F(U8, device_node) F(STRING, device)
 
 /* The job is being ended from outside: `ibvtrace record` got this signal `late_ns` ago. */
 #define EV_LAYOUT_job_signal(F, G) F(U64, late_ns) F(U32, signal)
@@ -90,7 +101,7 @@
 
 #define EV_PROGRESS_LAYOUTS(X) \
 	X(progress) X(cq_progress) X(qp_progress) X(srq_progress) X(process_state) X(thread_state) \
-	X(job_signal) X(command_end) X(process_cpu)
+	X(job_signal) X(command_end) X(process_cpu) X(cpu_time) X(placement)
 
 #define EV_PROGRESS_EVENTS(X) \
 	X(PROGRESS, progress, progress, PROGRESS) \
@@ -101,6 +112,8 @@
 	X(THREAD_STATE, thread_state, thread_state, HOST) \
 	X(JOB_SIGNAL, job_signal, job_signal, HOST) \
 	X(COMMAND_END, command_end, command_end, HOST) \
-	X(PROCESS_CPU, process_cpu, process_cpu, HOST)
+	X(PROCESS_CPU, process_cpu, process_cpu, HOST) \
+	X(CPU_TIME, cpu_time, cpu_time, PROGRESS) \
+	X(PLACEMENT, placement, placement, HOST)
 
 /* clang-format on */

@@ -1,5 +1,9 @@
 add_executable(faults faults.c)
 target_link_libraries(faults PRIVATE PkgConfig::IBVERBS)
+add_executable(slow slow.c)
+target_compile_options(slow PRIVATE -g)
+target_link_options(slow PRIVATE LINKER:--build-id)
+target_link_libraries(slow PRIVATE PkgConfig::IBVERBS)
 add_executable(job job.c job_links.c job_patterns.c)
 target_link_libraries(job PRIVATE PkgConfig::IBVERBS)
 

@@ -28,7 +28,7 @@ CODE_AND_MEMORY = {"call_site", "code_file", "mr_unmapped", "child_call", "child
 # tests/direct and tests/ucx test these.
 DIRECT = {"devx_refused", "qp_sample", "sampled_failure"}
 # They come by the clock. tests/record/progress.sh tests them.
-PROGRESS = {"progress", "cq_progress", "qp_progress", "srq_progress"}
+PROGRESS = {"progress", "cq_progress", "qp_progress", "srq_progress", "cpu_time"}
 # For root; on InfiniBand, though not on EFA; and except in packed.sh.
 MAY_BE_ZERO = {"uid", "transport", "packed_records"}
 

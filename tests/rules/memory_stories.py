@@ -121,7 +121,7 @@ class Leak(Connected):
 
     def test_one_buffer_again_and_again(self) -> None:
         self.run_with(lambda i: self.register(i, addr=BUFFER))
-        self.expect("warning leak: live MRs grew from 1 to 101 ")
+        self.expect("warning leak: live MRs 1 → 101 ")
         self.blames(71)
 
     def test_cache_that_levels_off(self) -> None:

@@ -10,12 +10,14 @@
  */
 #include "trace/core/progress.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/param.h>
 
 #include "trace/core/sampling.h"
 #include "trace/core/sleepers.h"
 #include "util/clock.h"
+#include "util/cpu_time.h"
 
 #define ROUND_OBJECTS 256U
 #define LONGEST_INTERVAL (2 * NS_PER_S)
@@ -35,7 +37,7 @@ static struct process_progress {
 	struct ev_qp_progress elsewhere;
 	uint64_t now, began_at, moved_at, polled_at, due_at, repeated_at;
 	bool polling, news;
-	uint32_t unwritten, rounds, repeated;
+	uint32_t unwritten, rounds, repeated, measured_epoch;
 } process;
 
 void progress_interrupt(void)
@@ -55,12 +57,30 @@ static struct object_progress *progress_of(struct tracked_object *object)
 		       NULL;
 }
 
+/* It opens files, so the monitor must not call it. */
+static void write_cpu_time(const struct sink *sink)
+{
+	struct cpu_time time;
+	int saved = errno;
+
+	if (cpu_time_read(0, &time))
+		sink->emit(EV_CPU_TIME, "",
+			   &(struct ev_cpu_time){ time.running_ns, time.queued_ns, time.ended_ns },
+			   0, NULL);
+	errno = saved;
+}
+
 void progress_add(struct tracked_object *object)
 {
 	struct object_progress *progress = progress_of(object);
 
 	if (progress && device_wants(object->device) & WANT_DATA_PATH)
 		progress->epoch = epoch;
+	if (process.measured_epoch != epoch && device_wants(object->device) & WANT_PROGRESS &&
+	    object->kind != OBJECT_CONTEXT) {
+		process.measured_epoch = epoch;
+		write_cpu_time(device_sink(object->device));
+	}
 }
 
 static void note_traffic(uint64_t completions)
@@ -355,13 +375,15 @@ void progress_look(void)
 
 void progress_write(const struct sink *dumping)
 {
-	unsigned int wants = 0;
+	const struct provider *wanting = providers;
 
-	for (const struct provider *provider = providers; provider; provider = provider->next)
-		wants |= provider->wants;
-	if (!(wants & WANT_PROGRESS))
+	while (wanting && !(wanting->wants & WANT_PROGRESS))
+		wanting = wanting->next;
+	if (!wanting)
 		return;
 	sampling_look_thoroughly();
 	read_all();
 	write_round((struct round){ .dumping = dumping, .turns = 1 });
+	if (!dumping)
+		write_cpu_time(wanting->sink);
 }

@@ -9,7 +9,7 @@
 #include "analyze/stats/stats.h"
 
 #define MOST_BOTTLENECKS 32
-#define BOTTLENECK_SENTENCES 6
+#define BOTTLENECK_SENTENCES 8
 
 /*
  * Meant to be shown as

@@ -15,7 +15,7 @@
 #include "analyze/rules/rule.h"
 
 #define LEAST_BEHIND_FAILURE 4
-#define LEAST_GROWTH 12
+#define LEAST_GROWTH 8
 #define SHORTEST_RUN_NS (200 * (int64_t)NS_PER_MS)
 /* A search looks at every live object, so only so many failures of a process get one. */
 #define MAX_SEARCHES 16
@@ -349,10 +349,25 @@ static void find_run(const struct process *process, int64_t *begin, int64_t *end
 	}
 }
 
+/* The history of a long run is thinned out, so it may lack the last steps of the set-up. */
+static int64_t count_at_start(const struct process *process, enum live_kind kind, int64_t begin)
+{
+	const struct live_objects *all = live_objects_of(process);
+	uint64_t still_live = 0;
+
+	map_for_each(&all->objects, entry) {
+		const struct live_object *object = entry->value;
+
+		still_live += object->kind == kind && object->time <= begin;
+	}
+	return (int64_t)MAX(still_live, live_count_at(&all->history[kind], begin));
+}
+
 static void survey_growth(struct diagnosis *d, const struct process *process, enum live_kind kind)
 {
 	const struct live_history *history = &live_objects_of(process)->history[kind];
 	int64_t begin, end, counts[5], growth;
+	struct phrase maker;
 	struct leak leak;
 
 	if (history->live < LEAST_GROWTH || diagnosis_recall(d, history))
@@ -371,10 +386,14 @@ static void survey_growth(struct diagnosis *d, const struct process *process, en
 	leak = find_leak(process, kind, true);
 	if (2 * leak.count < (uint64_t)growth)
 		return;
+	maker = phrase_caller_briefly(process, leak.largest.caller);
+	if (maker.text[0])
+		maker = phrase(", %" PRIu64 " from %s", leak.largest.live, maker.text);
 	finding_of_host(d, SEVERITY_WARNING, process->host, process, begin,
-			"live %ss grew from %" PRId64 " to %" PRIu64
-			" in %s, and did not level off",
-			nouns[kind], counts[0], history->live, phrase_span(end - begin).text);
+			"live %ss %" PRId64 " → %" PRIu64 "%s", nouns[kind],
+			count_at_start(process, kind, begin), history->live, maker.text);
+	finding_say(d, "Their number grew all through %s, and did not level off.",
+		    phrase_span(end - begin).text);
 	tell_leak(d, process, &leak);
 	if (2 * leak.largest.signs[SIGN_USED_WHEN_NEW] > leak.largest.live)
 		finding_doubt(d, "a cache that is still filling looks the same");

@@ -2,6 +2,7 @@
 /* timeout-too-short: the retries ran out before an answer could be expected. */
 #include <sys/param.h>
 
+#include "analyze/rules/port_rate.h"
 #include "analyze/rules/stalls.h"
 
 /* Congestion or a busy host can hold an answer up for this long, with nothing broken. */
@@ -10,21 +11,6 @@
 #define TINY_BUDGET_NS ((int64_t)NS_PER_MS)
 /* An error that takes this much longer than the retries should came from a longer timeout. */
 #define OVERDUE_NS (250 * (int64_t)NS_PER_MS)
-
-/* How long the bytes need on the QP's own link; 0 if its rate is not known. */
-static int64_t wire_time(const struct qp *qp, uint32_t bytes)
-{
-	/* By the bit that is set in ibv_port_attr's active_width and active_speed. */
-	static const uint8_t lanes[] = { 1, 4, 8, 12, 2 };
-	static const uint8_t gbit_per_lane[] = { 2, 4, 8, 10, 14, 25, 50, 100 };
-	const struct port *port = qp_port(qp);
-	unsigned int width = port ? ffs(port->info.active_width) : 0;
-	unsigned int speed = port ? ffs(port->info.active_speed) : 0;
-
-	if (!width || width > ARRAY_SIZE(lanes) || !speed)
-		return 0;
-	return (int64_t)bytes * CHAR_BIT / ((int64_t)lanes[width - 1] * gbit_per_lane[speed - 1]);
-}
 
 static bool peer_received(const struct incident *incident, const struct model_request *send)
 {
@@ -46,7 +32,7 @@ static bool presume(struct diagnosis *d, const struct incident *incident)
 	if (!incident_is(incident, IBV_WC_RETRY_EXC_ERR) || peer_last_sign(incident))
 		return false;
 	budget = retry_budget(qp);
-	wire = wire_time(qp, send->length);
+	wire = wire_time(port_gbits(qp_port(qp)), send->length);
 	too_long = wire > budget / 2;
 	delivered = peer_received(incident, send);
 	waited = incident->event.time - MAX(incident_began(incident), incident->last_success);
