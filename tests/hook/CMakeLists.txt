@@ -13,6 +13,7 @@ foreach(program arming counts endings hazards idle-objects limits slots)
   add_executable(${program} ${program}.c)
   target_link_libraries(${program} PRIVATE steps)
 endforeach()
+target_link_options(idle-objects PRIVATE LINKER:--no-as-needed)
 target_link_options(slots PRIVATE LINKER:--no-as-needed)
 
 # The same program, as one that uses lttng-ust itself.
