@@ -107,6 +107,8 @@ static void recorded_late(void)
 	wait_armed(&rig.context->ops.post_send, true);
 	for (int i = 0; i < THREADS; i++)
 		MUST(!pthread_join(threads[i], NULL));
+	/* lttng-ust answers only once it has written its own state dump. */
+	shell("lttng list --userspace >/dev/null");
 	for (int i = 0; i < MANY; i += 2)
 		destroy_one(i);
 }

@@ -25,10 +25,10 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "trace/core/interruptions.h"
 /* How long another thread waits for a ring. Its owner may be stopped, or may be the caller. */
 #define LOCK_WAIT_NS (100 * NS_PER_MS)
 
@@ -104,39 +104,16 @@ static void send_batch(struct packed_ring *ring)
 	atomic_store_explicit(&ring->sending, false, memory_order_release);
 }
 
-/*
- * The signal mask and cancel state to restore. Either could stop a thread with a ring half changed.
- */
-struct interruptions {
-	sigset_t signals;
-	int cancel_state;
-};
-
-static void hold_interruptions(struct interruptions *before)
-{
-	sigset_t all;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_BLOCK, &all, &before->signals);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before->cancel_state);
-}
-
-static void allow_interruptions(const struct interruptions *before)
-{
-	pthread_setcancelstate(before->cancel_state, NULL);
-	pthread_sigmask(SIG_SETMASK, &before->signals, NULL);
-}
-
 /* By the ring's own thread. */
 static void send_own(struct packed_ring *ring)
 {
 	struct interruptions before;
 
-	hold_interruptions(&before);
+	interruptions_hold(&before);
 	pthread_mutex_lock(&ring->lock);
 	send_batch(ring);
 	pthread_mutex_unlock(&ring->lock);
-	allow_interruptions(&before);
+	interruptions_restore(&before);
 }
 
 static void wait_for_copy(const struct packed_ring *ring)
@@ -273,11 +250,11 @@ static NOINLINE struct packed_ring *find_or_add_ring(const struct tracked_device
 	unsigned int count;
 	struct packed_ring *ring;
 
-	hold_interruptions(&before);
+	interruptions_hold(&before);
 	ring = find_ring(device, &count);
 	if (!ring)
 		ring = add_ring(device, count);
-	allow_interruptions(&before);
+	interruptions_restore(&before);
 	return ring;
 }
 
