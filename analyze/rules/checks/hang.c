@@ -127,19 +127,6 @@ static void say_untaken(struct diagnosis *d, const struct job_case *c)
 			    phrase_count(untaken, "message").text, phrase_nodes(c, &senders).text);
 }
 
-static void say_other_absentees(struct diagnosis *d, const struct job_case *c)
-{
-	struct node_set absent = {};
-
-	for (uint32_t i = 0; i < c->job->members.count; i++)
-		if (i != c->verdict.root && c->graph.nodes[i].role == ROLE_ABSENT)
-			node_set_add(&absent, i);
-	if (absent.count)
-		finding_say(d, "%s %s not poll either.",
-			    phrase_capital(phrase_nodes(c, &absent)).text,
-			    absent.count == 1 ? "does" : "do");
-}
-
 /* Whether its first thread is in a wait that ends by itself. */
 static bool may_only_pause(const struct process *root)
 {
@@ -236,7 +223,7 @@ static void report_hang(struct diagnosis *d, const struct job_case *c)
 		say_state(d, node, root);
 	}
 	finding_lasts(d, verdict->waited);
-	say_other_absentees(d, c);
+	say_absentees(d, c, "poll");
 	say_sequel(d, c);
 	blame_root(d, c);
 	if (polls_are_guessed(c))

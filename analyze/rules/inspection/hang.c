@@ -164,19 +164,6 @@ static bool may_only_pause(const struct seen_process *root)
 	return root->threads.count && strstr(root->threads.items[0].now.waits_in, "nanosleep");
 }
 
-static void say_absentees(struct diagnosis *d, const struct job_case *c)
-{
-	struct node_set absent = {};
-
-	for (uint32_t i = 0; i < c->job->members.count; i++)
-		if (i != c->verdict.root && c->graph.nodes[i].role == ROLE_ABSENT)
-			node_set_add(&absent, i);
-	if (absent.count)
-		finding_say(d, "%s %s not seem to poll either.",
-			    phrase_capital(phrase_nodes(c, &absent)).text,
-			    absent.count == 1 ? "does" : "do");
-}
-
 static void say_standstill(struct diagnosis *d, const struct job_case *c)
 {
 	finding_say(d, "%s between two looks %s apart.",
@@ -209,7 +196,7 @@ static void report_root(struct diagnosis *d, const struct job_case *c, const str
 	if (neglected_completions(seen))
 		finding_say(d, "It has yet to poll %s.",
 			    phrase_count(neglected_completions(seen), "completion").text);
-	say_absentees(d, c);
+	say_absentees(d, c, "seem to poll");
 	finding_blame(d, root);
 	if (verdict->suspects > 1)
 		finding_doubt(d, "it is one of %u that could be holding up the rest",

@@ -115,6 +115,19 @@ void blame_root(struct diagnosis *d, const struct job_case *c)
 		finding_blame_unseen(d, c->job->missing_rank);
 }
 
+void say_absentees(struct diagnosis *d, const struct job_case *c, const char *verb)
+{
+	struct node_set absent = {};
+
+	for (uint32_t i = 0; i < c->job->members.count; i++)
+		if (i != c->verdict.root && c->graph.nodes[i].role == ROLE_ABSENT)
+			node_set_add(&absent, i);
+	if (absent.count)
+		finding_say(d, "%s %s not %s either.",
+			    phrase_capital(phrase_nodes(c, &absent)).text,
+			    absent.count == 1 ? "does" : "do", verb);
+}
+
 void fold_errors(struct diagnosis *d, const struct job_case *c)
 {
 	const struct incident *first = NULL;

@@ -32,6 +32,8 @@ struct phrase phrase_direct_waiters(const struct job_case *c);
 
 /* These add to the latest finding. */
 void blame_root(struct diagnosis *d, const struct job_case *c);
+/* "Ranks 2 and 3 do not VERB either", of those besides the root that do not wait. */
+void say_absentees(struct diagnosis *d, const struct job_case *c, const char *verb);
 /* Makes it account for the job's QPs, and says which errors it stands for. */
 void fold_errors(struct diagnosis *d, const struct job_case *c);
 /* How the others ended, if badly. */
