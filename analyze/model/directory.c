@@ -81,15 +81,54 @@ static void insert(struct directory *directory, struct qp *qp)
 	*bucket = qp;
 }
 
-void directory_refill(struct model *model)
+static void refill_buckets(struct model *model)
 {
 	struct directory *directory = &model->directory;
 
-	if (!directory->buckets)
-		return;
 	memset(directory->buckets, 0, directory->bucket_count * sizeof(*directory->buckets));
 	array_for_each(&model->qps, qp)
 		insert(directory, *qp);
+}
+
+static void table_put(struct qp_table *table, struct qp *qp)
+{
+	struct qp **slot = qp_table_slot(table, qp->pub.qp_num);
+
+	table->count += !*slot;
+	*slot = qp;
+}
+
+static void add_to_device(struct model *model, struct qp *qp)
+{
+	struct qp_table *table = &qp->device->qps;
+
+	if (2 * table->count >= table->capacity) {
+		struct qp_table larger = { .capacity = MAX(2 * table->capacity, 4) };
+
+		larger.slots = checked(model, calloc(larger.capacity, sizeof(*larger.slots)));
+		if (!larger.slots)
+			return;
+		for (uint32_t i = 0; i < table->capacity; i++)
+			if (table->slots[i])
+				table_put(&larger, table->slots[i]);
+		free(table->slots);
+		*table = larger;
+	}
+	table_put(table, qp);
+}
+
+void directory_refill(struct model *model)
+{
+	array_for_each(&model->processes, process) {
+		array_for_each(&(*process)->devices, device) {
+			free((*device)->qps.slots);
+			(*device)->qps = (struct qp_table){};
+		}
+	}
+	array_for_each(&model->qps, qp)
+		add_to_device(model, *qp);
+	if (model->directory.buckets)
+		refill_buckets(model);
 }
 
 void directory_add_qp(struct model *model, struct qp *qp)
@@ -98,6 +137,7 @@ void directory_add_qp(struct model *model, struct qp *qp)
 	size_t count = MAX(2 * directory->bucket_count, 64);
 	struct qp **buckets;
 
+	add_to_device(model, qp);
 	if (model->qps.count <= directory->bucket_count) {
 		insert(directory, qp);
 		return;
@@ -107,7 +147,7 @@ void directory_add_qp(struct model *model, struct qp *qp)
 		return;
 	directory->buckets = buckets;
 	directory->bucket_count = count;
-	directory_refill(model);
+	refill_buckets(model);
 }
 
 static struct qp *first_match(struct qp *qp, const struct host *host, uint32_t qp_num)

@@ -17,6 +17,13 @@ struct qp;
 
 typedef ARRAY(const struct host *) host_list;
 
+/* A device's latest QP of each number: a hash table that is at most half full. */
+struct qp_table {
+	struct qp **slots;
+	uint32_t capacity; /* 0 or a power of two */
+	uint32_t count;
+};
+
 struct directory {
 	struct map addresses; /* the hosts that have ever had each LID and GID */
 	uint8_t widest_lmc;
@@ -28,7 +35,7 @@ struct directory {
 void directory_add_lid(struct model *model, const struct host *host, uint16_t lid, uint8_t lmc);
 void directory_add_gid(struct model *model, const struct host *host, const struct ev_address *gid);
 
-/* The QP is the last of the model's. */
+/* The QP is the last of the model's. These two also fill the devices' tables. */
 void directory_add_qp(struct model *model, struct qp *qp);
 /* After some of the model's QPs have gone. */
 void directory_refill(struct model *model);

@@ -78,15 +78,6 @@ struct qp *qps_take(struct device *device, const struct event *event);
 void qp_abandon(struct qp *qp, int64_t time);
 void qp_free(struct qp *qp);
 
-static ALWAYS_INLINE struct qp *qp_numbered(struct device *device, uint32_t qp_num)
-{
-	struct qp *qp = device->recent_qp;
-
-	if (qp && qp->pub.qp_num == qp_num)
-		return qp;
-	return device->recent_qp = map_get(&device->qps, MAP_KEY(0, qp_num));
-}
-
 /* The QP that a post names, made if it was not known. */
 static ALWAYS_INLINE struct qp *qp_posted_to(struct device *device, uint32_t qp_num, int64_t time)
 {

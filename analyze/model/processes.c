@@ -241,7 +241,7 @@ void process_free(struct model *model, struct process *process)
 		struct device *device = *slot;
 
 		resources_free(device);
-		map_clear(&device->qps, NULL);
+		free(device->qps.slots);
 		map_clear(&device->regions, free);
 		map_clear(&device->windows, NULL);
 		map_clear(&device->ports, free_port);

@@ -31,14 +31,8 @@ static void drop_links(struct qp *qp, int64_t time)
 
 static void unlist(struct qp *qp, int64_t time)
 {
-	struct device *device = qp->device;
-	struct map_key key = MAP_KEY(0, qp->pub.qp_num);
-
 	qp_abandon(qp, time);
 	peers_leave(qp);
-	device->recent_qp = NULL;
-	if (map_get(&device->qps, key) == qp)
-		map_remove(&device->qps, key);
 }
 
 static void prune_qps(struct model *model, int64_t time)

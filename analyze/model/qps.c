@@ -8,7 +8,6 @@ struct qp *qp_add(struct device *device, uint32_t qp_num, int64_t time)
 {
 	struct model *model = device->model;
 	struct qp *qp = checked(model, calloc(1, sizeof(*qp)));
-	struct map_key key = MAP_KEY(0, qp_num);
 
 	if (!qp || !model_append(model, &model->qps, qp)) {
 		free(qp);
@@ -28,9 +27,7 @@ struct qp *qp_add(struct device *device, uint32_t qp_num, int64_t time)
 	samples_init(qp);
 	queue_init(&qp->sq, EV_QUEUE_SEND);
 	queue_init(&qp->rq, EV_QUEUE_RECV);
-	if (!model_append(model, &qp->process->qps, qp) || !model_put(model, &device->qps, key, qp))
-		return NULL;
-	return device->recent_qp = qp;
+	return model_append(model, &qp->process->qps, qp) && !model->failed ? qp : NULL;
 }
 
 /* The two share one block. */

@@ -80,8 +80,7 @@ struct device {
 	struct model *model;
 	struct process *process;
 	uint32_t source; /* event_source's index */
-	struct qp *recent_qp;
-	struct map qps; /* the latest of each number */
+	struct qp_table qps;
 	struct map regions; /* live MRs and bound MWs */
 	struct map windows; /* the bound MWs again, by rkey */
 	struct map cqs;
@@ -314,6 +313,22 @@ struct model {
 static inline const struct qp *qp_of(const struct model_qp *qp)
 {
 	return (const struct qp *)qp;
+}
+
+/* Where the table has the QP of that number, or would put it. The table must have slots. */
+static ALWAYS_INLINE struct qp **qp_table_slot(const struct qp_table *table, uint32_t qp_num)
+{
+	uint32_t at = (uint64_t)(qp_num * 0x9e3779b9U) * table->capacity >> 32;
+
+	while (table->slots[at] && unlikely(table->slots[at]->pub.qp_num != qp_num))
+		at = (at + 1) & (table->capacity - 1);
+	return &table->slots[at];
+}
+
+/* Its latest QP of that number, or NULL. */
+static ALWAYS_INLINE struct qp *qp_numbered(const struct device *device, uint32_t qp_num)
+{
+	return likely(device->qps.slots) ? *qp_table_slot(&device->qps, qp_num) : NULL;
 }
 
 static inline bool qp_reached(const struct qp *qp, enum ibv_qp_state state)

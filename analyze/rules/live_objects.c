@@ -4,6 +4,8 @@
 
 #include "analyze/rules/event_facts.h"
 
+#define LIVE_SAMPLES 128
+
 static const struct live_objects no_objects;
 
 const struct live_objects *live_objects_of(const struct process *process)
@@ -11,32 +13,50 @@ const struct live_objects *live_objects_of(const struct process *process)
 	return note_read(process, &no_objects);
 }
 
+static bool has_detail(enum live_kind kind)
+{
+	return kind == LIVE_MR || kind == LIVE_AH;
+}
+
+const struct live_detail *live_detail_of(const struct live_object *object)
+{
+	static const struct live_detail none;
+
+	return has_detail(object->kind) ? (const struct live_detail *)object : &none;
+}
+
 uint64_t live_count_at(const struct live_history *history, int64_t time)
 {
 	uint64_t live = 0;
 
-	for (size_t i = 0; i < history->count; i++) {
-		if (history->samples[i].time > time)
+	array_for_each(&history->samples, sample) {
+		if (sample->time > time)
 			return live;
-		live = history->samples[i].live;
+		live = sample->live;
 	}
 	return history->live;
 }
 
-static void count_change(struct live_history *history, int change, int64_t time)
+static void count_change(struct model *model, struct live_history *history, int change,
+			 int64_t time)
 {
+	struct live_sample *sample;
+
 	history->live += change;
 	if (!history->stride)
 		history->stride = 1;
 	if (history->changes++ % history->stride)
 		return;
-	if (history->count == LIVE_SAMPLES) {
+	if (history->samples.count == LIVE_SAMPLES) {
 		for (size_t i = 0; i < LIVE_SAMPLES / 2; i++)
-			history->samples[i] = history->samples[2 * i];
-		history->count /= 2;
+			history->samples.items[i] = history->samples.items[2 * i];
+		history->samples.count /= 2;
 		history->stride *= 2;
 	}
-	history->samples[history->count++] = (struct live_sample){ time, history->live };
+	sample = array_add(&history->samples);
+	model->failed |= !sample;
+	if (sample)
+		*sample = (struct live_sample){ time, history->live };
 }
 
 static void free_objects(void *note)
@@ -46,6 +66,8 @@ static void free_objects(void *note)
 	map_clear(&all->objects, free);
 	map_clear(&all->makers, free);
 	map_clear(&all->keys, NULL);
+	for (int kind = 0; kind < LIVE_KINDS; kind++)
+		free(all->history[kind].samples.items);
 }
 
 static struct map_key key_of(const struct device *device, uint32_t key, bool remote)
@@ -53,14 +75,14 @@ static struct map_key key_of(const struct device *device, uint32_t key, bool rem
 	return MAP_KEY((uintptr_t)device, (uint64_t)remote << 32 | key);
 }
 
-static struct live_object *use(const struct device *device, uint32_t key, bool remote)
+static struct live_detail *use(const struct device *device, uint32_t key, bool remote)
 {
-	struct live_object *mr =
+	struct live_detail *mr =
 		map_get(&live_objects_of(device->process)->keys, key_of(device, key, remote));
 
 	if (mr) {
 		mr->uses++;
-		mr->made_at_last_use = mr->maker->made;
+		mr->made_at_last_use = mr->object.maker->made;
 	}
 	return mr;
 }
@@ -72,7 +94,7 @@ static void on_local_use(const struct hook_args *on)
 	if (!request->num_sge || request->send_flags & IBV_SEND_INLINE)
 		return;
 	array_for_each(&on->process->devices, device) {
-		struct live_object *mr = !on->qp || on->qp->device == *device ?
+		struct live_detail *mr = !on->qp || on->qp->device == *device ?
 						 use(*device, request->lkey, false) :
 						 NULL;
 
@@ -91,7 +113,7 @@ static void on_post(const struct hook_args *on)
 static void on_retire(const struct hook_args *on)
 {
 	const struct model_retired *retired = on->retired;
-	struct live_object *mr;
+	struct live_detail *mr;
 
 	if (retired->queue == EV_QUEUE_SEND || retired->outcome == MODEL_ABANDONED)
 		return;
@@ -108,13 +130,13 @@ static void drop(struct live_objects *all, enum live_kind kind, uint64_t id, int
 	if (!object)
 		return;
 	for (int remote = 0; kind == LIVE_MR && remote <= 1; remote++) {
-		struct map_key key =
-			key_of(object->device, remote ? object->mr.rkey : object->mr.lkey, remote);
+		const struct ev_mr *mr = &live_detail_of(object)->mr;
+		struct map_key key = key_of(object->device, remote ? mr->rkey : mr->lkey, remote);
 
 		if (map_get(&all->keys, key) == object)
 			map_remove(&all->keys, key);
 	}
-	count_change(&all->history[kind], -1, time);
+	count_change(object->device->model, &all->history[kind], -1, time);
 	free(object);
 }
 
@@ -148,17 +170,18 @@ static struct live_object *add(const struct hook_args *on, struct live_objects *
 
 	if (all->closed)
 		drop_closed(all, time);
-	object = map_obtain(&all->objects, MAP_KEY(kind, id), sizeof(*object));
+	object = map_obtain(&all->objects, MAP_KEY(kind, id),
+			    has_detail(kind) ? sizeof(struct live_detail) : sizeof(*object));
 	maker = call ? map_obtain(&all->makers, MAP_KEY(kind, call->caller), sizeof(*maker)) : NULL;
 	on->model->failed |= !object || (call && !maker);
 	if (!object || object->device)
 		return NULL;
-	*object = (struct live_object){ kind, device_of_event(on->model, on->event), maker,
-					.time = time, .number = id };
-	count_change(&all->history[kind], 1, time);
+	*object = (struct live_object){ kind, .device = device_of_event(on->model, on->event),
+					.maker = maker, .time = time, .number = id };
+	count_change(on->model, &all->history[kind], 1, time);
 	if (!maker)
 		return object;
-	object->place = ++maker->made;
+	maker->made++;
 	object->late = on->process->last_progress;
 	object->amid_work = on->process->last_progress > maker->last_time;
 	maker->caller = call->caller;
@@ -169,19 +192,20 @@ static struct live_object *add(const struct hook_args *on, struct live_objects *
 
 static void add_mr(const struct hook_args *on, struct live_objects *all, const struct ev_mr *mr)
 {
-	struct live_object *object = add(on, all, LIVE_MR, mr->mr);
+	struct live_detail *detail = (struct live_detail *)add(on, all, LIVE_MR, mr->mr);
 
-	if (!object)
+	if (!detail)
 		return;
-	object->mr = *mr;
+	detail->mr = *mr;
+	detail->place = detail->object.maker ? detail->object.maker->made : 0;
 	/* The address of any other kind is an offset into something that is not recorded. */
 	if (mr->kind == EV_MR_NORMAL)
-		object->contents = MAP_KEY(mr->addr, mr->length ^ (uint64_t)mr->pd << 44);
-	if (!object->late)
+		detail->contents = MAP_KEY(mr->addr, mr->length ^ (uint64_t)mr->pd << 44);
+	if (!detail->object.late)
 		return;
 	on->model->failed |=
-		!map_put(&all->keys, key_of(object->device, mr->lkey, false), object) ||
-		!map_put(&all->keys, key_of(object->device, mr->rkey, true), object);
+		!map_put(&all->keys, key_of(detail->object.device, mr->lkey, false), detail) ||
+		!map_put(&all->keys, key_of(detail->object.device, mr->rkey, true), detail);
 	model_add_hook(on->model, ON_POST, on_post);
 	model_add_hook(on->model, ON_POST_SGE, on_local_use);
 	model_add_hook(on->model, ON_RETIRE, on_retire);
@@ -189,12 +213,12 @@ static void add_mr(const struct hook_args *on, struct live_objects *all, const s
 
 static void add_ah(const struct hook_args *on, struct live_objects *all, const struct ev_ah *ah)
 {
-	struct live_object *object = add(on, all, LIVE_AH, ah->ah);
+	struct live_detail *detail = (struct live_detail *)add(on, all, LIVE_AH, ah->ah);
 	uint64_t halves[2];
 
 	memcpy(halves, &ah->av.dgid, sizeof(halves));
-	if (object)
-		object->contents = MAP_KEY(halves[0] ^ ah->av.dlid ^ (uint64_t)ah->av.sl << 16 ^
+	if (detail)
+		detail->contents = MAP_KEY(halves[0] ^ ah->av.dlid ^ (uint64_t)ah->av.sl << 16 ^
 						   (uint64_t)ah->pd << 32,
 					   halves[1]);
 }

@@ -21,33 +21,37 @@ struct maker {
 
 struct live_object {
 	enum live_kind kind;
-	const struct device *device;
-	struct maker *maker; /* NULL if it was made before the recording */
-	uint64_t place; /* among what that has made, from 1 */
-	int64_t time;
 	bool late; /* the process had connected a QP by then */
 	bool amid_work; /* it had made progress since the maker's last object */
+	bool unmapped;
+	const struct device *device;
+	struct maker *maker; /* NULL if it was made before the recording */
+	int64_t time;
 	uint64_t number; /* an MR's or CQ's serial number, a QP's number, an AH's address */
+};
+
+/* An MR or AH. */
+struct live_detail {
+	struct live_object object;
 	struct map_key contents; /* the same for two MRs of one range, or AHs of one address */
 
 	/* Of an MR. Only a late one's uses are followed, its peers' too. */
 	struct ev_mr mr;
+	uint64_t place; /* among what its maker has made, from 1 */
 	uint64_t uses;
 	uint64_t made_at_last_use; /* by its maker */
 	uint32_t receives; /* outstanding in it */
-	bool unmapped;
 };
 
-#define LIVE_SAMPLES 128
+struct live_sample {
+	int64_t time;
+	uint64_t live;
+};
 
 /* How many objects of a kind were live, at every `stride`th change. */
 struct live_history {
 	uint64_t live, changes, stride;
-	size_t count;
-	struct live_sample {
-		int64_t time;
-		uint64_t live;
-	} samples[LIVE_SAMPLES];
+	ARRAY(struct live_sample) samples;
 };
 
 struct live_objects {
@@ -62,6 +66,9 @@ struct live_objects {
 void live_objects_take(const struct hook_args *on);
 
 const struct live_objects *live_objects_of(const struct process *process);
+
+/* All 0 for a QP or CQ. */
+const struct live_detail *live_detail_of(const struct live_object *object);
 
 /* Not quite exact in a long history. */
 uint64_t live_count_at(const struct live_history *history, int64_t time);

@@ -58,8 +58,7 @@ static enum severity weigh(const struct qp *qp, const struct ev_buffer_changed *
 static void on_change(const struct hook_args *on)
 {
 	const struct ev_buffer_changed *e = &on->event->as.buffer_changed;
-	const struct qp *qp =
-		map_get(&device_of_event(on->model, on->event)->qps, MAP_KEY(0, e->qp_num));
+	const struct qp *qp = qp_numbered(device_of_event(on->model, on->event), e->qp_num);
 	struct changed_buffers *changes = qp ? note_write(on, qp, &no_changes) : NULL;
 	int64_t posted = event_time_before(on->event, e->age_ns);
 	enum severity severity;

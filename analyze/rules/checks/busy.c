@@ -83,10 +83,10 @@ static struct users users_of(const struct incident *incident)
 	} else if (type == EV_DESTROY_CQ) {
 		users = (struct users){ "CQ", e->destroy_cq.cq.cq };
 	}
-	map_for_each(&incident->device->qps, entry) {
-		const struct qp *qp = entry->value;
+	for (uint32_t i = 0; i < incident->device->qps.capacity; i++) {
+		const struct qp *qp = incident->device->qps.slots[i];
 
-		if (!qp->destroyed_by && qp_uses(&qp->pub.info, type, users.number))
+		if (qp && !qp->destroyed_by && qp_uses(&qp->pub.info, type, users.number))
 			add_user(&users, USER_QP, qp->pub.qp_num);
 	}
 	return users;

@@ -39,8 +39,7 @@ static struct child_deeds *note_deed(const struct hook_args *on, enum deed kind,
 	}
 	deeds->first[kind] =
 		(struct child_deed){ event_time_before(on->event, e->late_ns), *e,
-				     e->qp_num ? map_get(&device->qps, MAP_KEY(0, e->qp_num)) :
-						 NULL };
+				     e->qp_num ? qp_numbered(device, e->qp_num) : NULL };
 	return deeds;
 }
 

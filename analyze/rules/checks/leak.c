@@ -91,10 +91,12 @@ static void survey_qps(struct search *search, int64_t by)
 
 static bool is_repeated(struct search *search, const struct live_object *object)
 {
-	if (!object->contents.high && !object->contents.low)
+	struct map_key contents = live_detail_of(object)->contents;
+
+	if (!contents.high && !contents.low)
 		return false;
-	return map_get(&search->contents, object->contents) ||
-	       !map_put(&search->contents, object->contents, search);
+	return map_get(&search->contents, contents) ||
+	       !map_put(&search->contents, contents, search);
 }
 
 static enum sign sign_of_mr(struct search *search, const struct live_object *mr,
@@ -102,12 +104,13 @@ static enum sign sign_of_mr(struct search *search, const struct live_object *mr,
 {
 	/* A program may have several requests under way, each with an MR of its own. */
 	uint64_t youth = MAX(pile->live / 4, 1);
+	const struct live_detail *use = live_detail_of(mr);
 
 	if (mr->unmapped)
 		return SIGN_UNMAPPED;
-	if (mr->receives || (mr->uses && mr->made_at_last_use > mr->place + youth))
+	if (use->receives || (use->uses && use->made_at_last_use > use->place + youth))
 		return SIGN_NONE;
-	if (mr->uses)
+	if (use->uses)
 		return SIGN_USED_WHEN_NEW;
 	if (is_repeated(search, mr) && (search->spread || mr->amid_work))
 		return SIGN_REPEATED;
@@ -122,7 +125,7 @@ static enum sign sign_of(struct search *search, const struct live_object *object
 	const struct qp *qp;
 
 	if (object->kind == LIVE_QP) {
-		qp = map_get(&object->device->qps, MAP_KEY(0, object->number));
+		qp = qp_numbered(object->device, object->number);
 		if (qp && is_disconnected(qp, object->maker->last_time))
 			return SIGN_DISCONNECTED;
 		return qp && in_work && is_unconnected(qp) ? SIGN_UNUSED : SIGN_NONE;
@@ -160,14 +163,14 @@ static struct leak find_leak(const struct process *process, enum live_kind kind,
 		const struct live_object *object = entry->value;
 		struct pile *pile = pile_of(&search, object, kind);
 
-		leak.live_bytes += object->mr.length;
+		leak.live_bytes += live_detail_of(object)->mr.length;
 		if (!pile)
 			continue;
 		pile->maker = object->maker;
 		pile->caller = object->maker->caller;
 		pile->live++;
-		pile->bytes += object->mr.length;
-		pile->used_once += object->uses == 1;
+		pile->bytes += live_detail_of(object)->mr.length;
+		pile->used_once += live_detail_of(object)->uses == 1;
 		latest = MAX(latest, object->time);
 	}
 	survey_qps(&search, latest);

@@ -71,7 +71,7 @@ static void note_drop(const struct hook_args *on)
 	if (strcmp(e->reason, "no-receive") != 0)
 		return;
 	array_for_each(&on->process->devices, device) {
-		const struct qp *qp = map_get(&(*device)->qps, MAP_KEY(0, e->qp_num));
+		const struct qp *qp = qp_numbered(*device, e->qp_num);
 		struct shortage *shortage = qp ? note_write(on, qp, &no_shortage) : NULL;
 
 		if (shortage)

@@ -22,12 +22,10 @@
 
 struct timed_path {
 	const struct path_time *time;
-	const struct qp *ends[2]; /* the sender's first */
 	uint64_t kind; /* paths of one kind should be equally quick */
 	int64_t mean;
-	int64_t usual; /* the mean of the median path of its kind */
-	size_t others; /* of its kind */
 	int64_t loss; /* 0 unless it is slow */
+	uint32_t median; /* the place of the median path of its kind */
 	bool quick;
 	bool told;
 };
@@ -46,6 +44,12 @@ struct port_use {
 	bool many_owners; /* they belong to more than one process here */
 };
 
+/* Side 0 is the sender's. */
+static const struct qp *end_of(const struct timed_path *path, int side)
+{
+	return qp_of(side ? path->time->peer : path->time->qp);
+}
+
 static int by_kind_and_time(const void *left, const void *right)
 {
 	const struct timed_path *a = left, *b = right;
@@ -54,7 +58,7 @@ static int by_kind_and_time(const void *left, const void *right)
 		return a->kind < b->kind ? -1 : 1;
 	if (a->mean != b->mean)
 		return a->mean < b->mean ? -1 : 1;
-	return a->ends[0]->pub.index < b->ends[0]->pub.index ? -1 : 1;
+	return end_of(a, 0)->pub.index < end_of(b, 0)->pub.index ? -1 : 1;
 }
 
 static bool same_port(const struct qp *one, const struct qp *other)
@@ -78,7 +82,7 @@ static bool collect(struct diagnosis *d, struct paths *paths)
 		path = array_add(&paths->all);
 		if (!diagnosis_allocated(d, path))
 			return false;
-		*path = (struct timed_path){ time, { from, to } };
+		*path = (struct timed_path){ time };
 		path->mean = time->sum / (int64_t)time->count;
 		path->kind = (uint64_t)job->index << 16 | time->size_class << 2 |
 			     time->one_sided << 1 | (from->process->host == to->process->host);
@@ -97,9 +101,9 @@ static void compare(const struct paths *paths, struct timed_path *path,
 	int64_t fair =
 		size > 4096 && larger > 1 ? (int64_t)(larger * (double)median->mean) : median->mean;
 	int64_t extra = path->mean - fair, loss = extra * (int64_t)time->count;
-	int64_t doubt = clock_doubt(path->ends[0]->process, path->ends[1]->process);
+	int64_t doubt = clock_doubt(end_of(path, 0)->process, end_of(path, 1)->process);
 
-	path->usual = median->mean;
+	path->median = median - paths->all.items;
 	path->quick = path->mean < SLOWER * fair;
 	/* The median must be slow too, or else a few stalls made the mean. */
 	if (path->quick || path_median(time) < SLOWER / 2 * fair || loss < LEAST_LOSS_NS ||
@@ -119,7 +123,6 @@ static void find_slow(struct paths *paths)
 		for (next = first; next < end && next->kind == first->kind;)
 			next++;
 		for (struct timed_path *path = first; path < next && next - first > 2; path++) {
-			path->others = next - first - 1;
 			/* Among a few, one slow port has up to two thirds of the paths. */
 			compare(paths, path,
 				first + (next - first - 1) / (next - first > 6 ? 2 : 4));
@@ -131,7 +134,7 @@ static bool sender_has_quick_path(const struct paths *paths, const struct timed_
 {
 	array_for_each(&paths->all, path)
 		if (path->quick && path->kind == slow->kind &&
-		    path->ends[0]->process == slow->ends[0]->process)
+		    end_of(path, 0)->process == end_of(slow, 0)->process)
 			return true;
 	return false;
 }
@@ -140,36 +143,44 @@ static bool sender_has_quick_path(const struct paths *paths, const struct timed_
 static struct port_use use_of_port(const struct paths *paths, const struct timed_path *worst,
 				   int side)
 {
-	const struct qp *port = worst->ends[side];
+	const struct qp *port = end_of(worst, side);
 	struct port_use use = {};
 
 	array_for_each(&paths->all, path) {
-		int here = same_port(path->ends[side], port) ? side : !side;
+		int here = same_port(end_of(path, side), port) ? side : !side;
 
-		if (path->kind != worst->kind || !same_port(path->ends[here], port))
+		if (path->kind != worst->kind || !same_port(end_of(path, here), port))
 			continue;
 		use.paths++;
 		if (!path->loss)
 			continue;
 		use.slow++;
 		use.loss += path->loss;
-		use.many_peers |= !same_port(path->ends[!here], worst->ends[!side]);
-		use.many_owners |= path->ends[here]->process != port->process;
+		use.many_peers |= !same_port(end_of(path, !here), end_of(worst, !side));
+		use.many_owners |= end_of(path, here)->process != port->process;
 	}
 	return use;
 }
 
-static void say_times(struct diagnosis *d, const struct timed_path *path)
+static int64_t usual_time(const struct paths *paths, const struct timed_path *path)
+{
+	return paths->all.items[path->median].mean;
+}
+
+static void say_times(struct diagnosis *d, const struct paths *paths, const struct timed_path *path)
 {
 	const struct path_time *time = path->time;
+	size_t alike = 0;
 
+	array_for_each(&paths->all, other)
+		alike += other->kind == path->kind;
 	finding_say(d, "%s of %s from %s to %s took %s each; on the median of %s they took %s.",
 		    phrase_count(time->count, "send").text,
 		    format_bytes(time->bytes / time->count).text,
-		    phrase_rank(path->ends[0]->process).text,
-		    phrase_rank(path->ends[1]->process).text, phrase_span(path->mean).text,
-		    phrase_count(path->others + 1, "such path").text,
-		    phrase_span(path->usual).text);
+		    phrase_rank(end_of(path, 0)->process).text,
+		    phrase_rank(end_of(path, 1)->process).text, phrase_span(path->mean).text,
+		    phrase_count(alike, "such path").text,
+		    phrase_span(usual_time(paths, path)).text);
 	if (time->one_sided)
 		finding_doubt(d,
 			      "only the sender sees these complete, and it may have polled late");
@@ -181,29 +192,30 @@ static void say_times(struct diagnosis *d, const struct timed_path *path)
 static void tell_port(struct diagnosis *d, struct paths *paths, const struct timed_path *worst,
 		      const struct qp *port, const struct port_use *use)
 {
-	finding_of_job(d, SEVERITY_WARNING, port->process, worst->ends[0]->first_post,
+	finding_of_job(d, SEVERITY_WARNING, port->process, end_of(worst, 0)->first_post,
 		       "%s port %u of %s is %.0f times as slow as its like", port->pub.device->name,
 		       port->pub.attr.port_num,
 		       use->many_owners ? port->process->pub.host_name :
 					  phrase_rank(port->process).text,
-		       (double)worst->mean / (double)worst->usual);
+		       (double)worst->mean / (double)usual_time(paths, worst));
 	finding_say(d, "%zu of the %zu paths through it are slow, and have lost %s in all.",
 		    use->slow, use->paths, phrase_span(use->loss).text);
-	say_times(d, worst);
+	say_times(d, paths, worst);
 	finding_blame_qp(d, port);
 	finding_advise(d, "Check that port's rate, width and error counters, with: ibvtrace ports");
 	array_for_each(&paths->all, path)
-		path->told |= same_port(path->ends[0], port) || same_port(path->ends[1], port);
+		path->told |= same_port(end_of(path, 0), port) || same_port(end_of(path, 1), port);
 }
 
 static void tell_pair(struct diagnosis *d, struct paths *paths, const struct timed_path *worst)
 {
-	const struct process *from = worst->ends[0]->process, *to = worst->ends[1]->process;
+	const struct process *from = end_of(worst, 0)->process, *to = end_of(worst, 1)->process;
+	const struct qp *slow[] = { end_of(worst, 0), end_of(worst, 1) };
 	size_t more = 0;
 	bool back = false;
 
 	array_for_each(&paths->all, path) {
-		const struct qp *const *ends = path->ends, *const *slow = worst->ends;
+		const struct qp *ends[] = { end_of(path, 0), end_of(path, 1) };
 		bool reverse = ends[0]->process == to && ends[1]->process == from;
 		bool same = ends[0]->process == from && ends[1]->process == to;
 
@@ -214,11 +226,12 @@ static void tell_pair(struct diagnosis *d, struct paths *paths, const struct tim
 		back |= reverse;
 		more += !same && !reverse;
 	}
-	finding_of_job(d, SEVERITY_WARNING, from, worst->ends[0]->first_post,
+	finding_of_job(d, SEVERITY_WARNING, from, end_of(worst, 0)->first_post,
 		       "the path %s %s %s %s is %.0f times as slow as its like",
 		       back ? "between" : "from", phrase_rank(from).text, back ? "and" : "to",
-		       phrase_rank(to).text, (double)worst->mean / (double)worst->usual);
-	say_times(d, worst);
+		       phrase_rank(to).text,
+		       (double)worst->mean / (double)usual_time(paths, worst));
+	say_times(d, paths, worst);
 	finding_say(d, "They lost %s in all.", phrase_span(worst->loss).text);
 	if (more)
 		finding_say(d, "So did %s between the same two ports.",
@@ -238,7 +251,7 @@ static bool tell(struct diagnosis *d, struct paths *paths, struct timed_path *wo
 		struct port_use use = use_of_port(paths, worst, side);
 
 		if (use.many_peers && 2 * use.slow >= use.paths) {
-			tell_port(d, paths, worst, worst->ends[side], &use);
+			tell_port(d, paths, worst, end_of(worst, side), &use);
 			return true;
 		}
 	}

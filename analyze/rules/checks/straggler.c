@@ -111,7 +111,7 @@ static struct harm harm_by(const struct team *team, const struct rank_time *caus
 	     other++) {
 		const struct wait_pair *pair = waits_pair(team->waits, other->time, cause);
 
-		if (!pair || other->time == cause || pair->caused < least || is_server(team, other))
+		if (!pair || other->time == cause || pair->caused < least || is_server(other))
 			continue;
 		harm.waiters++;
 		harm.direct += pair->direct >= pair->caused / 2;
@@ -271,7 +271,7 @@ static void survey(struct diagnosis *d, const struct model *model)
 	if (stats && diagnosis_allocated(d, all) && diagnosis_allocated(d, team.values)) {
 		team.waits = &stats->waits;
 		team.members = all + model->process_count;
-		describe_members(team.waits, all);
+		describe_members(team.waits, diagnosis_jobs(d), all);
 		array_for_each(&diagnosis_jobs(d)->all, job) {
 			team.job = job;
 			team.count = 0;

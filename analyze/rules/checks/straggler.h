@@ -18,6 +18,7 @@ struct member {
 	uint32_t peers; /* that it sends to regularly */
 	uint64_t busiest; /* its sends to one peer */
 	uint32_t partners; /* that it both sends to and hears from, again and again */
+	uint32_t clients; /* those that have to do with it, and send to one peer only */
 	bool has_like_partner; /* one with as many partners */
 };
 
@@ -59,10 +60,11 @@ static inline bool is_slower(int64_t one, int64_t other)
 
 /* straggler_roles.c */
 /* Fills in what each member's traffic shows. `members` is by the process's index. */
-void describe_members(const struct waits *waits, struct member *members);
+void describe_members(const struct waits *waits, const struct model_jobs *jobs,
+		      struct member *members);
 uint64_t pair_sends(const struct wait_pair *pair);
 /* Whether several others talk to this one alone. */
-bool is_server(const struct team *team, const struct member *member);
+bool is_server(const struct member *member);
 /*
  * Puts the others' spells in `values`, sorted, and returns how many. The suspect may have a few
  * more long spells than it has steps, so theirs are taken from the middle of so many.

@@ -47,14 +47,9 @@ static bool has_same_role(const struct member *one, const struct member *other)
 	       is_near(one->time->bytes, other->time->bytes, 2);
 }
 
-bool is_server(const struct team *team, const struct member *member)
+bool is_server(const struct member *member)
 {
-	size_t clients = 0;
-
-	for (size_t i = 0; member->peers > 2 && i < team->count; i++)
-		clients += team->members[i].peers == 1 &&
-			   waits_pair(team->waits, team->members[i].time, member->time);
-	return clients > 2;
+	return member->peers > 2 && member->clients > 2;
 }
 
 static bool is_pipeline(const struct team *team)
@@ -163,7 +158,7 @@ enum excuse find_excuse(const struct team *team, const struct slowness *slow)
 	if ((count && !is_slower(slow->least, values[(count - 1) / 2])) ||
 	    (far_slower && is_root(team, slow)))
 		return EXCUSED;
-	if (!count && (far_slower || is_server(team, slow->suspect)))
+	if (!count && (far_slower || is_server(slow->suspect)))
 		return is_among_equals(team) && is_out_of_proportion(team, slow) ? WEAK_EXCUSE :
 										   EXCUSED;
 	if (!is_pipeline(team) || is_among_equals(team) || slow->usual < slow->least / 8)
@@ -212,13 +207,26 @@ static bool are_partners(const struct waits *waits, const struct member *members
 	       sends_often(members, reverse, pair);
 }
 
-void describe_members(const struct waits *waits, struct member *members)
+/* Whether the pair's first process is in the second's team, and talks to one peer alone. */
+static bool is_client(const struct model_jobs *jobs, const struct member *members,
+		      const struct wait_pair *pair)
+{
+	uint32_t own = pair->rank->process->index;
+
+	return members[own].peers == 1 && pair->rank->first && pair->peer->process &&
+	       jobs->places[own].job == jobs->places[pair->peer->process->index].job;
+}
+
+void describe_members(const struct waits *waits, const struct model_jobs *jobs,
+		      struct member *members)
 {
 	count_peers(waits, members);
 	map_for_each(&waits->pairs, entry) {
 		const struct wait_pair *pair = entry->value;
 
 		members[pair->rank->process->index].partners += are_partners(waits, members, pair);
+		if (is_client(jobs, members, pair))
+			members[pair->peer->process->index].clients++;
 	}
 	map_for_each(&waits->pairs, entry) {
 		const struct wait_pair *pair = entry->value;

@@ -190,17 +190,17 @@ static void align_by_last_traffic(struct case_builder *b)
 static struct wait_link *link_between(struct case_builder *b, uint32_t one, uint32_t other)
 {
 	uint32_t low = MIN(one, other), high = MAX(one, other);
-	size_t *place = map_obtain(&b->link_places, MAP_KEY(low, high), sizeof(*place));
+	uintptr_t place = (uintptr_t)map_get(&b->link_places, MAP_KEY(low, high));
 	struct wait_link *link;
 
-	if (place && *place)
-		return &b->c->links.items[*place - 1];
-	link = place ? array_add(&b->c->links) : NULL;
-	b->failed |= !link;
+	if (place)
+		return &b->c->links.items[place - 1];
+	link = array_add(&b->c->links);
+	b->failed |= !link || !map_put(&b->link_places, MAP_KEY(low, high),
+				       (void *)(uintptr_t)b->c->links.count);
 	if (!link)
 		return NULL;
 	*link = (struct wait_link){ .ends = { low, high }, .counted = true, .sized = true };
-	*place = b->c->links.count;
 	return link;
 }
 
@@ -367,7 +367,7 @@ static void judge_job(struct case_builder *b)
 	for (uint32_t i = 0; i < members; i++)
 		array_for_each(&case_process(c, i)->qps, qp)
 			add_qp(b, i, *qp);
-	map_clear(&b->link_places, free);
+	map_clear(&b->link_places, NULL);
 	forget_if_bypassed(c);
 	find_ticking(c);
 	c->graph.rough = counts_are_rough(c);
