@@ -142,7 +142,10 @@ static void on_flush(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr, 
 static void on_bind_mw(struct ibv_qp_ex *qp, struct ibv_mw *mw, uint32_t rkey,
 		       const struct ibv_mw_bind_info *info, wr_bind_mw_fn real)
 {
-	record_bind(find(qp)->object.device, begin(qp, IBV_WR_BIND_MW, rkey, 0), mw, info);
+	struct ev_post_send *wr = begin(qp, IBV_WR_BIND_MW, rkey, 0);
+
+	wr->qp_num = qp->qp_base.qp_num;
+	record_bind(find(qp)->object.device, wr, mw, info);
 	real(qp, mw, rkey, info);
 }
 

@@ -29,6 +29,7 @@
 #include <unistd.h>
 
 #include "trace/core/interruptions.h"
+
 /* How long another thread waits for a ring. Its owner may be stopped, or may be the caller. */
 #define LOCK_WAIT_NS (100 * NS_PER_MS)
 
