@@ -7,15 +7,18 @@
  * is measured now and then, tells which. The time between two measurements is a window:
  *
  *  - The waiting for a CPU is taken out of the window's long stretches, from each in proportion.
- *  - Whatever running and waiting for a CPU does not fit into the short stretches is assumed to
- *    fall into the waits for completions. Only the rest of those waits counts as sleep. A
- *    measurement may be written late, so what does not fit is taken from the window before.
+ *  - Whatever running and waiting for a CPU does not fit into the short stretches, and those
+ *    between two posts, is assumed to fall into the waits for completions. Only the rest of those
+ *    waits counts as sleep. A measurement may be written late, so what does not fit into them
+ *    either is taken from the window before.
  */
 #include "analyze/stats/names.h"
 #include "analyze/stats/time_use_private.h"
 
 /* A thread that ends takes its figures with it. One that ran for less does not spoil a window. */
 #define BRIEF_THREAD_NS (2 * (int64_t)NS_PER_MS)
+/* A software device works inside the post, for up to this long. */
+#define LONGEST_POST_NS (5 * (int64_t)NS_PER_MS)
 /* No process runs so long. It keeps a damaged trace from overflowing the sums. */
 #define LONGEST_NS (INT64_MAX >> 8)
 
@@ -43,7 +46,8 @@ void time_use_add_long(struct time_use *use, const struct model_process *process
 {
 	if (length < 0)
 		return;
-	if (((const struct process *)process)->losses.any.end > use->last)
+	if (((const struct process *)process)->losses.any.end > use->last ||
+	    (kind == TIME_POSTING && length > LONGEST_POST_NS))
 		kind = TIME_OTHER;
 	use->spent[kind] += length;
 	use->window.long_time[kind] += length;
@@ -69,7 +73,8 @@ static int64_t close_window(struct time_use *use, const struct ev_cpu_time *now,
 		return time - use->last;
 	for (int kind = 0; kind < TIME_KINDS; kind++)
 		long_time += window->long_time[kind];
-	short_time = MAX(use->last - window->first_stretch - long_time, 0);
+	short_time = MAX(use->last - window->first_stretch - long_time, 0) +
+		     window->long_time[TIME_POSTING];
 	asleep = window->waits - MAX(busy - short_time, 0);
 	use->late.asleep += MAX(asleep, -use->late.latest_sleep);
 	use->late.latest_sleep = MAX(asleep, 0);

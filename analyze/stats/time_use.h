@@ -26,6 +26,7 @@ enum time_kind {
 	TIME_OTHER,
 	TIME_REGISTERING,
 	TIME_CONNECTING,
+	TIME_POSTING, /* from one send to the next, with no wait between */
 	TIME_STREAMING, /* small sends, back to back on one QP */
 	TIME_LONE_WAIT, /* for the only request in flight, which followed another such */
 	TIME_LONE_TURN, /* from the completion of such a request to the next post */
@@ -171,6 +172,8 @@ void time_uses_add_event(struct time_uses *uses, const struct event *event,
 void time_use_add_long(struct time_use *use, const struct model_process *process,
 		       enum time_kind kind, int64_t length);
 void time_use_add_wait(struct time_use *use, const struct model_retired *retired, int64_t length);
+/* A message came with the completions of sends that ended a wait. */
+void time_use_add_message(struct time_use *use, const struct model_retired *retired);
 
 /* Returns the length of the stretch that ends at `time`. */
 static ALWAYS_INLINE int64_t time_use_add(struct time_use *use, const struct model_process *process,
@@ -227,6 +230,8 @@ static ALWAYS_INLINE void time_uses_add_post(struct time_uses *uses,
 		    !opcode_is_atomic(request->opcode)) {
 			pattern_add(&use->stream, key, request->length);
 			kind = TIME_STREAMING;
+		} else if (use->late.answered) {
+			kind = TIME_POSTING;
 		}
 	} else if (qp->sends.depth == 1 && !use->in_flight) {
 		use->lone_request = request->id;
@@ -258,6 +263,9 @@ static ALWAYS_INLINE void time_uses_add_retired(struct time_uses *uses,
 		if (!send) {
 			use->pattern = TIME_OTHER;
 			use->last_qp = use->lone_request = 0;
+			if (unlikely(!use->late.answered) && use->late.open_is_send &&
+			    length < LONG_STRETCH_NS && retired->message)
+				time_use_add_message(use, retired);
 		} else if (use->pattern == TIME_STREAMING) {
 			kind = length <= STREAM_GAP_NS ? TIME_STREAMING : TIME_OTHER;
 		} else if (use->lone_request == request->id && request->id) {

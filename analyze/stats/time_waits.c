@@ -4,9 +4,11 @@
  *
  * A long stretch that ends in a completion is a wait. It counts only if it held something up:
  *
- *  - The process had no send left in flight afterwards, so that the device ran dry.
- *  - It took as many completions as after the wait before, so that the polls set the pace.
- *  - It received a message, and then sent one or had no receive to spare.
+ *  - The process took the completions of sends, and posted another before its next wait. Either it
+ *    had none left in flight, so that the device ran dry, or it took as many as after the wait
+ *    before, so that the polls set the pace.
+ *  - It received a message, and then sent one or had no receive to spare. Only the time since that
+ *    message was posted counts.
  *
  * A completion can have lain only since the last empty poll. Those have no events, but each round
  * of progress gives their number, and so the time between two of them.
@@ -34,7 +36,7 @@ static void close_wait(struct time_use *use)
 
 	if (!late->open.count)
 		return;
-	if (late->open_is_send ? late->drained || batch == late->last_batch : late->answered) {
+	if (late->answered && (!late->open_is_send || late->drained || batch == late->last_batch)) {
 		add_wait(&late->round, &late->open);
 		late->longest = MAX(late->longest, late->open.lay);
 		late->qp = late->open_qp;
@@ -68,6 +70,14 @@ void time_use_add_wait(struct time_use *use, const struct model_retired *retired
 	late->completed_before = use->send_completions;
 	late->drained = false;
 	late->answered = !send && qp->inbound.count >= MAX(queue_depth(qp_receives(qp)), 1);
+}
+
+void time_use_add_message(struct time_use *use, const struct model_retired *retired)
+{
+	struct poll_wait *open = &use->late.open;
+
+	open->lay = MAX(MIN(open->length, retired->time - retired->message->posted), 0);
+	use->late.open_is_send = false;
 }
 
 static uint64_t in_flight(const struct ev_qp_progress *counts)
@@ -120,8 +130,8 @@ void time_waits_take_round(struct time_use *use, const struct process *process,
 	late->polled_cqs = 0;
 	if (!process->pub.host->records[EV_COMPLETION])
 		count_round_as_waits(use, process, event->time);
-	/* The poll that ended the latest wait may still be taking its completions. */
-	if (late->drained || event->time - use->last >= LONG_STRETCH_NS)
+	/* Otherwise the latest wait may yet turn out to have held something up. */
+	if (late->answered)
 		close_wait(use);
 	if (round->count) {
 		/* A loop over several CQs makes several empty polls each time. */

@@ -159,8 +159,8 @@ class LatePolling(Run):
 
     def test_asleep(self) -> None:
         self.rounds()
-        found = self.bottlenecks("late-polling: .*20 polls .*10 ms.*own time cannot be told")
-        self.costs(found[0], 200 * MS)
+        found = self.bottlenecks("late-polling: .*19 polls .*10 ms.*own time cannot be told")
+        self.costs(found[0], 190 * MS)
         self.assertEqual((found[0]["qp_num"], found[0]["cost_is_upper_bound"]), (17, True))
 
     def test_what_is_not_late(self) -> None:
@@ -175,6 +175,21 @@ class LatePolling(Run):
     def test_no_cpu_times(self) -> None:
         self.rounds()
         self.lines = [line for line in self.lines if line["event"] != "cpu_time"]
+        self.bottlenecks()
+
+    def test_send_completion_that_nothing_needed(self) -> None:
+        a, b = self.pair()
+        a("cpu_time", running_ns=1)
+        for i in range(20):
+            a.recv(i)
+            write(a, i, KIB)
+            self.wait(10 * MS)
+            b.send(i)
+            written(a, i)
+            a.done(i, "RECV")
+            b.done(i)
+        a("progress")
+        a("cpu_time", running_ns=MS)
         self.bottlenecks()
 
     def test_receiver(self) -> None:

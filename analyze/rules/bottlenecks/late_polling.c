@@ -55,5 +55,5 @@ static void describe(struct bottleneck *b, const struct candidate *c)
 			   "sleep that is meant to set the pace can stay.");
 }
 
-const struct bottleneck_kind late_polling_kind = { "late-polling", 25, measure,
+const struct bottleneck_kind late_polling_kind = { "late-polling", 15, measure,
 						   .describe = describe };
