@@ -15,11 +15,11 @@ static const struct bottleneck_kind *const kinds[] = {
 	&connection_setup_kind, &uneven_devices_kind, &far_device_kind,	   &small_mtu_kind,
 };
 
-void candidate_add(struct bottleneck_search *search, struct candidate candidate, int64_t chance)
+void candidate_add(struct bottleneck_search *search, struct measured_cost candidate, int64_t chance)
 {
 	const struct filter *filter = search->stats->filter;
 	int64_t run = time_use_run(candidate.subject.use);
-	struct candidate *added;
+	struct measured_cost *added;
 
 	candidate.cost = MIN(candidate.cost, run);
 	if (candidate.cost <= chance ||
@@ -93,7 +93,7 @@ void bottleneck_say(struct bottleneck *b, struct phrase sentence)
 		b->evidence[b->evidence_count++] = sentence;
 }
 
-void bottleneck_place(struct bottleneck *b, const struct candidate *c, struct phrase lead,
+void bottleneck_place(struct bottleneck *b, const struct measured_cost *c, struct phrase lead,
 		      uint64_t caller, uint32_t tid)
 {
 	b->place = phrase_caller(c->subject.process, caller);
@@ -103,7 +103,7 @@ void bottleneck_place(struct bottleneck *b, const struct candidate *c, struct ph
 		bottleneck_say(b, phrase("%s in %s.", lead.text, b->place.text));
 }
 
-void bottleneck_place_qp(struct bottleneck *b, const struct candidate *c)
+void bottleneck_place_qp(struct bottleneck *b, const struct measured_cost *c)
 {
 	const struct qp_maker *maker = c->qp ? time_use_maker(c->subject.use, &c->qp->pub) : NULL;
 
@@ -116,7 +116,7 @@ void bottleneck_place_qp(struct bottleneck *b, const struct candidate *c)
 
 static int by_cost(const void *left, const void *right)
 {
-	const struct candidate *a = left, *b = right;
+	const struct measured_cost *a = left, *b = right;
 
 	if (a->cost != b->cost)
 		return a->cost > b->cost ? -1 : 1;
@@ -124,12 +124,12 @@ static int by_cost(const void *left, const void *right)
 }
 
 /* Folds the later candidates that are like `first` into `b`, and takes their kind away. */
-static void fold(struct bottleneck *b, struct candidate *first, struct candidate *end)
+static void fold(struct bottleneck *b, struct measured_cost *first, struct measured_cost *end)
 {
 	struct phrase names = {};
 	int64_t least = 0;
 
-	for (struct candidate *c = first + 1; c < end; c++) {
+	for (struct measured_cost *c = first + 1; c < end; c++) {
 		const struct model_process *other = &c->subject.process->pub;
 
 		if (c->kind != first->kind || c->likeness != first->likeness)
@@ -150,7 +150,7 @@ static void fold(struct bottleneck *b, struct candidate *first, struct candidate
 					 b->similar > NAMED_OTHERS ? " and others" : ""));
 }
 
-static void publish(struct bottleneck *b, struct candidate *c, struct candidate *end)
+static void publish(struct bottleneck *b, struct measured_cost *c, struct measured_cost *end)
 {
 	const struct time_use *use = c->subject.use;
 
@@ -194,7 +194,7 @@ int bottlenecks_find(struct bottlenecks *found, const struct stats *stats, struc
 	count = search.failed ? 0 : search.candidates.count;
 	*found = (struct bottlenecks){};
 	if (count) {
-		qsort(search.candidates.items, count, sizeof(struct candidate), by_cost);
+		qsort(search.candidates.items, count, sizeof(struct measured_cost), by_cost);
 		found->items = calloc(MIN(count, MOST_BOTTLENECKS), sizeof(*found->items));
 		search.failed = !found->items;
 	}

@@ -23,12 +23,12 @@ static void measure(struct bottleneck_search *search, const struct timed_process
 	if (connections->made >= LEAST_QPS &&
 	    cost >= (churns(connections) ? LEAST_CHURN_NS : LEAST_ONCE_NS))
 		candidate_add(search,
-			      (struct candidate){ *subject, .cost = cost,
-						  .likeness = top_caller(connections)->caller },
+			      (struct measured_cost){ *subject, .cost = cost,
+						      .likeness = top_caller(connections)->caller },
 			      MIN(connections->longest, cost / 2));
 }
 
-static void describe(struct bottleneck *b, const struct candidate *c)
+static void describe(struct bottleneck *b, const struct measured_cost *c)
 {
 	const struct call_pattern *connections = &c->subject.use->connections;
 	const struct caller_time *top = top_caller(connections);

@@ -85,7 +85,7 @@ static void add_far(struct bottleneck_search *search, const struct timed_process
 {
 	if (near && near->slowest && far->latency * 100 >= near->slowest * LEAST_SLOWER_PERCENT)
 		candidate_add(search,
-			      (struct candidate){
+			      (struct measured_cost){
 				      *subject, far->busiest,
 				      (int64_t)((double)subject->use->sending *
 						(1 - (double)near->slowest / (double)far->latency)),
@@ -119,7 +119,7 @@ static void survey(struct bottleneck_search *search)
 	map_clear(&groups, free);
 }
 
-static void describe(struct bottleneck *b, const struct candidate *c)
+static void describe(struct bottleneck *b, const struct measured_cost *c)
 {
 	const struct time_use *use = c->subject.use;
 	int node = time_use_node(use, b->device->name);

@@ -18,7 +18,7 @@
 struct bottleneck_search {
 	const struct stats *stats;
 	const struct bottleneck_kind *kind; /* the running one */
-	ARRAY(struct candidate) candidates;
+	ARRAY(struct measured_cost) candidates;
 	bool failed;
 };
 
@@ -28,7 +28,8 @@ struct timed_process {
 	const struct time_use *use;
 };
 
-struct candidate {
+/* A candidate for a bottleneck. */
+struct measured_cost {
 	struct timed_process subject;
 	const struct qp *qp; /* may be NULL */
 	int64_t cost;
@@ -48,11 +49,12 @@ struct bottleneck_kind {
 	void (*measure)(struct bottleneck_search *search, const struct timed_process *subject);
 	void (*survey)(struct bottleneck_search *search);
 	/* `b` already has its owner, cost and run. */
-	void (*describe)(struct bottleneck *b, const struct candidate *c);
+	void (*describe)(struct bottleneck *b, const struct measured_cost *c);
 };
 
 /* Drops it unless the cost is real, even without `chance`: the part that one mishap may explain. */
-void candidate_add(struct bottleneck_search *search, struct candidate candidate, int64_t chance);
+void candidate_add(struct bottleneck_search *search, struct measured_cost candidate,
+		   int64_t chance);
 
 /* `use` is NULL if the process has no event in the selected time. */
 struct timed_process subject_of(const struct stats *stats, const struct model_process *process);
@@ -72,7 +74,7 @@ struct phrase phrase_cost(const struct bottleneck *b);
 /* These add a sentence to the evidence. */
 void bottleneck_say(struct bottleneck *b, struct phrase sentence);
 /* "`lead` in CALLER.", if that is known. It becomes the place. */
-void bottleneck_place(struct bottleneck *b, const struct candidate *c, struct phrase lead,
+void bottleneck_place(struct bottleneck *b, const struct measured_cost *c, struct phrase lead,
 		      uint64_t caller, uint32_t tid);
 /* Posts and polls have no caller, so this says where the candidate's QP was made. */
-void bottleneck_place_qp(struct bottleneck *b, const struct candidate *c);
+void bottleneck_place_qp(struct bottleneck *b, const struct measured_cost *c);

@@ -22,7 +22,7 @@ static int64_t time_on_wire(const struct timed_process *subject, const struct qp
 static void measure(struct bottleneck_search *search, const struct timed_process *subject)
 {
 	const struct late_polls *late = &subject->use->late;
-	struct candidate c = { *subject, .cost = MIN(late->sum.lay, late->asleep) };
+	struct measured_cost c = { *subject, .cost = MIN(late->sum.lay, late->asleep) };
 
 	/* With less sleep, the little that is left of the waits may be an error of measurement. */
 	if (late->sum.count < LEAST_WAITS || late->asleep < late->sum.lay / 4)
@@ -33,7 +33,7 @@ static void measure(struct bottleneck_search *search, const struct timed_process
 	candidate_add(search, c, late->longest);
 }
 
-static void describe(struct bottleneck *b, const struct candidate *c)
+static void describe(struct bottleneck *b, const struct measured_cost *c)
 {
 	const struct late_polls *late = &c->subject.use->late;
 

@@ -14,8 +14,8 @@ static bool churns(const struct time_use *use)
 static void measure(struct bottleneck_search *search, const struct timed_process *subject)
 {
 	const struct time_use *use = subject->use;
-	struct candidate c = { *subject, .cost = use->spent[TIME_REGISTERING],
-			       .likeness = top_caller(&use->regions)->caller };
+	struct measured_cost c = { *subject, .cost = use->spent[TIME_REGISTERING],
+				   .likeness = top_caller(&use->regions)->caller };
 
 	if (use->regions.made && c.cost >= LEAST_SETUP_NS)
 		candidate_add(search, c, 0);
@@ -23,7 +23,7 @@ static void measure(struct bottleneck_search *search, const struct timed_process
 		candidate_add(search, c, MIN(use->regions.longest, c.cost / 2));
 }
 
-static void describe(struct bottleneck *b, const struct candidate *c)
+static void describe(struct bottleneck *b, const struct measured_cost *c)
 {
 	const struct time_use *use = c->subject.use;
 	const struct call_pattern *regions = &use->regions;

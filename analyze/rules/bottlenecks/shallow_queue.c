@@ -65,12 +65,12 @@ static void measure(struct bottleneck_search *search, const struct timed_process
 	if (!wire && size > QUICK_BYTES)
 		return;
 	candidate_add(search,
-		      (struct candidate){ *subject, qp, waited + own - MAX(own, wire),
-					  .figures = { wire } },
+		      (struct measured_cost){ *subject, qp, waited + own - MAX(own, wire),
+					      .figures = { wire } },
 		      0);
 }
 
-static void describe(struct bottleneck *b, const struct candidate *c)
+static void describe(struct bottleneck *b, const struct measured_cost *c)
 {
 	const struct time_use *use = c->subject.use;
 	uint64_t count = use->lone.count;

@@ -31,14 +31,14 @@ static void measure(struct bottleneck_search *search, const struct timed_process
 
 	if (qp && !may_be_ping_pong(subject, qp))
 		candidate_add(search,
-			      (struct candidate){
+			      (struct measured_cost){
 				      *subject, qp,
 				      subject->use->spent[TIME_STREAMING] -
 					      wire_time(adapter_gbits(qp), (double)stream->bytes) },
 			      0);
 }
 
-static void describe(struct bottleneck *b, const struct candidate *c)
+static void describe(struct bottleneck *b, const struct measured_cost *c)
 {
 	const struct request_pattern *stream = &c->subject.use->stream;
 	int64_t time = c->subject.use->spent[TIME_STREAMING];

@@ -50,7 +50,7 @@ static void add_qp(struct bottleneck_search *search, struct map *ports,
 {
 	const struct qp *qp = qp_of(entry->qp);
 	uint32_t mtu = mtu_bytes(qp->pub.attr.path_mtu);
-	struct candidate *c;
+	struct measured_cost *c;
 	double extra;
 
 	if (!mtu || !adapter_gbits(qp) || best_mtu(qp) <= mtu)
@@ -80,11 +80,11 @@ static void survey(struct bottleneck_search *search)
 			add_qp(search, &ports, *entry);
 	array_for_each(&search->stats->processes, entry) {
 		struct timed_process subject = subject_of(search->stats, (*entry)->process);
-		struct candidate *worst = NULL;
+		struct measured_cost *worst = NULL;
 
 		array_for_each(&subject.process->devices, device) {
 			map_for_each(&(*device)->ports, port) {
-				struct candidate *c =
+				struct measured_cost *c =
 					map_get(&ports, MAP_KEY(subject.process->pub.index,
 								(uintptr_t)port->value));
 
@@ -99,7 +99,7 @@ static void survey(struct bottleneck_search *search)
 	map_clear(&ports, free);
 }
 
-static void describe(struct bottleneck *b, const struct candidate *c)
+static void describe(struct bottleneck *b, const struct measured_cost *c)
 {
 	const struct qp *qp = c->qp;
 	uint32_t mtu = mtu_bytes(qp->pub.attr.path_mtu), active = mtu_bytes(qp_port_mtu(qp));

@@ -71,7 +71,7 @@ static void judge_host(struct bottleneck_search *search, const struct port_load 
 {
 	const struct port_load *top = first;
 	unsigned int gbits = 0, ports = 0;
-	struct candidate c = {};
+	struct measured_cost c = {};
 	double bytes = 0;
 	int64_t busy;
 
@@ -130,7 +130,7 @@ static void survey(struct bottleneck_search *search)
 	map_clear(&loads.by_name, free);
 }
 
-static void describe(struct bottleneck *b, const struct candidate *c)
+static void describe(struct bottleneck *b, const struct measured_cost *c)
 {
 	const struct port *port = qp_port(c->qp);
 
