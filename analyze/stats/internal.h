@@ -1,11 +1,29 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What stats.c, which gathers, shares with sums.c, which finishes. */
+/* What stats.c and requests.c, which gather, share with sums.c, which finishes. */
 #pragma once
 
 #include "analyze/stats/stats.h"
 
 /* Fixes `begin` and `end`, once the reader knows the trace's first time. */
 void stats_start(struct stats *stats);
+
+static ALWAYS_INLINE bool selects_time(struct stats *stats, int64_t time)
+{
+	if (unlikely(!stats->started))
+		stats_start(stats);
+	return time >= stats->begin && time <= stats->end;
+}
+
+static ALWAYS_INLINE void check(struct stats *stats, int result)
+{
+	if (unlikely(result))
+		stats->out_of_memory = true;
+}
+
+/* The model's observers of requests. */
+void stats_on_posted(void *data, const struct model_process *process, const struct model_qp *qp,
+		     const struct model_request *request);
+void stats_on_retired(void *data, const struct model_retired *retired);
 
 /* Moves a run of requests of one size into the histogram, and begins the next. */
 void stats_end_run(struct stats *stats, struct stats_opcode *opcode, uint32_t next_size);
