@@ -22,12 +22,10 @@ CTRL, SHIFT = 2, 8
 
 # Whether a node is wholly in the window, and neither scrolled out of its box nor covered.
 IN_SIGHT = """node => {
-    const box = node.getBoundingClientRect(), before = node.style.pointerEvents;
-    node.style.pointerEvents = "auto";
-    const hits = [box.top + 2, box.bottom - 2].map(y => document.elementFromPoint((box.left + box.right) / 2, y));
-    node.style.pointerEvents = before;
-    return box.width > 0 && box.left >= 0 && box.right <= innerWidth && hits.every(hit => hit && (node.contains(hit) ||
-        hit.matches(".flag, .mark") || hit.closest("svg")?.contains(node)));
+    const box = node.getBoundingClientRect(), passive = getComputedStyle(node).pointerEvents === "none";
+    const own = passive || node.ownerSVGElement ? node.closest("#extent, svg") : node;
+    return box.width > 0 && box.left >= 0 && box.right <= innerWidth &&
+        [box.top + 2, box.bottom - 2].every(y => own.contains(document.elementFromPoint((box.left + box.right) / 2, y)));
 }"""
 
 
@@ -139,7 +137,7 @@ class Browser:
 
     def drag(self, x, y, to_x, modifiers=0):
         held = {"button": "left", "modifiers": modifiers}
-        self.mouse("mousePressed", x, y, clickCount=1, **held)
+        self.call("Input.dispatchMouseEvent", type="mousePressed", x=x, y=y, clickCount=1, **held)
         if to_x != x:
             self.mouse("mouseMoved", to_x, y, **held)
         self.mouse("mouseReleased", to_x, y, clickCount=1, **held)

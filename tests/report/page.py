@@ -70,8 +70,6 @@ def keeps_what_matters_of_a_long_trace(browser):
     assert pixels(browser, "lanes", "write", right=500) > 200 and view(browser)[1] < 10e6
     browser.click(".finding button")
     assert point_at(browser, "item.ink === 'error'").startswith("RDMA_WRITE 64 B: REM_ACCESS_ERR | node1 pid 71 QP 19")
-    browser.click("#slowest tbody tr")
-    assert "wr_id 0x4321" in (tip := point_at(browser, "item.duration === 9000")) and "9 µs" in tip
 
     browser.open("stretch.html")
     assert browser.texts("#coverage") == [""] and browser.eval("items.length") == 10000

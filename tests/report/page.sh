@@ -27,10 +27,13 @@ page() {
 	python3 "$TESTS/report/task_scenarios.py" "${@:2}" | mktrace "$1"
 	ibvtrace report --html "$1.html" "$1" >/dev/null
 }
-for name in queues lone stale stall; do page $name $name; done
+for name in queues stale stall; do page $name $name; done
 page 16 job 16 8
 page 130 job 130
-page 1100 job 1100 1 1
+if [ -n "${FULL:-}" ]; then
+	page 16384 job 16384 1 1
+	page 256 job 256 128 1
+fi
 
 if grep -q 'ENABLE_LTTNG 1' "$BUILD/include/config.h"; then
 	need ib_write_bw

@@ -27,6 +27,11 @@ class Process:
         events.append({"elapsed_ns": time, "host": self.host, "provider": provider, "event": event,
                        "pid": self.pid, "dev": self.dev if dev is None else dev, **fields})
 
+    def repeat(self, time, count, *lines):
+        """From `time` on. No other event of the host may fall among them."""
+        self.emit(time, "idle")
+        events.append({"elapsed_ns": time, "repeat": count, "events": lines})
+
 
 class Qp:
     def __init__(self, process, number):
@@ -117,13 +122,18 @@ def wide(ranks=64):
     qp.fail(10 * MS)
 
 
-def long(writes=80_000):
-    """More requests than a page holds, with a slow one and a failure in the middle."""
+def long():
+    """More requests than a page holds: writes of 2 us, amid which one takes 50 ms and another fails."""
     a, b = Process("node1", 71), Process("node1", 90)
     busy, failing = pair(a, b, 17, 18), pair(a, b, 19, 20)
-    for i in range(writes):
-        busy.write(MS + i * 10 * US, i, 4096, 9 * US if i == 0x4321 else 2 * US + i % 1000)
-    failing.fail(MS + 0x8321 * 10 * US)
+    write = ({"event": "post_send", "qp_num": 17, "opcode": "IBV_WR_RDMA_WRITE", "length": 4096, "num_sge": 1,
+              "send_flags": SIGNALED, "after_ns": 8 * US},
+             {"event": "completion", "qp_num": 17, "cq": 1, "opcode": "IBV_WC_RDMA_WRITE", "after_ns": 2 * US})
+    a.repeat(MS + US, 40_000, *write)
+    busy.write(402 * MS, 0x50, 4096, 50 * MS)
+    a.repeat(453 * MS, 20_000, *write)
+    failing.fail(654 * MS)
+    a.repeat(655 * MS, 50_000, *write)
 
 
 def odd():

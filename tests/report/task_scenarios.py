@@ -8,12 +8,6 @@ from job_stories import Job
 from scenarios import MS, SIGNALED, US, Process, events, pair
 
 
-def repeat(process, time, count, *lines):
-    """From `time` on, with no other event of that host in between."""
-    process.emit(time, "idle")
-    events.append({"elapsed_ns": time, "repeat": count, "events": lines})
-
-
 def queues():
     """As ib_write_bw -q 16, which signals one write in 50. A pair with lower PIDs has 1% of the bytes."""
     quiet = Process("node1", 10, "quiet"), Process("node1", 11, "quiet")
@@ -28,18 +22,6 @@ def queues():
                 qp.post(start + i * 200 * US, 50 * burst + i, "RDMA_WRITE", 65536, SIGNALED * (i == 49))
             latency = 13_200 * US if (number, burst) == (11, 1) else 2 * MS + number * US
             qp.complete(start + 49 * 200 * US + latency, 50 * burst + 49, "RDMA_WRITE")
-
-
-def lone():
-    """More writes than a page holds, of 2 us each; and in their midst, one of 50 ms."""
-    a, b = Process("node1", 71), Process("node1", 90)
-    qp = pair(a, b, 17, 18)
-    write = [{"event": "post_send", "qp_num": 17, "opcode": "IBV_WR_RDMA_WRITE", "length": 4096, "num_sge": 1,
-              "send_flags": SIGNALED, "after_ns": 8 * US},
-             {"event": "completion", "qp_num": 17, "cq": 1, "opcode": "IBV_WC_RDMA_WRITE", "after_ns": 2 * US}]
-    repeat(a, MS, 70_000, *write)
-    qp.write(702 * MS, 0x50, 4096, 50 * MS)
-    repeat(a, 753 * MS, 70_000, *write)
 
 
 def ranks(count):
@@ -58,9 +40,9 @@ def stale():
     churn = [{"event": event, **region, "mr": 3, "lkey": 9, "rkey": 9, "duration_ns": 400, "after_ns": 500}
              for event in ("reg_mr", "dereg_mr")]
     owner.emit(2 * MS, "reg_mr", **region)
-    repeat(owner, 3 * MS, 10_000, *churn)
+    owner.repeat(3 * MS, 10_000, *churn)
     owner.emit(14 * MS, "dereg_mr", **region)
-    repeat(owner, 15 * MS, 10_000, *churn)
+    owner.repeat(15 * MS, 10_000, *churn)
     writer.fail(19 * MS)
 
 
@@ -80,7 +62,7 @@ def job(count, reach=1, rounds=3):
     processes = ranks(count)
     pairs = {tuple(sorted((i, (i + step) % count))) for i in range(count) for step in range(1, reach + 1)}
     for i, j in sorted(pairs | ({(5, 9)} if count > 9 else set())):
-        ours = pair(processes[i], processes[j], 100_000 + i * 200 + j % 200, 100_000 + j * 200 + i % 200)
+        ours = pair(processes[i], processes[j], 100_000 + i * 300 + j % 300, 100_000 + j * 300 + i % 300)
         for turn in range(rounds):
             for qp, sender, receiver in (ours, i, j), (ours.peer, j, i):
                 latency = (700 if (sender, receiver) == (5, 9) else 10) * US + (i + j + turn) % 7 * 100
@@ -99,6 +81,6 @@ def hang():
 
 
 if __name__ == "__main__":
-    {make.__name__: make for make in (queues, lone, stale, stall, job, hang)}[sys.argv[1]](*map(int, sys.argv[2:]))
+    {make.__name__: make for make in (queues, stale, stall, job, hang)}[sys.argv[1]](*map(int, sys.argv[2:]))
     events.sort(key=lambda event: event["elapsed_ns"])
     sys.stdout.writelines(json.dumps(event) + "\n" for event in events)

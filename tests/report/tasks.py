@@ -28,7 +28,7 @@ def finds_the_slowest_send(browser):
     browser.drag(x, y, x)
     assert [label for label, _, _ in marks(browser)] == ["RDMA_WRITE 64 KiB, 2.01 ms"]
 
-    browser.open("lone.html")
+    browser.open("long.html")
     assert pixels(browser, "lanes", "notice") > 200, "it shows before any zoom"
     assert "latency 50 ms" in point_at(browser, "item.wrId === '50'")
     browser.click("#slowest tbody tr")
@@ -110,7 +110,7 @@ def folds_and_filters_the_lanes(browser):
     browser.click("#find-lanes")
     browser.press(*"rank 1")
     assert lanes() == 16 and browser.reads(".label")[0].startswith("▾ rank 1 "), "not 10 to 15"
-    browser.press(*" QP 100205")
+    browser.press(*" QP 100305")
     assert lanes() == 2 and "→ rank 5" in browser.reads(".label")[1]
 
     browser.click("#qps input")
@@ -128,17 +128,29 @@ def drills_into_large_jobs(browser):
     click_cell(browser, "ranks 128–129", "128–129")
     assert sorted(cells(browser)) == [("rank 128", "129"), ("rank 129", "128")]
 
-    browser.open("1100.html")
-    for labels in ("ranks 0–63", "0–63"), ("ranks 4–5", "8–9"), ("rank 5", "9"):
-        assert striking(browser) == [labels]
-        click_cell(browser, *labels)
-    assert browser.reads("#widen") == ["Only rank 5 ↔ rank 9 ✕"] and len(browser.reads(".label")) == 4
-    browser.click("#widen")
+    browser.click("#map-up")
+    assert striking(browser) == [("ranks 0–7", "8–15")]
     browser.click("#qps input")
-    browser.press(*"rank 1099")
+    browser.press(*"rank 129")
     browser.click("#qps tbody tr")
     assert "→ rank" in browser.reads(".label.current")[0]
-    assert any(label.startswith("▾ rank 1099") for label in browser.reads(".label"))
+    assert any(label.startswith("▾ rank 129") for label in browser.reads(".label"))
+
+
+def serves_the_largest_jobs(browser):
+    """Only with FULL=1. The second has more links than a page holds."""
+    for page, steps in (("16384.html", [("ranks 0–511", "0–511"), ("ranks 0–15", "0–15"), ("rank 5", "9")]),
+                        ("256.html", [("ranks 0–7", "8–15"), ("rank 5", "9")])):
+        browser.open(page)
+        for labels in steps:
+            assert striking(browser) == [labels]
+            click_cell(browser, *labels)
+        assert browser.reads("#widen") == ["Only rank 5 ↔ rank 9 ✕"] and len(browser.reads(".label")) == 4
+    browser.click("#map-up")
+    assert len(cells(browser)) == 32 * 32
+    _, x, y = cells(browser)["ranks 248–255", "128–135"]
+    browser.mouse("mouseMoved", x, y)
+    assert "256 KiB in 64 sends on 64 QPs of 64 pairs" in tip(browser)
 
 
 def works_with_the_keyboard_alone(browser):
@@ -178,6 +190,12 @@ def picture(browser):
     return browser.on_screen(parts), browser.texts("#qps td, #map .row, [aria-pressed=true]"), browser.eval("$('lanes').toDataURL()")
 
 
+def go_to(browser, script):
+    browser.wait_for("!address.waiting")
+    browser.eval(f"new Promise(done => {{ addEventListener('hashchange', () => done()); {script}; }})")
+    browser.settle()
+
+
 def keeps_the_view_in_the_link(browser):
     browser.open("130.html")
     browser.click("#metrics button", "Bytes")
@@ -193,8 +211,7 @@ def keeps_the_view_in_the_link(browser):
     assert span(browser) < 400e3 and marks(browser)
     browser.reload()
     assert picture(browser) == zoomed
-    browser.eval("new Promise(done => { addEventListener('hashchange', done); history.back(); })")
-    browser.settle()
+    go_to(browser, "history.back()")
     assert browser.texts("#widen") == ["Only rank 5 ↔ rank 9 ✕"] and span(browser) > 2e6 and picture(browser)[1] == narrowed[1]
     shutil.copy("130.html", "sent.html")
     browser.open("sent.html", fragment)
@@ -205,9 +222,9 @@ def keeps_the_view_in_the_link(browser):
     assert not browser.reads("#widen")
     keys = "t pair pin map block lane open shut y at sort-qps".split()
     for value in "__proto__", "NaN,1e999", "999999999999999999,-5,77", "item-99999999", "<img src=x onerror=alert(1)>%":
-        browser.open("130.html", "#" + urllib.parse.urlencode(dict.fromkeys(keys, value)))
+        go_to(browser, f"location.hash = '{urllib.parse.urlencode(dict.fromkeys(keys, value))}'")
         assert span(browser) > 2e6 and browser.texts("#map .cell") and not browser.reads("#widen"), value
-    browser.open("130.html", "#" + urllib.parse.urlencode({"lanes": value, "find-qps": value}))
+    go_to(browser, f"location.hash = '{urllib.parse.urlencode({'lanes': value, 'find-qps': value})}'")
     assert browser.eval("[document.images.length, $('find-lanes').value]") == [0, value]
 
 
@@ -224,4 +241,4 @@ def reads_plainly(browser):
 
 TASKS = (finds_the_slowest_send, finds_the_slowest_send_of_ib_write_bw, shows_a_failure_and_its_cause,
          finds_the_slow_pair, folds_and_filters_the_lanes, drills_into_large_jobs, works_with_the_keyboard_alone,
-         keeps_the_view_in_the_link, reads_plainly)
+         keeps_the_view_in_the_link, reads_plainly, *[serves_the_largest_jobs] * bool(os.environ.get("FULL")))
