@@ -59,6 +59,27 @@ static void list_qps(struct html_page *page, size_t most)
 	}
 }
 
+/* The QPs of the processes that findings blame, which may have no finding of their own. */
+static void list_culprits_qps(struct html_page *page, size_t most)
+{
+	const struct report *report = page->report;
+	struct map culprits = {};
+
+	array_for_each(&report->findings, finding)
+		if ((*finding)->culprit)
+			note_allocation(
+				page,
+				map_put(&culprits, MAP_KEY(0, (*finding)->culprit->index), page));
+	for (size_t i = 0; culprits.count && i < report->stats->qps.count - report->idle_count;
+	     i++) {
+		const struct model_qp *qp = report->ranked_qps[i]->qp;
+
+		if (page->qp_count < most && map_get(&culprits, MAP_KEY(0, qp->process->index)))
+			html_list_qp(page, qp);
+	}
+	map_clear(&culprits, NULL);
+}
+
 void html_list_notable(struct html_page *page)
 {
 	const struct report *report = page->report;
@@ -66,6 +87,7 @@ void html_list_notable(struct html_page *page)
 	page->process_count = MIN(report->stats->processes.count, MOST_PROCESSES);
 	for (size_t i = 0; i < page->process_count; i++)
 		page->listed_processes[report->ranked_processes[i]->process->index] = true;
+	list_culprits_qps(page, MOST_QPS / 4);
 	list_qps(page, MOST_QPS / 2);
 }
 

@@ -27,7 +27,7 @@ page() {
 	python3 "$TESTS/report/task_scenarios.py" "${@:2}" | mktrace "$1"
 	ibvtrace report --html "$1.html" "$1" >/dev/null
 }
-for name in queues stale stall; do page $name $name; done
+for name in queues stale stall churn; do page $name $name; done
 page 16 job 16 8
 page 130 job 130
 if [ -n "${FULL:-}" ]; then

@@ -57,6 +57,18 @@ def stall():
     qp.complete(501 * MS, 0x77, "SEND")
 
 
+def churn():
+    """The buffer is registered anew for each of 100 writes, which takes 1 ms each time."""
+    process = Process("node1", 71)
+    qp = pair(process, Process("node1", 90), 17, 18)
+    for i in range(100):
+        time = (2 + i) * 1100 * US
+        region = {"mr": 2 + i, "pd": 1, "addr": 1 << 24, "length": 1 << 20, "lkey": 100 + i, "rkey": 100 + i}
+        process.emit(time, "reg_mr", **region, duration_ns=990 * US)
+        qp.write(time + US, i, 4096, 5 * US)
+        process.emit(time + 20 * US, "dereg_mr", **region, duration_ns=10 * US)
+
+
 def job(count, reach=1, rounds=3):
     """Each rank exchanges messages with the next `reach`. Those from 5 to 9 take 70 times as long."""
     processes = ranks(count)
@@ -81,6 +93,6 @@ def hang():
 
 
 if __name__ == "__main__":
-    {make.__name__: make for make in (queues, stale, stall, job, hang)}[sys.argv[1]](*map(int, sys.argv[2:]))
+    {make.__name__: make for make in (queues, stale, stall, churn, job, hang)}[sys.argv[1]](*map(int, sys.argv[2:]))
     events.sort(key=lambda event: event["elapsed_ns"])
     sys.stdout.writelines(json.dumps(event) + "\n" for event in events)

@@ -59,7 +59,8 @@ def shows_a_failure_and_its_cause(browser):
 
     browser.open("stall.html")
     browser.click(".finding button")
-    (label, lane, frame), = marks(browser)
+    cause, (label, lane, frame) = marks(browser)
+    assert cause[0] == "cause: the post of the receive" and "QP 18" in cause[1]
     assert label.endswith("held up for 494 ms") and "QP 17" in lane
     assert 494e6 < span(browser) < 2 * 494e6 and frame["width"] > 500
 
@@ -228,6 +229,16 @@ def keeps_the_view_in_the_link(browser):
     assert browser.eval("[document.images.length, $('find-lanes').value]") == [0, value]
 
 
+def shows_a_bottleneck(browser):
+    browser.open("churn.html")
+    assert browser.reads(".tile b")[0] == "1 bottleneck"
+    summary, = browser.reads("#bottlenecks summary")
+    assert summary.startswith("costs 100 msregistrationnode1 pid 71 ")
+    assert browser.reads("#bottlenecks p")[0].startswith("What to change: ")
+    browser.click("#bottlenecks button")
+    assert "pid 71" in browser.reads(".label.current")[0] and pixels(browser, "lanes", "call") > 1000
+
+
 def reads_plainly(browser):
     browser.open("queues.html")
     browser.click("nav a", "Timeline")
@@ -241,4 +252,5 @@ def reads_plainly(browser):
 
 TASKS = (finds_the_slowest_send, finds_the_slowest_send_of_ib_write_bw, shows_a_failure_and_its_cause,
          finds_the_slow_pair, folds_and_filters_the_lanes, drills_into_large_jobs, works_with_the_keyboard_alone,
-         keeps_the_view_in_the_link, reads_plainly, *[serves_the_largest_jobs] * bool(os.environ.get("FULL")))
+         keeps_the_view_in_the_link, shows_a_bottleneck, reads_plainly,
+         *[serves_the_largest_jobs] * bool(os.environ.get("FULL")))

@@ -127,6 +127,7 @@ static void survey_sender(struct diagnosis *d, const struct qp *qp)
 	finding_of_qp(d, SEVERITY_ERROR, qp, send->posted, "%s: still outstanding after %s",
 		      phrase_request(send).text,
 		      phrase_span(qp_working_until(qp) - send->posted).text);
+	finding_lasts(d, qp_working_until(qp) - send->posted);
 	finding_say(d, "It waits for the peer, %s, which has no receive posted; rnr_retry is %u%s.",
 		    phrase_qp(peer).text, qp->pub.attr.rnr_retry,
 		    qp->pub.attr.rnr_retry == 7 ? ", without limit" : "");

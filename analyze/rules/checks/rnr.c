@@ -20,6 +20,7 @@ _Static_assert(SLOW_SEND_NS <= DISTINCT_NS - DISTINCT_NS / 20, "latency_fits() w
 struct rnr_stall {
 	struct model_message message;
 	int64_t late; /* how long after the send could have arrived the receive was posted */
+	int64_t refilled; /* when that was */
 	int64_t took;
 	uint64_t count; /* these two are of all the QP's stalls */
 	int64_t total;
@@ -65,6 +66,7 @@ static void note_stall(const struct hook_args *on)
 	if (took > stall->took) {
 		stall->message = *on->message;
 		stall->late = late;
+		stall->refilled = on->request->posted;
 		stall->took = took;
 	}
 }
@@ -176,6 +178,7 @@ static void tell_stall(struct diagnosis *d, const struct qp *qp, const struct rn
 		      "%s: held up for %s", phrase_request(&send).text,
 		      phrase_span(stall->took).text);
 	finding_lasts(d, stall->took);
+	finding_follows(d, qp->peer->process, EV_POST_RECV, stall->refilled);
 	finding_say(d, "The peer, %s, had no receive posted, and posted one %s late.",
 		    phrase_qp(qp->peer).text, phrase_span(stall->late).text);
 	say_timer(d, qp->peer);

@@ -123,6 +123,7 @@ static void survey_waiting(struct diagnosis *d, const struct qp *qp)
 		return;
 	finding_of_qp(d, died ? SEVERITY_ERROR : SEVERITY_WARNING, qp, gone,
 		      "waited %s for a peer that was gone", phrase_span(waited).text);
+	finding_lasts(d, waited);
 	finding_say(d, "%s while this end waited, with %s posted.", departure_of(peer, gone).text,
 		    phrase_count(qp->receives_left, "receive").text);
 	finding_say(d, "%s reports nothing to an end that only waits to receive.",

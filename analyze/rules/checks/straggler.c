@@ -198,6 +198,7 @@ static bool judge(struct diagnosis *d, const struct team *team, const struct mem
 		return false;
 	begin_finding(d, team, &harm, process_of(time), phrase_rank(process_of(time)).text,
 		      slow.begin, time->last - time->first);
+	finding_lasts(d, slow.end - slow.begin);
 	say_steps(d, team, &slow);
 	say_cost(d, &harm);
 	if (excuse == WEAK_EXCUSE)

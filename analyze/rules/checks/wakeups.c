@@ -265,6 +265,7 @@ static void judge(struct diagnosis *d, const struct unpolled *u)
 		      qp, u->oldest.posted, "%s left in CQ %u for %s",
 		      phrase_count(u->count, "completion").text, cq->info.cq,
 		      phrase_span(qp_working_until(qp) - u->oldest.posted).text);
+	finding_lasts(d, qp_working_until(qp) - u->oldest.posted);
 	if (u->sender)
 		finding_say(d, "%s from %s had a receive, whose completion was never polled.",
 			    phrase_request(&u->oldest).text, phrase_qp(u->sender).text);

@@ -23,8 +23,8 @@ function findingCard(finding) {
 }
 
 function bottleneckCard(bottleneck, index) {
-  const { cost_ns: cost, run_ns: run, cost_is_upper_bound: atMost } = bottleneck, lane = laneOf(bottleneck);
-  const badge = joined([atMost && "up to", asTime(cost), run && `\u00b7 ${Math.round(100 * cost / run)}% of the run`]);
+  const { cost_ns: cost, cost_is_upper_bound: atMost } = bottleneck, lane = laneOf(bottleneck);
+  const badge = joined(["costs", atMost && "up to", asTime(cost)]);
   return card({ badge, name: bottleneck.kind, tone: "info", open: index < OPEN_CARDS }, bottleneck,
     labelled("What to change", bottleneck.advice),
     lane && html("button", { onclick: () => showLane(lane) }, "Show its lane"));

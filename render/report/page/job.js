@@ -31,16 +31,25 @@ function timeBars(ranks) {
     label(100, "start", "0"), label(490, "end", asTime(peak)), label(595, "end", "waiting caused"));
 }
 
-// The columns are the ranks of the rows, and then those for whom they waited longest among the rest.
+// The rows and the columns: every rank, or in a large job those of the longest waits.
+function waitAxes(waits) {
+  const all = data.job_ranks > jobRanks.length ? [] : jobRanks.map(rank => rank.process);
+  const waiters = new Set(all), peers = new Set(all), hasRoom = (axis, one) => axis.has(one) || axis.size < MOST_GROUPS + !!all.length;
+  for (const { waiter, peer } of waits) {
+    if (!hasRoom(waiters, waiter) || !hasRoom(peers, peer)) continue;
+    waiters.add(waiter);
+    peers.add(peer);
+  }
+  return [waiters, peers].map(axis => [...axis].sort((a, b) => !!a.unknown - !!b.unknown || byRank(a, b)));
+}
+
 function waitMatrix(key) {
-  const waiters = jobRanks.map(rank => rank.process);
-  const waits = report.job.waits.map(wait => ({ ...wait, row: waiters.indexOf(processById.get(wait.process_id)),
-    peer: wait.peer_process_id == null ? ELSEWHERE : processById.get(wait.peer_process_id) }))
-    .filter(wait => wait.row >= 0 && wait.peer && wait[key]);
-  const peers = [...new Set([...waiters, ...waits.map(wait => wait.peer)])].slice(0, waiters.length + 4);
+  const waits = report.job.waits.map(wait => ({ ...wait, waiter: processById.get(wait.process_id),
+    peer: processById.get(wait.peer_process_id) ?? ELSEWHERE })).filter(wait => wait.waiter && wait[key]).sort((a, b) => b[key] - a[key]);
+  const [waiters, peers] = waitAxes(waits);
   const scale = linearScale(largest(waits.map(wait => wait[key])));
-  const cells = waits.map(wait => ({ ...wait, column: peers.indexOf(wait.peer), part: scale.part(wait[key]) }))
-    .filter(cell => cell.column >= 0);
+  const cells = waits.map(wait => ({ ...wait, row: waiters.indexOf(wait.waiter), column: peers.indexOf(wait.peer),
+    part: scale.part(wait[key]) })).filter(cell => cell.row >= 0 && cell.column >= 0);
   if (!cells.length) return remark("No wait for a peer was seen.");
   const ranked = peers.every(peer => peer.unknown || peer.rank != null);
   return [matrix({ id: "wait-matrix", label: "Who waited for whom", cells, rows: waiters.map(nodeName),
@@ -51,7 +60,8 @@ function waitMatrix(key) {
       `${nodeLabel(waiters[row])} waited for ${peers[column].unknown ? "peers that were not recorded" : nodeLabel(peers[column])}`,
       cell && `${asTime(cell.direct_ns)} for its messages`, cell && `${asTime(cell.caused_ns)} because of it`],
     open: cell => cell.direct_ns || cell.peer.unknown ? openLink({ from: waiters[cell.row], to: cell.peer }) : narrowTo(cell.peer) }),
-  rampLegend("Time waited", asTime(0), asTime(scale.high))];
+  rampLegend("Time waited", asTime(0), asTime(scale.high)),
+  data.job_ranks > jobRanks.length && remark("These are the longest waits. The map, under Waiting, covers all ranks.")];
 }
 
 function drawWaits() {

@@ -58,7 +58,8 @@ function drawSummary(pen, row, top) {
   row.summary = row.summary ?? summaryOf(row);
   const { steps, ink, span, failures } = row.summary, { start_ns: start, interval_ns: interval } = report.series;
   const shade = (begin, end, alpha, tint = ink) => band(pen, tint, begin, end, top + 3, row.height - 7, alpha);
-  if (!steps && span) shade(...span, 0.15);
+  // A line says only when the traffic began and ended.
+  if (!steps && span) band(pen, ink, ...span, top + row.height / 2 - 1, 2, 0.6);
   // Steps that are narrower than a pixel are taken together.
   const stride = Math.ceil(1 / pixelsOf(0, interval));
   for (let i = 0; i < (steps?.length ?? 0); i += stride) {
@@ -125,7 +126,7 @@ function drawRow(pen, row, top, ticks) {
 }
 
 function rowTitle({ lane: { process, qp, stage }, members }) {
-  if (!process) return [rangeLabel(members), plural(members.length, "process", "processes")];
+  if (!process) return [rangeLabel(members)];
   if (!members) return qp ? [joined([qp.device, `QP ${qp.number}`, qp.type]), peerLabel(qp)] : [stage];
   if (process.outside) return [shortLabel(process), whyOutside];
   return [shortLabel(process), process.rank == null ? process.name : joined([manyHosts && process.host, `pid ${process.pid}`])];

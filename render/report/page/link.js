@@ -28,8 +28,8 @@ function makeFragment() {
 }
 
 // Browsers refuse more than about three changes of the address a second, taken over half a minute.
-const WRITE_INTERVAL_MS = 400, WRITE_BURST = 20;
-const address = { restoring: true, waiting: false, busyUntil: 0, written: null, push: false };
+const WRITE_INTERVAL_MS = 400, WRITE_BURST = 20, SCROLL_PAUSE_MS = 150;
+const address = { restoring: true, waiting: false, busyUntil: 0, written: null, push: false, timer: 0 };
 
 function writeLink() {
   const fragment = makeFragment(), { push } = address;
@@ -40,11 +40,13 @@ function writeLink() {
   history[push ? "pushState" : "replaceState"](null, "", fragment);
 }
 
-function saveLink() {
-  if (address.restoring || address.waiting) return;
-  const delay = address.busyUntil - performance.now() - WRITE_BURST * WRITE_INTERVAL_MS;
+// Writes once the present step is done, or `least` ms after the last of a stream of them.
+function saveLink(least = 0) {
+  if (address.restoring) return;
+  const delay = Math.max(least, address.busyUntil - performance.now() - WRITE_BURST * WRITE_INTERVAL_MS);
   address.waiting = true;
-  if (delay > 0) setTimeout(() => address.waiting && writeLink(), delay);
+  clearTimeout(address.timer);
+  if (delay > 0) address.timer = setTimeout(() => address.waiting && writeLink(), delay);
   else queueMicrotask(() => address.waiting && writeLink());
 }
 
@@ -101,7 +103,7 @@ function restoreLink() {
 function listenToLink() {
   history.scrollRestoration = "manual";
   addEventListener("hashchange", restoreLink);
-  addEventListener("scroll", saveLink);
+  addEventListener("scroll", () => saveLink(SCROLL_PAUSE_MS));
   // The header's links move within the page and leave the rest of the fragment alone.
   for (const anchor of document.querySelectorAll("nav a")) {
     anchor.onclick = event => {

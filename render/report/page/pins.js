@@ -22,7 +22,8 @@ function failureMark(finding, lane) {
   return { ...mark, begin: Math.min(mark.begin, since ?? Infinity), end: Math.max(mark.end, until ?? -Infinity) };
 }
 
-const CAUSE_NAMES = { process_end: "the process ended", process_exit: "the process exited" };
+const CAUSE_NAMES = { post_send: "the post of the send", post_recv: "the post of the receive", process_end: "the process ended",
+  process_exit: "the process exited" };
 
 function causeMark({ cause, cause_id: id, lkey, rkey }) {
   const process = processById.get(id), { event, time_ns: time } = cause;
