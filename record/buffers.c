@@ -15,13 +15,15 @@
 
 #define DEFAULT_PER_HOST (1152 * MIB)
 #define SMALLEST_PER_CPU (MIB / 2 + MIB / 16)
-#define LARGEST_PER_CPU (144 * MIB)
+#define LARGEST_PER_CPU (36 * MIB)
+#define LARGEST_SETS 8 /* of that size that the daemon may have to clear at once */
 #define LARGEST_PACKET (4 * MIB)
 /* A packet holds whole batches, so a small one wastes much of itself. This holds two full ones. */
 #define SMALLEST_PACKED_PACKET (32 << 10)
 _Static_assert(2 * (PACKED_ESCAPED_ROOM + 512) <= SMALLEST_PACKED_PACKET, "with their headers");
-/* What one thread writes at full speed. */
+/* What one thread writes at full speed: events, or records with random addresses. */
 #define PEAK_BYTES_PER_US 800
+#define PEAK_PACKED_BYTES_PER_US 400
 
 static unsigned int possible_cpus(void)
 {
@@ -75,8 +77,9 @@ unsigned int buffers_descriptors(const struct buffer_shape plan[CHANNELS], unsig
 }
 
 /* The largest buffer within `bytes`, or else the smallest. Both its numbers are powers of two. */
-static struct buffer_shape fit(uint64_t bytes, uint64_t smallest_packet, bool ring)
+static struct buffer_shape fit(uint64_t bytes, bool packed, bool ring)
 {
+	uint64_t smallest_packet = packed ? SMALLEST_PACKED_PACKET : 0;
 	struct buffer_shape best = { MAX(smallest_packet, (uint64_t)sysconf(_SC_PAGESIZE)), 2 };
 
 	for (struct buffer_shape next = best; buffer_bytes(&next, ring) <= bytes;) {
@@ -92,7 +95,8 @@ static struct buffer_shape fit(uint64_t bytes, uint64_t smallest_packet, bool ri
 	 * With a read timer, a program never writes to a descriptor that it may have closed and
 	 * reused. Nobody reads a ring; the others are read eight times before they can fill.
 	 */
-	best.read_timer_us = buffer_bytes(&best, false) / 8 / PEAK_BYTES_PER_US;
+	best.read_timer_us = buffer_bytes(&best, false) / 8 /
+			     (packed ? PEAK_PACKED_BYTES_PER_US : PEAK_BYTES_PER_US);
 	best.read_timer_us = ring ? 1000000 : MIN(MAX(best.read_timer_us, 1000), 10000);
 	return best;
 }
@@ -104,16 +108,15 @@ static void divide(struct buffer_shape plan[CHANNELS], uint64_t bytes,
 
 	memset(plan, 0, CHANNELS * sizeof(*plan));
 	if (options->detail != DETAIL_CONTROL)
-		plan[CHANNEL_DATA] =
-			fit(ring ? bytes / 4 * 3 : bytes / 9 * 8,
-			    options->detail == DETAIL_PACKED ? SMALLEST_PACKED_PACKET : 0, ring);
+		plan[CHANNEL_DATA] = fit(ring ? bytes / 4 * 3 : bytes / 9 * 8,
+					 options->detail == DETAIL_PACKED, ring);
 	else if (ring)
-		plan[CHANNEL_DATA] = fit(bytes / 8, 0, ring);
+		plan[CHANNEL_DATA] = fit(bytes / 8, false, ring);
 	bytes -= MIN(bytes, buffers_bytes(plan, ring));
 	if (ring)
-		plan[CHANNEL_STATE] = fit(bytes / 3 * 2, 0, ring);
+		plan[CHANNEL_STATE] = fit(bytes / 3 * 2, false, ring);
 	bytes -= MIN(bytes, buffer_bytes(&plan[CHANNEL_STATE], ring));
-	plan[CHANNEL_CONTROL] = fit(bytes, 0, ring);
+	plan[CHANNEL_CONTROL] = fit(bytes, false, ring);
 	if (!ring)
 		plan[CHANNEL_CONTROL].read_timer_us = 10000;
 	for (int channel = 0; options->read_ns && channel < CHANNELS; channel++)
@@ -123,16 +126,11 @@ static void divide(struct buffer_shape plan[CHANNELS], uint64_t bytes,
 static uint64_t default_per_cpu(const struct recorder_options *options,
 				const struct machine *machine, unsigned int sharers)
 {
-	/* Packed data gets 128 MiB: a disk may stall for 0.8 s at 5 million irregular records a
-	 * second. */
-	static const uint64_t most[] = {
-		[DETAIL_CONTROL] = 4 * MIB,
-		[DETAIL_PACKED] = LARGEST_PER_CPU,
-		[DETAIL_FULL] = 36 * MIB,
-	};
+	/* Data gets 32 MiB: a disk may stall for 0.4 s at 5 million packed records a second. */
+	uint64_t most = options->detail == DETAIL_CONTROL ? 4 * MIB : LARGEST_PER_CPU;
 	uint64_t share = MIN(DEFAULT_PER_HOST, machine->room / 3) / sharers / machine->cpus;
 
-	return MIN(share, most[options->detail]);
+	return MIN(share, most);
 }
 
 /* The least, in whole steps that format_bytes() gives exactly, for which divide() fits. */
@@ -163,7 +161,7 @@ unsigned int buffers_plan_size(struct buffer_shape plan[CHANNELS], unsigned int 
 	 * Processes wait in turn while the daemon clears their buffers. Few CPUs take long over
 	 * that, and could not fill many large buffers either.
 	 */
-	uint64_t most = 2 * MIN(DEFAULT_PER_HOST, LARGEST_PER_CPU * machine->cpus);
+	uint64_t most = MIN(2 * DEFAULT_PER_HOST, LARGEST_SETS * LARGEST_PER_CPU * machine->cpus);
 	uint64_t allowance = MIN(most, machine->room / 6) / sharers;
 	uint64_t processes = MAX(allowance / machine->cpus / MAX(first, SMALLEST_PER_CPU), 1);
 

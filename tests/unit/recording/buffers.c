@@ -32,7 +32,7 @@ static void defaults_fit_the_machine(void **state)
 	const struct recorder_options full = { .detail = DETAIL_FULL };
 	struct buffer_shape plan[CHANNELS];
 
-	assert_int_equal(planned(plan, packed, (struct machine){ 2, 8 * GIB }, 1), 288 * MIB);
+	assert_int_equal(planned(plan, packed, (struct machine){ 2, 8 * GIB }, 1), 72 * MIB);
 	assert_int_equal(planned(plan, full, (struct machine){ 2, 8 * GIB }, 1), 72 * MIB);
 	assert_int_equal(planned(plan, packed, (struct machine){ 256, 256 * GIB }, 1), 1152 * MIB);
 	assert_int_equal(plan[CHANNEL_DATA].packet_bytes * plan[CHANNEL_DATA].packets, 4 * MIB);
@@ -112,7 +112,7 @@ static void few_cpus_have_few_large_buffers_to_clear(void **state)
 	struct recorder_options options = { .detail = DETAIL_PACKED };
 	struct buffer_shape plan[CHANNELS];
 
-	assert_int_equal(buffers_plan_size(plan, 0, &options, &machine, 1), 2);
+	assert_int_equal(buffers_plan_size(plan, 0, &options, &machine, 1), 8);
 	options.detail = DETAIL_FULL;
 	assert_int_equal(buffers_plan_size(plan, 0, &options, &machine, 1), 8);
 }
