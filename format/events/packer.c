@@ -38,20 +38,16 @@ static NOINLINE void begin_in_free_slot(struct packing *record, uint64_t stamp,
 	}
 }
 
-/* Begins a record whose series is not where its hint says. */
-static NOINLINE struct packing begin_elsewhere(struct packer *packer, uint64_t stamp,
-					       enum packed_kind kind, uint32_t qp_num,
-					       enum packer_group group)
+/* Begins a record whose series has no slot. */
+static NOINLINE struct packing begin_series(struct packer *packer, uint64_t stamp,
+					    enum packed_kind kind, uint32_t qp_num,
+					    enum packer_group group)
 {
 	uint64_t series = packer_series(qp_num, group);
 	uint32_t hash = packer_hash(series);
-	uint64_t rival = packer_hinted(packer, hash)->series;
-	struct packing record = { packer, packer_hinted(packer, hash ^ 1) };
+	uint64_t rival = packer_slot_at(packer, packer->hints[hash])->series;
+	struct packing record = { packer };
 
-	if (record.slot->series == series) {
-		packer_begin(&record, stamp);
-		return record;
-	}
 	/* A slot is kept back for each group, which may not have had one yet. */
 	if (packer->newest[group] && packer->used >= PACKED_SLOTS - PACKER_GROUPS) {
 		record.slot = &packer->slots[packer->newest[group] - 1];
@@ -59,9 +55,7 @@ static NOINLINE struct packing begin_elsewhere(struct packer *packer, uint64_t s
 	} else {
 		begin_in_free_slot(&record, stamp, kind, group);
 	}
-	/* Of two series with one hash, the later has the hint next door. */
-	packer->hints[hash ^ (rival && packer_hash(rival) == hash)] =
-		(char *)record.slot - (char *)packer->slots;
+	packer->hints[hash ^ (rival && packer_hash(rival) == hash)] = packer_offset(&record);
 	record.slot->series = series;
 	packer_cell(&record, PACKED_QP_NUM, qp_num);
 	return record;
@@ -74,7 +68,7 @@ static ALWAYS_INLINE struct packing begin(struct packer *packer, uint64_t stamp,
 	struct packing record;
 
 	if (!packer_find(packer, packer_series(qp_num, group), &record))
-		return begin_elsewhere(packer, stamp, kind, qp_num, group);
+		return begin_series(packer, stamp, kind, qp_num, group);
 	packer_begin(&record, stamp);
 	return record;
 }
@@ -87,7 +81,10 @@ static ALWAYS_INLINE enum packer_group send_group(const struct ev_post_send *e)
 		return remote ? PACKER_OTHER_SENDS : PACKER_DATAGRAMS;
 	if (e->opcode > IBV_WR_RDMA_READ || (remote && !packer_is_rdma(e->opcode)))
 		return PACKER_OTHER_SENDS;
-	return PACKER_SENDS + e->opcode;
+	if (e->num_sge == 1)
+		return PACKER_SENDS + e->opcode;
+	return e->num_sge | e->addr | e->length | e->lkey ? PACKER_OTHER_SENDS :
+							    PACKER_EMPTY_SENDS + e->opcode;
 }
 
 void packer_put_send(struct packer *packer, uint64_t stamp, const struct ev_post_send *e)
@@ -112,10 +109,18 @@ void packer_put_send(struct packer *packer, uint64_t stamp, const struct ev_post
 	packer_commit(&record);
 }
 
+static ALWAYS_INLINE enum packer_group recv_group(const struct ev_post_recv *e)
+{
+	if (e->srq | e->wq)
+		return PACKER_OTHER_RECVS;
+	if (e->num_sge == 1)
+		return PACKER_RECVS;
+	return e->num_sge | e->addr | e->length | e->lkey ? PACKER_OTHER_RECVS : PACKER_EMPTY_RECVS;
+}
+
 void packer_put_recv(struct packer *packer, uint64_t stamp, const struct ev_post_recv *e)
 {
-	struct packing record = begin(packer, stamp, PACKED_RECV, e->qp_num,
-				      e->srq | e->wq ? PACKER_OTHER_RECVS : PACKER_RECVS);
+	struct packing record = begin(packer, stamp, PACKED_RECV, e->qp_num, recv_group(e));
 
 	packer_cell(&record, PACKED_DETAIL, e->num_sge);
 	packer_value(&record, PACKED_WR_ID, e->wr_id);

@@ -23,20 +23,25 @@
 #define PACKER_HINT_BITS 12
 #define PACKER_ONE_RECORD (1 << 16)
 
-/* A field that is 0 in all of a group's records stays 0 in its slots, and need not be looked at. */
+/*
+ * A field that is the same in all of a group's records stays so in its slots, and need not be
+ * looked at. An empty request has no SGE, and so no address, length or lkey.
+ */
 enum packer_group {
-	/* By opcode, up to IBV_WR_RDMA_READ. None is addressed, and only RDMA has a remote address.
+	/* By opcode. These have one SGE or are empty, and only RDMA has a remote address or rkey.
 	 */
 	PACKER_SENDS,
-	PACKER_DATAGRAMS = IBV_WR_RDMA_READ + 1, /* with no remote address or rkey */
-	PACKER_OTHER_SENDS,
-	PACKER_RECVS, /* to a QP */
-	PACKER_OTHER_RECVS,
-	PACKER_FIRST_SGES,
-	PACKER_OTHER_SGES,
+	PACKER_EMPTY_SENDS = PACKER_SENDS + IBV_WR_RDMA_READ + 1,
+	PACKER_RECVS = PACKER_EMPTY_SENDS + IBV_WR_RDMA_READ + 1, /* to a QP, with one SGE */
+	PACKER_EMPTY_RECVS,
 	PACKER_SEND_COMPLETIONS, /* with no src_qp or wc_flags; neither these nor the next failed */
 	PACKER_RECV_COMPLETIONS,
+	PACKER_DATAGRAMS, /* with no remote address or rkey */
+	PACKER_OTHER_SENDS, /* only these and datagrams have a destination */
+	PACKER_OTHER_RECVS,
 	PACKER_OTHER_COMPLETIONS,
+	PACKER_FIRST_SGES,
+	PACKER_OTHER_SGES,
 	PACKER_NOTIFIES,
 	PACKER_CQ_EVENTS,
 	PACKER_GROUPS
@@ -96,7 +101,8 @@ static ALWAYS_INLINE uint32_t packer_count(uint64_t position)
 
 static ALWAYS_INLINE uint64_t packer_series(uint32_t qp_num, unsigned int group)
 {
-	return ((uint64_t)qp_num * 2 + 1) * PACKER_GROUPS + group;
+	_Static_assert(PACKER_GROUPS < 32, "they fit below the QP number");
+	return (uint64_t)qp_num * 32 + 1 + group;
 }
 
 static ALWAYS_INLINE uint32_t packer_hash(uint64_t series)
@@ -104,21 +110,32 @@ static ALWAYS_INLINE uint32_t packer_hash(uint64_t series)
 	return (uint32_t)series * 0x9e3779b9U >> (32 - PACKER_HINT_BITS);
 }
 
-static ALWAYS_INLINE struct packer_slot *packer_hinted(struct packer *packer, uint32_t hash)
+static ALWAYS_INLINE struct packer_slot *packer_slot_at(struct packer *packer, uint16_t offset)
 {
-	struct packer_slot *slot = (void *)((char *)packer->slots + packer->hints[hash]);
+	struct packer_slot *slot = (void *)((char *)packer->slots + offset);
 
 	/* Otherwise gcc works the address out anew for each field. */
 	__asm__("" : "+r"(slot));
 	return slot;
 }
 
-/* Gives the slot of a series, if it has one that is found at once. */
+static ALWAYS_INLINE uint16_t packer_offset(const struct packing *record)
+{
+	return (char *)record->slot - (char *)record->packer->slots;
+}
+
+/* Gives the slot of a series, if it has one. Of two series with one hash, the later is next door.
+ */
 static ALWAYS_INLINE bool packer_find(struct packer *packer, uint64_t series,
 				      struct packing *record)
 {
-	*record = (struct packing){ packer, packer_hinted(packer, packer_hash(series)) };
-	return likely(record->slot->series == series);
+	uint32_t hash = packer_hash(series);
+
+	*record = (struct packing){ packer, packer_slot_at(packer, packer->hints[hash]) };
+	if (likely(record->slot->series == series))
+		return true;
+	record->slot = packer_slot_at(packer, packer->hints[hash ^ 1]);
+	return record->slot->series == series;
 }
 
 static ALWAYS_INLINE void packer_item(struct packing *record, enum packed_field field,
@@ -156,14 +173,23 @@ static ALWAYS_INLINE void packer_begin(struct packing *record, uint64_t stamp)
 	}
 }
 
+/* Begins a rare branch. Otherwise gcc keeps registers for it, which takes instructions elsewhere.
+ */
+static ALWAYS_INLINE void packer_load_again(void)
+{
+	atomic_signal_fence(memory_order_seq_cst);
+}
+
 static ALWAYS_INLINE void packer_cell(struct packing *record, enum packed_field field,
 				      uint32_t value)
 {
 	uint32_t *cell = &record->slot->last.cells[field];
 
 	if (unlikely(*cell != value)) {
-		int32_t change = (int32_t)(value - *cell);
+		int32_t change;
 
+		packer_load_again();
+		change = (int32_t)(value - *cell);
 		*cell = value;
 		packer_item(record, field, change);
 	}
@@ -175,15 +201,12 @@ static ALWAYS_INLINE void packer_value(struct packing *record, enum packed_field
 	uint64_t *expected = &record->slot->last.values[field - PACKED_WR_ID];
 	uint64_t *stride = &record->slot->last.strides[field - PACKED_WR_ID];
 
-	if (likely(value == *expected)) {
-		*expected = value + *stride;
-	} else {
-		uint64_t other = *stride + value - *expected;
-
-		*stride = other;
-		*expected = value + other;
-		packer_item(record, field, (int64_t)other);
+	if (unlikely(value != *expected)) {
+		packer_load_again();
+		*stride += value - *expected;
+		packer_item(record, field, (int64_t)*stride);
 	}
+	*expected = value + *stride;
 }
 
 static ALWAYS_INLINE void packer_commit(const struct packing *record)

@@ -125,6 +125,15 @@ struct srq_progress {
 	struct queue_counts counts;
 };
 
+/*
+ * Where quick.c last put a QP's records, for each of a few groups of them. Any thread may overwrite
+ * these, and they are checked before use.
+ */
+struct packing_hints {
+	_Atomic(struct packed_ring *) rings[3];
+	_Atomic(uint16_t) slots[16];
+};
+
 struct tracked_qp {
 	struct tracked_object object;
 	struct wr_builder builder;
@@ -133,6 +142,7 @@ struct tracked_qp {
 	struct ev_state_qp state;
 	struct qp_progress progress;
 	_Alignas(64) struct queue_counts counts;
+	struct packing_hints hints;
 	/*
 	 * The interceptor's own. One thread may poll a QP's last completions while another destroys
 	 * it, so a QP's entry is only ever reused for another QP, and these bytes are then left as

@@ -118,6 +118,22 @@ ring_cache_slot(const struct tracked_device *device)
 		->rings[(uint32_t)ring_thread() * 0x9e3779b9U >> (32 - DEVICE_RING_BITS)];
 }
 
+/* Whether a ring, which may be NULL or another thread's, is this thread's and not busy. */
+static ALWAYS_INLINE bool ring_is_ready(const struct packed_ring *ring)
+{
+	return likely(ring) && likely(ring_ready_for(ring) == ring_thread());
+}
+
+/* Reserves a ring that is ready, if it has room. */
+static ALWAYS_INLINE struct packed_ring *ring_try(struct packed_ring *ring)
+{
+	ring_enter(ring);
+	if (ring_has_room(ring))
+		return ring;
+	ring_leave(ring);
+	return NULL;
+}
+
 /* As ring_reserve(), but gives NULL where that would take a call. */
 static ALWAYS_INLINE struct packed_ring *ring_cached(const struct tracked_device *device)
 {
@@ -125,13 +141,7 @@ static ALWAYS_INLINE struct packed_ring *ring_cached(const struct tracked_device
 	struct packed_ring *ring =
 		atomic_load_explicit(ring_cache_slot(device), memory_order_acquire);
 
-	if (unlikely(!ring) || unlikely(ring_ready_for(ring) != ring_thread()))
-		return NULL;
-	ring_enter(ring);
-	if (ring_has_room(ring))
-		return ring;
-	ring_leave(ring);
-	return NULL;
+	return ring_is_ready(ring) ? ring_try(ring) : NULL;
 }
 
 /* This thread's ring, with room for a record; NULL when out of memory. ring_leave() must follow. */
