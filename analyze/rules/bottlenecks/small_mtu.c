@@ -32,7 +32,9 @@ static uint32_t port_limit(const struct qp *qp)
 
 static uint32_t best_mtu(const struct qp *qp)
 {
-	return MIN(port_limit(qp), (qp->peer ? port_limit(qp->peer) : 0) ?: UINT32_MAX);
+	uint32_t own = port_limit(qp), peer = qp->peer ? port_limit(qp->peer) : 0;
+
+	return peer ? MIN(own, peer) : own;
 }
 
 /* At least so many. It is exact where all messages have one size. */
@@ -49,13 +51,13 @@ static void add_qp(struct bottleneck_search *search, struct map *ports,
 		   const struct stats_qp *entry)
 {
 	const struct qp *qp = qp_of(entry->qp);
-	uint32_t mtu = mtu_bytes(qp->pub.attr.path_mtu);
+	uint32_t mtu = mtu_bytes(qp->pub.attr.path_mtu), best = best_mtu(qp);
 	struct measured_cost *c;
 	double extra;
 
-	if (!mtu || !adapter_gbits(qp) || best_mtu(qp) <= mtu)
+	if (!mtu || !adapter_gbits(qp) || best <= mtu)
 		return;
-	extra = extra_packets(entry, mtu, best_mtu(qp));
+	extra = extra_packets(entry, mtu, best);
 	if (extra < 1)
 		return;
 	c = map_obtain(ports, MAP_KEY(qp->pub.process->index, (uintptr_t)qp_port(qp)), sizeof(*c));
@@ -65,7 +67,7 @@ static void add_qp(struct bottleneck_search *search, struct map *ports,
 	if (!c->qp || qp->pub.sends.bytes > c->qp->pub.sends.bytes) {
 		c->qp = qp;
 		c->likeness = mtu;
-		c->figures[BEST_MTU] = best_mtu(qp);
+		c->figures[BEST_MTU] = best;
 	}
 	c->figures[EXTRA_PACKETS] += (int64_t)MIN(extra, 0x1p40);
 	c->cost += wire_time(adapter_gbits(qp), extra * (is_roce(qp) ? ROCE_HEADERS : IB_HEADERS));

@@ -75,7 +75,7 @@ static void judge_host(struct bottleneck_search *search, const struct port_load 
 	double bytes = 0;
 	int64_t busy;
 
-	for (const struct port_load *load = first; load; load = load->next)
+	for (const struct port_load *load = first->next; load; load = load->next)
 		top = busy_time(load) > busy_time(top) ? load : top;
 	for (const struct port_load *load = first; load; load = load->next) {
 		if (load->port->info.link_layer != top->port->info.link_layer ||
