@@ -55,6 +55,8 @@ static int analyse(struct analysis *analysis, struct reader *reader,
 	if (!pass.model || !model_describe_hosts(pass.model, reader))
 		return error_set(error, "out of memory");
 	rules_attach(pass.model);
+	if (options->attach)
+		options->attach(pass.model);
 	if (correct_clocks(pass.model, reader, error))
 		return -1;
 	status = reader_run(reader, READER_ALL, &visitor, error);

@@ -22,6 +22,7 @@ struct analysis_options {
 	/* In place of `observer`: statistics to gather and finish, which the rules may then read.
 	 */
 	struct stats *stats;
+	void (*attach)(struct model *model); /* adds hooks besides the rules'; may be NULL */
 };
 
 /*

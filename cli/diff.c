@@ -15,14 +15,15 @@ static const struct cli_option options[] = {
 	{ "check", 0, NULL, "exit with 1 if AFTER is clearly worse", .given = &args.check },
 	{ "all", 'a', NULL, "print every change, not only what fits on a screen",
 	  .given = &args.all },
+	CLI_JOBS_OPTION,
 	{},
 };
 
 /* Returns EXIT_DONE, EXIT_INCOMPLETE or EXIT_USAGE. */
-static int read_run(struct run_summary *summary, const char *path)
+static int read_run(struct run_summary *summary, char *path)
 {
 	struct error error;
-	struct reader *reader = reader_open(&path, 1, &error);
+	struct reader *reader = cli_open_traces(&path, 1, &error);
 	bool failed = !reader || run_summarise(summary, reader, cli_progress, &error);
 	int status;
 

@@ -213,7 +213,6 @@ static void compare_builds(struct run_diff *diff)
 static void note_limits(struct run_diff *diff)
 {
 	const struct run_summary *runs = diff->runs;
-	const struct run_summary *busier = &runs[runs[AFTER].contention > runs[BEFORE].contention];
 
 	if (runs[BEFORE].detail != runs[AFTER].detail)
 		run_diff_note(diff,
@@ -240,11 +239,11 @@ static void note_limits(struct run_diff *diff)
 					     "calls cannot be compared.",
 					     side_names[side]));
 	}
-	if (busier->contention >= NOTABLE_CONTENTION)
+	if (MAX(runs[BEFORE].contention, runs[AFTER].contention) >= NOTABLE_CONTENTION)
 		run_diff_note(diff,
-			      phrase("In %s, waits for a CPU may have taken %.0f%% of the time. "
-				     "That can hide a change of speed.",
-				     side_names[busier - runs], 100 * busier->contention));
+			      phrase("Waits for a CPU may have taken %.0f%% of BEFORE and %.0f%% "
+				     "of AFTER, which can hide a change of speed.",
+				     100 * runs[BEFORE].contention, 100 * runs[AFTER].contention));
 }
 
 static int by_effect(const void *left, const void *right)

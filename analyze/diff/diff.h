@@ -14,7 +14,8 @@ enum {
 struct counterparts {
 	struct run_work work[SIDES];
 	int32_t rank; /* -1 unless they were matched by it */
-	struct phrase name; /* "rank 5", "ib_send_bw (receiver)" */
+	struct phrase name; /* "rank 5", "ib_send_bw" */
+	const char *role; /* "receiver"; empty unless it tells them from others of that name */
 };
 
 enum change_kind {

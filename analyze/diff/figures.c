@@ -18,6 +18,10 @@ static const struct threshold latency_changes = { 2, 1.5 }, latency_is_clear = {
 static const struct threshold tail_changes = { 5, 4 }, duration_changes = { 3, 2 };
 
 #define SIZE_FACTOR 1.25
+/* Acknowledgements come and go with timing, and move the mean although no payload has changed. */
+#define MIX_FACTOR 3
+/* Where a setting that bears on speed has changed, noise is given no more blame than this. */
+#define MOST_NOISE_FACTOR 5
 #define COUNT_FACTOR 1.5
 #define LEAST_SAMPLES 20
 #define LEAST_TAIL_SAMPLES 1000
@@ -67,6 +71,7 @@ struct pair_figures {
 	double weight; /* their share of all requests */
 	bool shared_out; /* more processes do the work, and together they are no slower */
 	bool resized;
+	bool reconfigured; /* in a way that bears on speed */
 	enum verdict rate;
 };
 
@@ -99,6 +104,8 @@ static enum verdict add_rate(const struct pair_figures *c, const double *sizes, 
 		double amount = pace->requests * (sizes ? sizes[side] : 1);
 		double shortest = pace->shortest - pace->requests * recording_cost(c->diff, side);
 
+		if (c->reconfigured)
+			shortest = MAX(shortest, pace->longest / MOST_NOISE_FACTOR);
 		times[side] = (struct bounded){ pace->span / amount, shortest / amount,
 						pace->longest / amount };
 	}
@@ -246,7 +253,19 @@ static void choose_figures(struct pair_figures *c)
 		return;
 	for (int side = 0; side < SIDES; side++)
 		c->sizes[side] = c->work[side].bytes / c->work[side].sized;
-	c->resized = factor_between(c->sizes[BEFORE], c->sizes[AFTER]) >= SIZE_FACTOR;
+	c->resized =
+		factor_between(c->sizes[BEFORE], c->sizes[AFTER]) >=
+		(before->largest && before->largest == after->largest ? MIX_FACTOR : SIZE_FACTOR);
+}
+
+static bool is_reconfigured(const struct pair_figures *c)
+{
+	for (int setting = 0; setting < SETTINGS; setting++)
+		if (setting_infos[setting].relevance.speed == MOST_RELEVANT &&
+		    setting_differs(&c->work[BEFORE].settings.of[setting],
+				    &c->work[AFTER].settings.of[setting]))
+			return true;
+	return c->resized;
 }
 
 struct run_totals {
@@ -307,6 +326,7 @@ void compare_figures(struct run_diff *diff)
 		c.shared_out = after.senders > before.senders &&
 			       after.rate * rate_is_clear.measured > before.rate;
 		choose_figures(&c);
+		c.reconfigured = is_reconfigured(&c);
 		compare_rates(&c);
 		compare_latencies(&c);
 		compare_shape(&c);

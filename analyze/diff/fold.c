@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Makes one change of the like changes of many counterparts, and puts each change into words. */
-#include <stdio.h>
-
 #include "analyze/diff/private.h"
 #include "util/units.h"
 
@@ -44,32 +42,50 @@ static int by_rank(const void *left, const void *right)
 {
 	const struct counterparts *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return ((a->rank > b->rank) - (a->rank < b->rank)) ?: strcmp(a->name.text, b->name.text);
+	int order = (a->rank > b->rank) - (a->rank < b->rank);
+
+	return order ?: (strcmp(a->name.text, b->name.text) ?: strcmp(a->role, b->role));
 }
 
-/* "ranks 0-3, 7", or "server, client". */
+/* Each names some from the first on, and returns where it stopped. */
+static const struct counterparts **
+name_ranks(struct phrase *name, const struct counterparts **first, const struct counterparts **end)
+{
+	const struct counterparts **next = first + 1;
+
+	while (next < end && next[0]->rank - next[-1]->rank <= 1)
+		next++;
+	*name = next[-1]->rank == first[0]->rank ? phrase("%d", first[0]->rank) :
+						   phrase("%d-%d", first[0]->rank, next[-1]->rank);
+	return next;
+}
+
+static const struct counterparts **
+name_roles(struct phrase *name, const struct counterparts **first, const struct counterparts **end)
+{
+	const struct counterparts **next = first + 1;
+	struct phrase roles = phrase("%s", first[0]->role);
+
+	for (; next < end && !strcmp(next[0]->name.text, first[0]->name.text); next++)
+		if (strcmp(next[0]->role, next[-1]->role) != 0)
+			roles = phrase("%s%s%s", roles.text, roles.text[0] ? ", " : "",
+				       next[0]->role);
+	*name = roles.text[0] ? phrase("%s (%s)", first[0]->name.text, roles.text) : first[0]->name;
+	return next;
+}
+
+/* "ranks 0-3, 7", or "ib_send_bw (receiver, sender)". */
 static struct phrase name_whose(const struct run_change *change)
 {
-	const struct counterparts *const *whose = change->whose.items;
-	size_t count = change->whose.count, next = 0;
-	struct phrase who = {};
-	bool ranks = count > 1 && whose[0]->rank >= 0 && whose[0]->rank != whose[count - 1]->rank;
+	const struct counterparts **next = change->whose.items, **end = next + change->whose.count;
+	bool ranks = next[0]->rank >= 0 && next[0]->rank != end[-1]->rank;
+	struct phrase who = phrase("%s", ranks ? "ranks " : ""), name;
 
-	for (int names = 0; next < count && names < MOST_NAMES; names++) {
-		const struct counterparts *first = whose[next++];
-		int32_t last = first->rank;
-
-		while (ranks && next < count && whose[next]->rank - last <= 1)
-			last = whose[next++]->rank;
-		who = phrase("%s%s%.80s", who.text,
-			     names ? ", " :
-			     ranks ? "ranks " :
-				     "",
-			     !ranks		 ? first->name.text :
-			     last == first->rank ? phrase("%d", last).text :
-						   phrase("%d-%d", first->rank, last).text);
+	for (int names = 0; next < end && names < MOST_NAMES; names++) {
+		next = ranks ? name_ranks(&name, next, end) : name_roles(&name, next, end);
+		who = phrase("%s%s%.80s", who.text, names ? ", " : "", name.text);
 	}
-	return next < count ? phrase("%s and %zu more", who.text, count - next) : who;
+	return next < end ? phrase("%s and %td more", who.text, end - next) : who;
 }
 
 static struct phrase figure_text(enum change_unit unit, double figure)
@@ -104,19 +120,25 @@ static struct phrase factor_text(const struct run_change *change)
 
 static void put_into_words(struct run_diff *diff, struct run_change *change)
 {
-	if (change->whose.count)
+	struct phrase text;
+
+	if (change->whose.count) {
 		qsort(change->whose.items, change->whose.count, sizeof(void *), by_rank);
-	change->who = name_whose(change);
+		change->who = name_whose(change);
+	}
 	for (int side = 0; side < SIDES && change->unit; side++)
 		change->values[side] = figure_text(change->unit, change->figures[side]);
 	if (change->summary)
 		return;
-	if (asprintf(&change->summary, "%s %s -> %s%s", change->words.text,
-		     change->values[BEFORE].text, change->values[AFTER].text,
-		     factor_text(change).text) < 0) {
-		change->summary = NULL;
-		diff->out_of_memory = true;
-	}
+	if (!strcmp(change->name, "processes") && change->kind == CHANGE_COUNT &&
+	    !MIN(change->figures[BEFORE], change->figures[AFTER]))
+		text = phrase("only in %s", change->figures[AFTER] ? "AFTER" : "BEFORE");
+	else
+		text = phrase("%.80s %.128s -> %.128s%s", change->words.text,
+			      change->values[BEFORE].text, change->values[AFTER].text,
+			      factor_text(change).text);
+	change->summary = strdup(text.text);
+	diff->out_of_memory |= !change->summary;
 }
 
 /* The middle one stands for all. */
@@ -126,11 +148,11 @@ static struct run_change fold(struct run_diff *diff, struct run_change *first,
 	struct run_change *middle = first + (end - first - 1) / 2;
 
 	for (struct run_change *other = first; other < end; other++) {
-		const struct counterparts **slot =
-			other == middle ? NULL : array_add(&middle->whose);
+		const struct counterparts **slot;
 
 		if (other == middle)
 			continue;
+		slot = array_add(&middle->whose);
 		if (slot)
 			*slot = other->whose.items[0];
 		diff->out_of_memory |= !slot;

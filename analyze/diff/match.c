@@ -52,28 +52,29 @@ static void add_work(struct run_diff *diff, struct run_work *sum, const struct r
 	}
 	sum->sized += work->sized;
 	sum->bytes += work->bytes;
+	sum->largest = MAX(sum->largest, work->largest);
 	sum->depth = MAX(sum->depth, work->depth);
 	sum->in_flight = MAX(sum->in_flight, work->in_flight);
 	diff->out_of_memory |= histogram_merge(&sum->latency, &work->latency) != 0;
 }
 
-static struct phrase name_of(const struct candidate *first, const struct candidate *end,
-			     bool by_role)
-{
-	static const char *const roles[ROLES] = { "passive end",   "sender",	     "receiver",
-						  "first to send", "second to send", "both ways" };
-	const char *program = NULL;
-	struct phrase name;
+static const char *const role_names[ROLES] = { "passive end",	"sender",	  "receiver",
+					       "first to send", "second to send", "both ways" };
 
+/* By AFTER's program, if it has just one. */
+static struct phrase name_of(const struct candidate *first, const struct candidate *end)
+{
+	const char *program = NULL;
+
+	if (first->rank >= 0)
+		return phrase("rank %d", first->rank);
 	for (const struct candidate *one = first; one < end; one++)
 		if (one->side == AFTER)
 			program = !program || !strcmp(program, one->process->program) ?
 					  one->process->program :
 					  "";
 	program = program ?: first->process->program;
-	name = first->rank >= 0 ? phrase("rank %d", first->rank) :
-				  phrase("%s", program[0] ? program : "processes");
-	return by_role ? phrase("%s (%s)", name.text, roles[first->process->role]) : name;
+	return phrase("%s", program[0] ? program : "processes");
 }
 
 static void add_counterparts(struct run_diff *diff, struct candidate *first, struct candidate *end,
@@ -85,7 +86,8 @@ static void add_counterparts(struct run_diff *diff, struct candidate *first, str
 	if (!added)
 		return;
 	added->rank = first->rank;
-	added->name = name_of(first, end, by_role);
+	added->name = name_of(first, end);
+	added->role = by_role ? role_names[first->process->role] : "";
 	for (struct candidate *one = first; one < end; one++) {
 		add_work(diff, &added->work[one->side], &one->process->work);
 		one->matched = true;

@@ -45,7 +45,9 @@ enum setting {
 	SETTINGS
 };
 
-/* How readily a change of something explains a slower run, and a new error: from 0 to 3. */
+#define MOST_RELEVANT 3
+
+/* How readily a change of something explains a slower run, and a new error; 0 if it cannot. */
 struct relevance {
 	uint8_t speed;
 	uint8_t errors;

@@ -15,7 +15,12 @@ struct summariser {
 
 static uint64_t sends_of(const struct qp *qp)
 {
-	return qp ? MAX(qp->pub.sends.posted, qp_activity(qp)->counts.sends) : 0;
+	return MAX(qp->pub.sends.posted, qp_activity(qp)->counts.sends);
+}
+
+static uint64_t sends_to(const struct qp *qp)
+{
+	return qp->peer ? sends_of(qp->peer) : 0;
 }
 
 static uint64_t receives_of(const struct qp *qp)
@@ -29,7 +34,7 @@ static enum role role_of(const struct process *process)
 	uint64_t most = 0;
 
 	array_for_each(&process->qps, qp) {
-		uint64_t requests = sends_of(*qp) + MAX(receives_of(*qp), sends_of((*qp)->peer));
+		uint64_t requests = sends_of(*qp) + MAX(receives_of(*qp), sends_to(*qp));
 
 		if (requests > most) {
 			most = requests;
@@ -43,7 +48,7 @@ static enum role role_of(const struct process *process)
 		return ROLE_BOTH;
 	if (!sends_of(busiest))
 		return receives_of(busiest) ? ROLE_RECEIVER : ROLE_PASSIVE;
-	if (!receives_of(busiest) && !sends_of(peer))
+	if (!receives_of(busiest) && !sends_to(busiest))
 		return ROLE_SENDER;
 	if (!peer || !busiest->first_post || !peer->first_post)
 		return ROLE_BOTH;
@@ -84,6 +89,7 @@ static bool measure(const struct summariser *s, struct run_work *work,
 		sends += sends_of(*qp);
 		receives += receives_of(*qp);
 		work->has_peers |= (*qp)->peer != NULL;
+		work->largest = MAX(work->largest, (*qp)->longest_send);
 		work->in_flight += (*qp)->pub.sends.max_depth;
 	}
 	s->run->requests += sends + receives;
@@ -184,7 +190,9 @@ int run_summarise(struct run_summary *run, struct reader *reader,
 	/* With this, the statistics' processes and QPs have the model's indexes. */
 	static const struct filter everything;
 	struct stats *stats = stats_create(&everything, reader_totals(reader), false);
-	struct analysis_options how = { .progress = progress, .stats = stats };
+	struct analysis_options how = { .progress = progress,
+					.stats = stats,
+					.attach = history_attach };
 	struct analysis analysis;
 	int status;
 

@@ -30,6 +30,7 @@ struct run_work {
 	struct run_pace paces[PACE_SOURCES];
 	double sized; /* this many requests carried these bytes */
 	double bytes;
+	uint32_t largest; /* send, in bytes */
 	uint32_t depth; /* the most sends in flight on a QP; 0 if not known */
 	double in_flight; /* and at most in all */
 	struct histogram latency;

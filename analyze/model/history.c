@@ -73,10 +73,18 @@ static void take_cpu_times(const struct hook_args *on)
 		      e->queued_ns);
 }
 
+static void take_own_cpu_times(const struct hook_args *on)
+{
+	const struct ev_cpu_time *e = &on->event->as.cpu_time;
+
+	add_cpu_times(on, on->process, e->running_ns, e->queued_ns);
+}
+
 void history_attach(struct model *model)
 {
 	model_add_hook(model, ON_EVENT + EV_PROGRESS, take_round);
 	model_add_hook(model, ON_EVENT + EV_PROCESS_CPU, take_cpu_times);
+	model_add_hook(model, ON_EVENT + EV_CPU_TIME, take_own_cpu_times);
 }
 
 /* Where two points lie on either side of `begin` or `end`, the rise may be on either side too. */

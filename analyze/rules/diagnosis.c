@@ -2,7 +2,6 @@
 /* Runs the rules in their rounds, and folds what follows from a finding under it. */
 #include "analyze/rules/diagnosis.h"
 
-#include "analyze/model/history.h"
 #include "analyze/model/runs.h"
 #include "analyze/rules/jobs/cases.h"
 #include "analyze/stats/stats.h"
@@ -22,7 +21,6 @@ static const struct rule *const rules[] = {
 void rules_attach(struct model *model)
 {
 	activity_attach(model);
-	history_attach(model);
 	runs_attach(model);
 	qp_notes_attach(model);
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
