@@ -146,13 +146,14 @@ static int report_on(struct reader *reader)
 {
 	struct report_options how = { &args.filter, args.html, cli_progress };
 	struct outfile page = {};
-	struct report report;
+	struct report report = {};
 	struct error error;
 	int status;
 
 	if (args.html && try_page(&page, &error))
 		return cli_fail(EXIT_USAGE, &error);
-	status = report_make(&report, reader, &how, &error);
+	status = filter_find_ranks(&args.filter, reader, &error) ||
+		 report_make(&report, reader, &how, &error);
 	cli_progress_end();
 	status = status ? cli_fail(EXIT_USAGE, &error) : conclude(&report, &page);
 	outfile_discard(&page);

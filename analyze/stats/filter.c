@@ -77,6 +77,7 @@ void filter_clear(struct filter *filter)
 	free(filter->hosts.items);
 	for (int key = 0; key < FILTER_KEYS; key++)
 		free(filter->numbers[key].items);
+	map_clear(&filter->ranked, NULL);
 	free(filter->description);
 	*filter = (struct filter){};
 }
@@ -89,6 +90,40 @@ static bool has_number(const struct filter *filter, enum filter_key key, uint32_
 	return !filter->numbers[key].count;
 }
 
+static struct map_key process_key(uint32_t host_index, uint32_t pid_ns, uint32_t pid)
+{
+	return MAP_KEY(host_index, (uint64_t)pid_ns << 32 | pid);
+}
+
+static int take_rank(void *data, const struct event *event)
+{
+	const struct event_source *source = event->source;
+	struct filter *filter = data;
+
+	return event->type == EV_STATE_PROCESS &&
+	       has_number(filter, FILTER_RANK, event->as.state_process.rank) &&
+	       !map_put(&filter->ranked,
+			process_key(source->host_index, source->pid_ns, source->pid), filter);
+}
+
+int filter_find_ranks(struct filter *filter, struct reader *reader, struct error *error)
+{
+	const struct reader_visitor visitor = { .event = take_rank, .data = filter };
+	int status = filter->numbers[FILTER_RANK].count ?
+			     reader_run(reader, READER_CLASS(STATE), &visitor, error) :
+			     0;
+
+	return status > 0 ? error_set(error, "out of memory") : status;
+}
+
+static bool has_rank(const struct filter *filter, const struct model_process *process)
+{
+	return has_number(filter, FILTER_RANK, process->rank) ||
+	       (process->rank < 0 && !process->comm[0] &&
+		map_get(&filter->ranked,
+			process_key(process->host->index, process->pid_ns, process->pid)));
+}
+
 bool filter_has_host(const struct filter *filter, const char *host)
 {
 	for (size_t i = 0; i < filter->hosts.count; i++)
@@ -99,8 +134,7 @@ bool filter_has_host(const struct filter *filter, const char *host)
 
 bool filter_has_process(const struct filter *filter, const struct model_process *process)
 {
-	return has_number(filter, FILTER_PID, process->pid) &&
-	       has_number(filter, FILTER_RANK, process->rank) &&
+	return has_number(filter, FILTER_PID, process->pid) && has_rank(filter, process) &&
 	       (filter_has_host(filter, process->host_name) ||
 		filter_has_host(filter, process->host->name));
 }

@@ -23,6 +23,37 @@ static NOINLINE void add_slow(struct stats *stats, const struct model_retired *r
 						 opcode_slot(retired) };
 }
 
+/* A request that was posted by the end of the stretch, and had not ended before its start. */
+static void count_outstanding(struct stats *stats, struct stats_qp *entry,
+			      const struct model_retired *retired)
+{
+	struct stats_stretch *stretch = entry->stretch;
+	bool at_start = retired->request->posted < stats->begin;
+	bool at_end = retired->time > stats->end ||
+		      (retired->outcome == MODEL_ABANDONED && !retired->qp->ended &&
+		       retired->time >= retired->qp->process->host->last_time);
+
+	if (retired->queue != EV_QUEUE_SEND) {
+		stretch->recvs_at_end += at_end;
+		stretch->recvs.max_depth = MAX(stretch->recvs.max_depth, stretch->recvs_at_end);
+		return;
+	}
+	stretch->sends_at_end += at_end;
+	stretch->sends.max_depth = MAX(stretch->sends.max_depth, stretch->sends_at_end);
+	stats->in_flight.at_start += at_start;
+	stats->in_flight.at_end += at_end;
+	stats->in_flight.throughout += at_start && at_end;
+	if (retired->time <= stats->end)
+		return;
+	/* It is in none of the counts of what completed, but may be what the user looks for. */
+	if (retired->status == IBV_WC_SUCCESS && retired->latency >= 0 &&
+	    (stats->slow_count < STATS_SLOWEST ||
+	     retired->latency > stats->slowest[STATS_SLOWEST - 1].latency))
+		add_slow(stats, retired);
+	if (stats->timeline)
+		check(stats, timeline_add_request(stats->timeline, retired, 0));
+}
+
 /* The model counts over the whole trace; this does the same for a stretch of it. */
 static NOINLINE void count_in_stretch(struct stats *stats, struct stats_qp *entry,
 				      const struct model_retired *retired)
@@ -34,6 +65,8 @@ static NOINLINE void count_in_stretch(struct stats *stats, struct stats_qp *entr
 	int64_t posted = own_queue ? retired->request->posted : retired->time;
 
 	counts->posted += posted && selects_time(stats, posted);
+	if (own_queue && posted && posted <= stats->end && retired->time >= stats->begin)
+		count_outstanding(stats, entry, retired);
 	if (!selects_time(stats, retired->time))
 		return;
 	if (own_queue && posted)
@@ -142,8 +175,14 @@ static NOINLINE void add_retired(struct stats *stats, const struct model_retired
 	if (entry->stretch)
 		count_in_stretch(stats, entry, retired);
 	moved = retired->status == IBV_WC_SUCCESS ? time_moved(entry, retired) : 0;
-	if (moved && retired->queue == EV_QUEUE_SEND && selects_time(stats, moved))
+	if (moved && retired->queue == EV_QUEUE_SEND && selects_time(stats, moved)) {
 		add_delivery(series_bin_at(&stats->series, moved), entry, retired->request->length);
+		/* The rates are over the time of all that they count. */
+		if (retired->time > stats->end) {
+			entry->first = entry->first ?: MAX(retired->request->posted, stats->begin);
+			entry->last = MAX(entry->last, moved);
+		}
+	}
 	if (!selects_time(stats, retired->time))
 		return;
 	moved = MAX(moved ?: retired->time, stats->begin);

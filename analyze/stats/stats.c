@@ -191,6 +191,19 @@ static void add_call(struct stats *stats, struct stats_process *entry, enum ev_t
 	}
 }
 
+/* A call that returned after the selected time is drawn if it had begun by then. */
+static void draw_unfinished_call(struct stats *stats, const struct event *event,
+				 const struct model_process *process, const struct model_qp *qp)
+{
+	struct happening call;
+
+	if (process && happening_of(event, &call) && event->time - call.duration <= stats->end &&
+	    (qp ? filter_has_qp(stats->filter, qp) :
+		  !filter_by_qp(stats->filter) && filter_has_process(stats->filter, process)))
+		check(stats,
+		      timeline_add_happening(stats->timeline, event->time, &call, process, qp));
+}
+
 static void on_event(void *data, const struct event *event, const struct model_process *process,
 		     const struct model_qp *qp)
 {
@@ -198,8 +211,11 @@ static void on_event(void *data, const struct event *event, const struct model_p
 	struct stats_process *entry;
 	struct happening happening;
 
-	if (!selects_time(stats, event->time))
+	if (!selects_time(stats, event->time)) {
+		if (stats->timeline && event->time > stats->end)
+			draw_unfinished_call(stats, event, process, qp);
 		return;
+	}
 	time_uses_add_event(&stats->time_uses, event, process, qp);
 	if (ev_infos[event->type].class == EV_CLASS_HOST) {
 		if (filter_has_host(stats->filter, event->source->host))

@@ -51,6 +51,15 @@ struct stats_stretch {
 	struct model_counts sends;
 	struct model_counts recvs;
 	struct histogram latency;
+	uint32_t sends_at_end; /* outstanding then, as are the next */
+	uint32_t recvs_at_end;
+};
+
+/* The sends that were outstanding at the two ends of the time that a filter selects. */
+struct sends_in_flight {
+	uint64_t at_start;
+	uint64_t at_end;
+	uint64_t throughout;
 };
 
 /* Only what the model does not count. stats_qp_traffic() puts the two together. */
@@ -122,6 +131,7 @@ struct stats {
 	ARRAY(struct stats_process *) processes;
 
 	struct traffic total;
+	struct sends_in_flight in_flight;
 	struct histogram total_latency;
 	struct stats_registration registration;
 	struct stats_opcode opcodes[OPCODE_SLOTS];
@@ -155,6 +165,12 @@ static inline struct opcode_count stats_qp_opcode(const struct stats_qp *entry, 
 	unsigned int place = entry->opcode_places[slot];
 
 	return place ? entry->opcodes[place - 1] : (struct opcode_count){};
+}
+
+/* Whether the filter leaves out some of the trace's time. */
+static inline bool stats_are_of_period(const struct stats *stats)
+{
+	return stats->begin > stats->read->first_time || stats->end < stats->read->last_time;
 }
 
 static inline uint64_t opcode_completed(const struct stats_opcode *opcode)

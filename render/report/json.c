@@ -310,6 +310,7 @@ static void put_trace(struct json_stream *json, const struct report *report)
 	json_put_string(json, "start", read->events ? timestamp_of(read->first_time).text : NULL);
 	put_time(json, "duration_ns", report, read->last_time);
 	json_put_string(json, "filter", report->stats->filter->description);
+	json_put_notes(json, report);
 }
 
 static void put_hosts_and_totals(struct json_stream *json, const struct report *report)

@@ -26,6 +26,9 @@ void json_put_bottlenecks(struct json_stream *json, const struct bottlenecks *al
 void json_put_job(struct json_stream *json, const struct report *report,
 		  const struct json_contents *contents);
 
+/* Its members `notes`, `runs`, `outside_filter` and `period`. */
+void json_put_notes(struct json_stream *json, const struct report *report);
+
 /* Its members that show change over time: `series`, `port_counters` and `link_changes`. */
 void json_put_over_time(struct json_stream *json, const struct report *report,
 			const struct json_contents *contents);

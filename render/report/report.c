@@ -3,14 +3,17 @@
 
 #include "render/report/fold.h"
 
-/* A finding stays unless something that it names is filtered out. */
+/* A finding stays if its culprit is selected, or if nothing else that it names is filtered out. */
 static bool selects_finding(const struct stats *stats, const struct finding *finding)
 {
 	const struct filter *filter = stats->filter;
 
 	if (finding->time && finding->process &&
-	    (finding->time < stats->begin || finding->time > stats->end))
+	    (MAX(finding->time, finding->until) < stats->begin || finding->time > stats->end))
 		return false;
+	if (finding->culprit && !filter_by_qp(filter) &&
+	    filter_has_process(filter, finding->culprit))
+		return true;
 	if (finding->qp)
 		return filter_has_qp(filter, finding->qp);
 	if (finding->process)
@@ -25,8 +28,10 @@ static int select_findings(struct report *report)
 	for (size_t i = 0; i < all->count; i++) {
 		const struct finding **slot;
 
-		if (!selects_finding(report->stats, all->items[i]))
+		if (!selects_finding(report->stats, all->items[i])) {
+			report->notes.hidden[all->items[i]->severity]++;
 			continue;
+		}
 		slot = array_add(&report->findings);
 		if (!slot)
 			return -1;
@@ -161,7 +166,8 @@ int report_make(struct report *report, struct reader *reader, const struct repor
 	if (analysis_run(&report->analysis, reader, &how, error))
 		goto fail;
 	if (!select_findings(report) && !fold_repeated_notes(report) && !find_idle_qps(report) &&
-	    !rank_all(report) && !job_view_make(&report->job, report->stats))
+	    !rank_all(report) && !job_view_make(&report->job, report->stats) &&
+	    !report_notes_make(report))
 		return 0;
 	error_set(error, "out of memory");
 fail:
@@ -172,6 +178,7 @@ fail:
 void report_clear(struct report *report)
 {
 	free(report->idle);
+	report_notes_clear(&report->notes);
 	job_view_clear(&report->job);
 	free(report->ranked_qps);
 	free(report->ranked_processes);

@@ -7,6 +7,7 @@
 #include "analyze/analysis.h"
 #include "analyze/stats/stats.h"
 #include "render/report/job.h"
+#include "render/report/notes.h"
 
 struct report {
 	struct reader *reader;
@@ -21,6 +22,7 @@ struct report {
 	const struct stats_qp **ranked_qps;
 	const struct stats_process **ranked_processes;
 	struct job_view job;
+	struct report_notes notes;
 	/* The QPs that carried nothing, which are ranked last and shown as one line. */
 	bool *idle; /* by the model's index */
 	size_t idle_count;

@@ -113,6 +113,8 @@ static void write_heading(const struct text_writer *writer)
 		fputs("Too many QPs share a number: the search for a peer was given up for ", out);
 		write_count(out, unsearched, "QP.\n", "QPs.\n");
 	}
+	array_for_each(&writer->report->notes.sentences, sentence)
+		fprintf(out, "%s\n", sentence->text);
 }
 
 void text_write_indented(FILE *out, const char *line)
@@ -150,7 +152,9 @@ static void write_findings(const struct text_writer *writer)
 	size_t whole = text_rows(writer, count, 3), shown = text_rows(writer, count, 6);
 
 	if (!count)
-		fputs("\nNo findings.\n", writer->out);
+		fputs(hidden_findings(&report->notes) ? "\nThe filter hides every finding.\n" :
+							"\nNo findings.\n",
+		      writer->out);
 	for (size_t i = 0; i < shown; i++) {
 		fputs(i <= whole ? "\n" : "", writer->out);
 		text_write_finding(writer->out, report->findings.items[i], i < whole,

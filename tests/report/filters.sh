@@ -31,6 +31,30 @@ selects "--from 21.5ms" '[.findings[0].rule, .totals.sends.errors, .totals.sends
 expect_status 0 ibvtrace report --check --to 20ms trace
 expect_match out '^Filtered by to 20ms: '
 
+# What a filter hides is counted, and its absence is not called health.
+expect_match out '^The filter hides 1 error; a report without it has every finding'
+selects "--host node2" '[.findings, .outside_filter.findings, [.outside_filter.processes[].rank]]' \
+	'[[],{"error":1,"warning":1,"info":0},[0]]'
+ibvtrace report --host node2 trace >out
+expect_match out '^The filter hides every finding'
+selects "--qp 17,18,19" '.outside_filter' null
+
+# Send 99 is in flight from 20.8 ms to 20.9 ms.
+selects "--from 20.82ms --to 20.83ms" \
+	'[.period.sends_in_flight[], (.totals.sends | .posted, .completed, .max_depth), .slowest[].wr_id]' \
+	'[1,1,1,0,0,1,"0x63"]'
+selects "--from 20.82ms" '.notes' "[\"Sends in flight: 1 at the period's start, 0 at its end, 0 throughout.\"]"
+scenario odd odd
+ibvtrace report --json --from 5ms odd >r.json
+expect_json r.json .period.sends_in_flight.throughout 1
+
+# A snapshot may tell the ranks only at its end.
+python3 "$TESTS/report/scenarios.py" small |
+	jq -sc 'map(if .event | test("^state_") then .elapsed_ns += 25000000 else . end) | sort_by(.elapsed_ns)[]' |
+	mktrace late
+ibvtrace report --json --rank 0 late >r.json
+expect_json r.json '[.totals.sends.delivered, .slowest[0].wr_id, [.processes[].pid]]' '[140,"0x63",[71]]'
+
 # A stretch that holds everything changes nothing.
 selects "--to 1h" 'del(.filter)' "$(ibvtrace report --json trace | jq -c 'del(.filter)')"
 

@@ -1,0 +1,4 @@
+script_test(stories LABELS asan)
+if(ENABLE_LTTNG)
+  script_test(recorded)
+endif()
