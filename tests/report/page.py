@@ -8,6 +8,7 @@ import os
 import sys
 
 from browser import CTRL, SHIFT, Browser
+from filters_page import tells_the_truth_under_filters
 from screen import cells, column, marks, pixels, point_at, striking
 from tasks import TASKS
 
@@ -123,7 +124,7 @@ def keeps_names_as_text(browser):
 with Browser() as chromium:
     for test in (shows_everything, zooms_and_pans, keeps_what_matters_of_a_long_trace,
                  copes_with_thousands_of_qps, shows_what_is_unknown_as_unknown,
-                 shows_who_waited_for_whom, keeps_names_as_text, *TASKS):
+                 shows_who_waited_for_whom, keeps_names_as_text, tells_the_truth_under_filters, *TASKS):
         if test.__name__ in sys.argv[1:] or not sys.argv[1:]:
             print(test.__name__, flush=True)
             test(chromium)
