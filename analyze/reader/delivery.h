@@ -58,5 +58,25 @@ static ALWAYS_INLINE void delivery_commit(struct delivery *delivery, struct even
 				   event_size(event));
 }
 
+/* The same for an event of class DATA. `type` is given apart, so that its size can be a constant.
+ */
+static ALWAYS_INLINE void delivery_commit_data(struct delivery *delivery, struct event *event,
+					       enum ev_type type)
+{
+	size_t size = type == EV_COMPLETION ? sizeof(event->as.completion) :
+		      type == EV_POST_SEND  ? sizeof(event->as.post_send) :
+		      type == EV_POST_RECV  ? sizeof(event->as.post_recv) :
+					      0;
+
+	if (unlikely(!size || event_is_failure(event) || event->time < delivery->time ||
+		     delivery->skip || !(delivery->classes & 1U << EV_CLASS_DATA))) {
+		delivery_commit(delivery, event);
+		return;
+	}
+	delivery->time = event->time;
+	frame_queue_commit(delivery->queue, FRAME_EVENT, event->source->index,
+			   offsetof(struct event, as) + size);
+}
+
 void delivery_event(struct delivery *delivery, const struct event *event);
 void delivery_gap(struct delivery *delivery, const struct event_gap *gap);

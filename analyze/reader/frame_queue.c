@@ -14,6 +14,11 @@ static char *current_block(const struct frame_queue *queue)
 	return queue->memory->blocks[queue->blocks % QUEUE_BLOCKS];
 }
 
+static bool ends_half(const struct frame_queue *queue)
+{
+	return queue->blocks % (QUEUE_BLOCKS / 2) == 0;
+}
+
 static void begin_block(struct frame_queue *queue)
 {
 	queue->at = current_block(queue);
@@ -55,7 +60,7 @@ void frame_queue_flush(struct frame_queue *queue)
 	if (!length)
 		return;
 	if (TEMP_FAILURE_RETRY(send(queue->fd, &length, sizeof(length), MSG_NOSIGNAL)) < 0 ||
-	    (++queue->blocks >= QUEUE_BLOCKS &&
+	    (++queue->blocks >= QUEUE_BLOCKS && ends_half(queue) &&
 	     TEMP_FAILURE_RETRY(recv(queue->fd, &emptied, 1, 0)) != 1))
 		queue->broken = true;
 	begin_block(queue);
@@ -75,7 +80,7 @@ int frame_queue_receive(struct frame_queue *queue, bool wait)
 	uint32_t length;
 	ssize_t got;
 
-	if (queue->at)
+	if (queue->at && ends_half(queue))
 		TEMP_FAILURE_RETRY(send(queue->fd, "", 1, MSG_NOSIGNAL));
 	queue->at = queue->end = NULL;
 	/* A sender that left our bytes unread causes one ECONNRESET, ahead of its last blocks. */

@@ -2,8 +2,8 @@
 /*
  * Carries frames from the decoder to the reader, through a ring of blocks in shared memory. The
  * decoder fills a block and sends its length on a socket. The reader sends back one byte for each
- * block that it has finished with, and the decoder waits for one when the ring is full. Those
- * system calls also order the two sides' accesses to the blocks.
+ * half of the ring that it has finished with, and the decoder waits for one when the ring is full.
+ * Waking it more often would cost more CPU. Those system calls also order the two sides' accesses.
  */
 #pragma once
 
@@ -14,6 +14,8 @@
 
 #define QUEUE_BLOCKS 8
 #define QUEUE_BLOCK_SIZE (128 << 10)
+/* The other side's CPU had the memory last, so each side asks for it this far ahead. */
+#define QUEUE_PREFETCH 768
 
 enum frame_kind {
 	FRAME_EVENT, /* `index` is the source's */
@@ -62,6 +64,7 @@ struct library_call {
 struct frame_queue_memory {
 	volatile struct library_call call;
 	_Alignas(64) char blocks[QUEUE_BLOCKS][QUEUE_BLOCK_SIZE];
+	char prefetched[QUEUE_PREFETCH + 64];
 };
 
 struct frame_queue {
@@ -86,11 +89,18 @@ void frame_queue_close(struct frame_queue *queue);
 /* Sends the frames that are committed, and waits for room for more. */
 void frame_queue_flush(struct frame_queue *queue);
 
+static ALWAYS_INLINE void frame_queue_prefetch(const char *at)
+{
+	__builtin_prefetch(at + QUEUE_PREFETCH, 1);
+	__builtin_prefetch(at + QUEUE_PREFETCH + 64, 1);
+}
+
 /* Room for any one frame, which stays unsent unless it is committed. */
 static ALWAYS_INLINE struct frame *frame_queue_reserve(struct frame_queue *queue)
 {
 	if (unlikely(queue->at > queue->end))
 		frame_queue_flush(queue);
+	frame_queue_prefetch(queue->at);
 	return (struct frame *)queue->at;
 }
 

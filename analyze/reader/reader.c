@@ -202,6 +202,7 @@ static enum pass_status take_block(struct reader_pass *pass, bool wait)
 	for (char *at = queue->at, *end = queue->end; at != end && !status;) {
 		struct frame *frame = (struct frame *)at;
 
+		frame_queue_prefetch(at);
 		at += frame->size;
 		if (unlikely(frame->kind != FRAME_EVENT))
 			status = take_other_frame(pass, frame);

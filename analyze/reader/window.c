@@ -76,18 +76,19 @@ static ALWAYS_INLINE int64_t record_time(const struct held_batch *batch, uint64_
 }
 
 /* Delivers a batch's records up to `until`, one at least, and tells whether those were all. */
-static bool expand(struct delivery *delivery, struct window_item *item, int64_t until)
+static NOINLINE bool expand(struct delivery *delivery, struct window_item *item, int64_t until)
 {
 	struct held_batch *batch = (struct held_batch *)item->content;
 
 	do {
 		struct event *event = delivery_slot(delivery);
+		enum ev_type type = unpacker_event(&batch->unpacker, &event->as);
 
-		event->type = unpacker_event(&batch->unpacker, &event->as);
+		event->type = type;
 		event->time = item->time;
 		event->source = batch->source;
-		if (likely(event->type != EV_TYPES))
-			delivery_commit(delivery, event);
+		if (likely(type != EV_TYPES))
+			delivery_commit_data(delivery, event, type);
 		if (!unpacker_next(&batch->unpacker))
 			return true;
 		item->time = record_time(batch, batch->unpacker.stamp);
