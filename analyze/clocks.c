@@ -9,6 +9,7 @@
  */
 #include "analyze/clocks.h"
 
+#include <malloc.h>
 #include <sys/param.h>
 
 #include "analyze/clocks_private.h"
@@ -20,7 +21,10 @@
 #define FIRST_CHECK (1U << 16)
 #define GOOD_ENOUGH (100 * (int64_t)NS_PER_US)
 #define PATIENCE (1U << 22)
-/* It never ends with more than this of the trace to come. Clocks may drift so much meanwhile. */
+/*
+ * It never ends with more than this of the trace to come, but mutes most connections instead.
+ * Clocks may drift so much meanwhile.
+ */
 #define MOST_UNREAD_NS (10 * (int64_t)NS_PER_S)
 #define USUAL_DRIFT 100e-6
 /* No working clock drifts more. While hosts are placed by rate, a rate of 1 is RATE_UNIT. */
@@ -81,25 +85,49 @@ static void follow_drift(struct estimate *estimate)
 	solve_anew(estimate);
 }
 
+/* Returns whether the pass can end. */
+static COLD bool check(struct estimate *estimate, const struct event *event)
+{
+	int64_t unread = reader_host_end(estimate->reader, event->source->host_index) - event->time;
+	bool impatient = estimate->events >= PATIENCE, settled;
+	int64_t worst;
+
+	if (estimate->muting || (unread > MOST_UNREAD_NS && !estimate->may_mute))
+		return false;
+	worst = solve(estimate);
+	settled = worst >= 0 && (impatient || (worst <= GOOD_ENOUGH && estimate->samples.count));
+	if (settled && unread <= MOST_UNREAD_NS) {
+		estimate->unread = MAX(unread, 0);
+		return true;
+	}
+	if (estimate->may_mute && (settled || impatient))
+		clocks_mute(estimate, settled);
+	return false;
+}
+
 static int on_event(void *data, const struct event *event)
 {
 	struct estimate *estimate = data;
-	uint64_t events = ++estimate->events;
-	uint32_t host = event->source->host_index;
-	int64_t worst, unread;
+	struct host_clock *clock = &estimate->clocks[event->source->host_index];
+	enum muting muting = estimate->muting ? clocks_muting_of(estimate, event) : MUTING_NONE;
+	uint64_t events;
 
+	if (muting == MUTING_REDUNDANT)
+		clock->muted = event->time;
+	if (muting)
+		return 0;
 	if (model_add_event(estimate->model, event))
 		return 1;
-	if (unlikely(!estimate->clocks[host].start))
-		estimate->clocks[host].start = event->time;
-	if (events < FIRST_CHECK || events & (events - 1))
-		return 0;
-	unread = reader_host_end(estimate->reader, host) - event->time;
-	worst = unread > MOST_UNREAD_NS ? -1 : solve(estimate);
-	if (worst < 0 || ((worst > GOOD_ENOUGH || !estimate->samples.count) && events < PATIENCE))
-		return 0;
-	estimate->unread = MAX(unread, 0);
-	return 1;
+	if (unlikely(!clock->start))
+		clock->start = event->time;
+	events = ++estimate->events;
+	return events >= FIRST_CHECK && !(events & (events - 1)) && check(estimate, event);
+}
+
+static void on_progress(void *data, double fraction)
+{
+	reader_options_progress(reader_options(((struct estimate *)data)->reader),
+				"Aligning clocks", fraction);
 }
 
 static int on_gap(void *data, const struct event_gap *gap)
@@ -107,29 +135,76 @@ static int on_gap(void *data, const struct event_gap *gap)
 	return model_add_gap(((struct estimate *)data)->model, gap);
 }
 
-static int estimate_offsets(struct estimate *estimate, struct reader *reader, struct error *error)
+static void clear(struct estimate *estimate)
 {
-	const struct reader_visitor visitor = { .event = on_event,
-						.gap = on_gap,
-						.data = estimate };
+	model_destroy(estimate->model);
+	map_clear(&estimate->samples, free);
+	map_clear(&estimate->sampled_pairs, NULL);
+	map_clear(&estimate->bounds, free);
+	free(estimate->qp_mutings.items);
+	free(estimate->muted_processes.items);
+	free(estimate->clocks);
+	free(estimate->placings);
+	free(estimate->corrections);
+	/* The next pass's decoder would inherit it all. */
+	malloc_trim(0);
+}
 
-	estimate->model = model_create(
-		&(struct model_observer){ .retired = clocks_time_message, .data = estimate });
+/* Fills in a new estimate, which is to be cleared either way. */
+static int run_pass(struct estimate *estimate, struct reader *reader, bool may_mute,
+		    struct error *error)
+{
+	const struct reader_visitor visitor = { on_event, on_gap, on_progress, estimate };
+	const struct model_observer observer = { .retired = clocks_time_message, .data = estimate };
+	uint32_t hosts = reader_host_count(reader);
+
+	*estimate = (struct estimate){
+		.reader = reader,
+		.model = model_create(&observer),
+		.hosts = hosts,
+		.placings = calloc(hosts, sizeof(*estimate->placings)),
+		.corrections = calloc(hosts, sizeof(*estimate->corrections)),
+		.clocks = calloc(hosts, sizeof(*estimate->clocks)),
+		.may_mute = may_mute,
+	};
 	if (!estimate->model || !estimate->placings || !estimate->corrections ||
 	    !estimate->clocks || !model_describe_hosts(estimate->model, reader))
 		return error_set(error, "out of memory");
-	if (reader_run(reader, READER_ALL, &visitor, error) < 0 ||
-	    model_finish(estimate->model, error))
+	if (reader_run(reader, READER_ALL, &visitor, error) < 0)
 		return -1;
+	return model_finish(estimate->model, error);
+}
+
+/* Whether some host's muted connections went on for long after those that were followed. */
+static bool followed_too_few(const struct estimate *estimate)
+{
+	for (const struct host_clock *clock = estimate->clocks;
+	     clock < estimate->clocks + estimate->hosts; clock++)
+		if (clock->muted - clock->heard > MOST_UNREAD_NS)
+			return true;
+	return false;
+}
+
+static int estimate_offsets(struct estimate *estimate, struct reader *reader, struct error *error)
+{
+	if (run_pass(estimate, reader, true, error))
+		return -1;
+	if (followed_too_few(estimate)) {
+		clear(estimate);
+		if (run_pass(estimate, reader, false, error))
+			return -1;
+	}
 	solve(estimate);
 	if (estimate->contradiction)
 		follow_drift(estimate);
 	for (uint32_t i = 0; i < estimate->hosts; i++) {
 		struct clock_correction *correction = &estimate->corrections[i];
+		int64_t unheard = MAX(estimate->unread,
+				      estimate->clocks[i].muted - estimate->clocks[i].heard);
 
 		correction->drift = estimate->clocks[i].drift;
 		if (correction->error > 0)
-			correction->error += (int64_t)(USUAL_DRIFT * (double)estimate->unread);
+			correction->error += (int64_t)(USUAL_DRIFT * (double)unheard);
 	}
 	return estimate->failed ? error_set(error, "out of memory") : 0;
 }
@@ -161,9 +236,6 @@ int clocks_correct(struct reader *reader, struct clock_correction *corrections, 
 		reader_correct_clock(reader, i, 0);
 		reader_correct_drift(reader, i, 0, 0);
 	}
-	estimate.clocks = calloc(estimate.hosts, sizeof(*estimate.clocks));
-	estimate.placings = calloc(estimate.hosts, sizeof(*estimate.placings));
-	estimate.corrections = calloc(estimate.hosts, sizeof(*estimate.corrections));
 	status = estimate_offsets(&estimate, reader, error);
 	for (uint32_t i = 0; !status && i < estimate.hosts; i++) {
 		reader_correct_clock(reader, i, estimate.corrections[i].offset);
@@ -171,11 +243,6 @@ int clocks_correct(struct reader *reader, struct clock_correction *corrections, 
 		if (corrections)
 			corrections[i] = estimate.corrections[i];
 	}
-	model_destroy(estimate.model);
-	map_clear(&estimate.samples, free);
-	map_clear(&estimate.bounds, free);
-	free(estimate.clocks);
-	free(estimate.placings);
-	free(estimate.corrections);
+	clear(&estimate);
 	return status;
 }

@@ -28,8 +28,9 @@ struct samples {
 	struct spread_samples later_receives;
 };
 
-/* Enough to tie every host; more would only take memory. */
+/* More would only take memory. Beyond these, a host gets a few, each to another host. */
 #define SAMPLED_QPS 16384
+#define SAMPLED_PER_HOST 6
 
 /* A receive that fails for its length has met a message, just as one that succeeds. */
 static bool shows_message(const struct qp *qp, const struct model_retired *retired)
@@ -64,6 +65,35 @@ static struct timing spread_timing(const struct spread_samples *spread, uint64_t
 									    (struct timing){};
 }
 
+static bool deserves_samples(const struct estimate *estimate, const struct qp *qp)
+{
+	if (!clocks_is_between_hosts(qp))
+		return (!qp->peer || qp->datagram) && estimate->samples.count < SAMPLED_QPS;
+	return estimate->samples.count < SAMPLED_QPS || clocks_is_sampled(estimate, qp->peer) ||
+	       (estimate->clocks[clocks_host(qp)].sampled < SAMPLED_PER_HOST &&
+		!map_get(&estimate->sampled_pairs,
+			 MAP_KEY(clocks_host(qp), clocks_host(qp->peer))));
+}
+
+/* NULL if the QP is to have none. */
+static struct samples *find_samples(struct estimate *estimate, const struct qp *qp)
+{
+	struct samples *samples = map_get(&estimate->samples, MAP_KEY(0, qp->pub.index));
+
+	if (samples || !deserves_samples(estimate, qp))
+		return samples;
+	samples = map_obtain(&estimate->samples, MAP_KEY(0, qp->pub.index), sizeof(*samples));
+	estimate->failed |= !samples;
+	if (qp->peer &&
+	    !map_get(&estimate->sampled_pairs, MAP_KEY(clocks_host(qp), clocks_host(qp->peer)))) {
+		estimate->clocks[clocks_host(qp)].sampled++;
+		estimate->failed |=
+			!map_put(&estimate->sampled_pairs,
+				 MAP_KEY(clocks_host(qp), clocks_host(qp->peer)), estimate);
+	}
+	return samples;
+}
+
 void clocks_time_message(void *data, const struct model_retired *retired)
 {
 	struct estimate *estimate = data;
@@ -73,19 +103,18 @@ void clocks_time_message(void *data, const struct model_retired *retired)
 	struct timing timing;
 	uint64_t number;
 
+	if (qp && retired->outcome != MODEL_ABANDONED && clocks_is_between_hosts(qp))
+		estimate->clocks[clocks_host(qp)].heard = retired->time;
 	if (!qp || !shows_message(qp, retired) ||
 	    !queue_is_counted(send ? &qp->sq : &qp->rq, qp->process))
 		return;
 	number = send ? retired->request->message : qp->messages_received - !retired->status;
-	if (estimate->samples.count >= SAMPLED_QPS &&
-	    !map_get(&estimate->samples, MAP_KEY(0, qp->pub.index)))
+	samples = find_samples(estimate, qp);
+	if (!samples)
 		return;
-	samples = map_obtain(&estimate->samples, MAP_KEY(0, qp->pub.index), sizeof(*samples));
 	timing = (struct timing){ retired->request->posted,
 				  retired->outcome == MODEL_ABANDONED ? 0 : retired->time };
-	if (!samples)
-		estimate->failed = true;
-	else if (number < SAMPLES)
+	if (number < SAMPLES)
 		(send ? samples->sends : samples->receives)[number] = timing;
 	else if (qp_is_reliable(qp))
 		add_spread(send ? &samples->later_sends : &samples->later_receives, number, timing);

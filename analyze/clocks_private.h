@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What clocks.c shares with the files that gather its bounds and place its hosts. */
+/* What clocks.c shares with the files that gather its bounds, place its hosts and mute QPs. */
 #pragma once
 
 #include "analyze/clocks.h"
@@ -27,23 +27,59 @@ struct placing {
 struct host_clock {
 	int64_t start; /* its first event */
 	double drift;
+	unsigned int sampled; /* of its QPs */
+	int64_t heard; /* the latest end of its request on a connection to another host */
+	int64_t muted; /* its latest event that was MUTING_REDUNDANT */
 };
+
+/* Why requests do not reach the model. */
+enum muting {
+	MUTING_NONE,
+	MUTING_USELESS, /* they stay within a host */
+	MUTING_REDUNDANT, /* other connections stand for theirs */
+};
+
+typedef ARRAY(uint8_t) flags_t;
 
 struct estimate {
 	const struct reader *reader;
 	struct model *model;
 	uint32_t hosts;
 	struct map samples; /* by QP */
+	struct map sampled_pairs; /* of hosts */
 	struct map bounds;
 	struct placing *placings;
 	struct clock_correction *corrections;
 	struct host_clock *clocks;
 	uint64_t events;
 	int64_t unread; /* the time left when the pass ended early */
+	bool may_mute;
+	bool muting;
+	flags_t qp_mutings; /* by index, as is the next */
+	flags_t muted_processes;
 	bool timing_bounds;
 	int64_t contradiction; /* the most by which a host's bounds cross */
 	bool failed;
 };
+
+static inline uint32_t clocks_host(const struct qp *qp)
+{
+	return qp->process->host->pub.index;
+}
+
+static inline bool clocks_is_between_hosts(const struct qp *qp)
+{
+	return qp->peer && qp->peer->process->host != qp->process->host;
+}
+
+static inline bool clocks_is_sampled(const struct estimate *estimate, const struct qp *qp)
+{
+	return map_get(&estimate->samples, MAP_KEY(0, qp->pub.index));
+}
+
+/* Mutes connections, and perhaps all the rest of each process that has none left to follow. */
+void clocks_mute(struct estimate *estimate, bool whole_processes);
+enum muting clocks_muting_of(const struct estimate *estimate, const struct event *event);
 
 /* The model's observer of retired requests. `data` is the estimate. */
 void clocks_time_message(void *data, const struct model_retired *retired);

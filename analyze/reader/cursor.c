@@ -39,6 +39,18 @@ static volatile struct library_call *begin_call(const struct cursor *cursor, boo
 	return &job->queue->memory->call;
 }
 
+/* The library's message names the temporary folder, which differs from run to run. */
+static int name_real_folder(struct error *error, const char *temporary, const char *real)
+{
+	struct error old = *error;
+	char *found = strstr(old.text, temporary);
+
+	if (!found)
+		return -1;
+	*found = '\0';
+	return error_set(error, "%s%s%s", old.text, real, found + strlen(temporary));
+}
+
 int cursors_connect(struct cursor *cursors, size_t count)
 {
 	struct decoder *decoder = cursors->all->decoder;
@@ -60,7 +72,7 @@ int cursors_connect(struct cursor *cursors, size_t count)
 	call = begin_call(cursors, true);
 	source = decoder_add_source(decoder, "fs", folder, bt_value_map_create());
 	if (!source)
-		return -1;
+		return name_real_folder(&decoder->error, folder, cursors->trace->path);
 	if (bt_component_source_get_output_port_count(source) != count)
 		return error_set(&decoder->error, "its streams do not agree with its metadata");
 	call->active = false;
