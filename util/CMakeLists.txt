@@ -5,6 +5,7 @@ add_library(util STATIC clock.c debug.c error.c histogram.c log.c map.c outfile.
   json_stream.c)
 target_sources(util PRIVATE
   cpu_time.c
+  cleanup.c
   memlock.c
   proc_stat.c
   process.c

@@ -11,4 +11,3 @@ target_link_libraries(analyze_reader PUBLIC events util PkgConfig::BABELTRACE Pk
 if(SANITIZE)
   target_compile_definitions(analyze_reader PRIVATE SANITIZED)
 endif()
-target_sources(util PRIVATE ${PROJECT_SOURCE_DIR}/util/cleanup.c)
