@@ -145,6 +145,6 @@ enum muting clocks_muting_of(const struct estimate *estimate, const struct event
 		return MUTING_NONE;
 	if (is_process_muted(estimate, device->process))
 		return MUTING_REDUNDANT;
-	qp = map_get(&device->qps, MAP_KEY(0, qp_num_of(event)));
+	qp = device->qps.capacity ? *qp_table_slot(&device->qps, qp_num_of(event)) : NULL;
 	return qp ? muting_of(estimate, qp) : MUTING_NONE;
 }
