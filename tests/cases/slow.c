@@ -227,7 +227,7 @@ static void leak(int count)
 			handle_request_leaky();
 		if (done % 20 == 0)
 			reconnect_leaky();
-		usleep(PAUSE_US / 4);
+		usleep(PAUSE_US);
 	}
 }
 

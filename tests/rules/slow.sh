@@ -13,15 +13,18 @@ run() {
 
 run_all() {
 	set -e
+	# Long enough for a pause of the machine's not to look like a levelling off.
+	FIXED=0 run leak0 leak shm0 400 &
+	FIXED=1 run leak1 leak shm0 200 &
 	for FIXED in 0 1; do
 		export FIXED
-		run regeach$FIXED regeach shm0 500
-		run tiny$FIXED tiny shm0 1000
+		run regeach$FIXED regeach shm0 1000
+		run tiny$FIXED tiny shm0 1500
 		run sleepy$FIXED sleepy shm0 640
-		run leak$FIXED leak shm0 200
 	done
 	run good good shm0 1000
-	run busy busy shm0 320
+	run busy busy shm0 256
+	wait
 }
 
 # shm0 has no link to leave idle, and the mock's adapter stands in for one.
@@ -29,7 +32,7 @@ run_on_adapter() {
 	set -e
 	mkdir adapter
 	export MOCK_ADAPTER=$PWD/adapter LD_PRELOAD=$BUILD/tests/lib/libmock-kernel.so:$LD_PRELOAD
-	FIXED=0 run qd10 qd1 mlx5_0 300
+	FIXED=0 run qd10 qd1 mlx5_0 600
 	FIXED=1 run qd11 qd1 mlx5_0 300
 }
 export -f run run_all run_on_adapter
@@ -54,8 +57,8 @@ expect_json out '[.bottlenecks[].place | sub(" .slow.c:[0-9]+., from .*"; "")] |
 	'["make_qp","register_buffer"]'
 expect_json out '[.findings[] | select(.rule == "leak") | .pid] | unique' "[$(<leak0.pid)]"
 expect_json out '[.findings[] | select(.rule == "leak") | .summary]' "$(jq -c . <<-END
-	["live MRs 2 → 52, 50 from handle_request_leaky via leak",
-	"live QPs 2 → 12, 10 from make_qp via reconnect_leaky"]
+	["live MRs 2 → 102, 100 from handle_request_leaky via leak",
+	"live QPs 2 → 22, 20 from make_qp via reconnect_leaky"]
 END
 )"
 

@@ -62,5 +62,5 @@ static void describe(struct bottleneck *b, const struct measured_cost *c)
 		       "stay apart, post them as a list, send them inline and signal only some.");
 }
 
-const struct bottleneck_kind small_messages_kind = { "small-messages", 30, measure,
+const struct bottleneck_kind small_messages_kind = { "small-messages", 15, measure,
 						     .describe = describe };
