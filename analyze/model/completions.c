@@ -198,6 +198,7 @@ static ALWAYS_INLINE void complete_send(struct qp *qp, const struct event *event
 			    pass_unsignalled(qp, event)))) {
 		note_completion(&qp->sq, event);
 		retire_send(qp, request_pop(requests), true, event);
+		fifo_trim(requests, qp->device->model->qps.count);
 	} else {
 		complete_any_send(qp, event);
 	}
@@ -262,6 +263,8 @@ static ALWAYS_INLINE void complete_receive(struct qp *qp, const struct event *ev
 		   request_at(&queue->requests, 0)->wr_id == event->as.completion.wr_id)) {
 		note_completion(queue, event);
 		retire_receive(qp, queue, request_pop(&queue->requests), true, event);
+		fifo_trim(&queue->requests, qp->device->model->qps.count);
+		fifo_trim(&qp->inbound, qp->device->model->qps.count);
 	} else {
 		complete_any_receive(qp, queue, event);
 	}

@@ -21,6 +21,16 @@ void fifo_remove(struct fifo *fifo, uint32_t index, size_t size);
 
 void fifo_clear(struct fifo *fifo);
 
+/* In a model of so many QPs, most are idle at any moment, and none stays in the CPU's caches. */
+#define MANY_QPS 16384
+
+/* Frees an empty one's memory if there are that many QPs. Items taken out are then gone. */
+static ALWAYS_INLINE void fifo_trim(struct fifo *fifo, size_t qps)
+{
+	if (unlikely(qps >= MANY_QPS) && !fifo->count)
+		fifo_clear(fifo);
+}
+
 /* `index` counts from the oldest item. */
 static ALWAYS_INLINE void *fifo_at(const struct fifo *fifo, uint32_t index, size_t size)
 {

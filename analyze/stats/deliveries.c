@@ -31,7 +31,7 @@ void deliveries_note(struct stats *stats, const struct model_retired *receive)
 		stats->out_of_memory = true;
 }
 
-int64_t deliveries_take(struct stats_qp *entry, const struct model_retired *send)
+static int64_t find_time(struct stats_qp *entry, const struct model_retired *send)
 {
 	const struct model_request *request = send->request;
 	const struct delivery_time *next = NULL;
@@ -49,4 +49,12 @@ int64_t deliveries_take(struct stats_qp *entry, const struct model_retired *send
 	if (send->outcome == MODEL_ABANDONED && (!fifo->count || opcode_reads(request->opcode)))
 		return 0;
 	return MAX(request->posted, entry->last_send_completion) ?: send->time;
+}
+
+int64_t deliveries_take(struct stats_qp *entry, const struct model_retired *send)
+{
+	int64_t time = find_time(entry, send);
+
+	fifo_trim(&entry->deliveries, qp_of(send->qp)->device->model->qps.count);
+	return time;
 }
