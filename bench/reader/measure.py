@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Times and weighs the readers of the traces that run.sh has made in the current folder."""
 import json
-import os
 import re
+import resource
 import subprocess
 import sys
 import time
@@ -20,10 +20,10 @@ class Cost(NamedTuple):
 
 
 def cost(*command: str) -> Cost:
-    before, start = os.times(), time.monotonic()
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
     subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    wall, after = time.monotonic() - start, os.times()
-    return Cost(wall, sum(after[2:4]) - sum(before[2:4]))
+    wall, after = time.monotonic() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return Cost(wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
 
 
 def peak_of(pid: int) -> int:
@@ -42,15 +42,21 @@ class Report(NamedTuple):
     qps: int
 
 
-def weigh(trace: str) -> Report:
+def peak_memory(*command: str) -> int:
+    """Its output goes to report.json."""
     peak = 0
     with open("report.json", "w") as out:
-        process = subprocess.Popen(["ibvtrace", "report", "--json", trace], stdout=out)
+        process = subprocess.Popen(command, stdout=out)
         while process.poll() is None:
             peak = max(peak, peak_of(process.pid))
             time.sleep(0.002)
     if process.returncode:
-        sys.exit(f"report failed on {trace}")
+        sys.exit(f"{' '.join(command)} failed")
+    return peak
+
+
+def weigh(trace: str) -> Report:
+    peak = peak_memory("ibvtrace", "report", "--json", trace)
     report = json.loads(Path("report.json").read_text())
     return Report(peak, report["events"], len(report["qps"]))
 
@@ -60,23 +66,32 @@ def judge(figure: str, target: str, met: bool) -> bool:
     return met
 
 
-def speeds(reports: dict[str, Report]) -> list[bool]:
-    commands = {
-        "babeltrace2": ("babeltrace2", "-o", "dummy", "full"),
-        "full": ("ibvtrace", "report", "full"),
-        "packed": ("ibvtrace", "report", "packed"),
-    }
+def rates(reports: dict[str, Report], commands: dict[str, tuple[str, ...]]) -> dict[str, Cost]:
+    """Events in a second, and in a second of CPU time. Each command ends with its trace."""
     rounds = [{name: cost(*command) for name, command in commands.items()} for _ in range(ROUNDS)]
-    rates = {}
+    found = {}
     for name, command in commands.items():
         events = reports[command[-1]].events
-        rates[name] = Cost(*(events / min(each[name][i] for each in rounds) for i in range(2)))
-        print(f"{' '.join(command)}: {events} events, {rates[name].wall / 1e6:.2f} M a second")
+        found[name] = Cost(*(events / min(each[name][i] for each in rounds) for i in range(2)))
+        print(f"{' '.join(command)}: {events} events, {found[name].wall / 1e6:.2f} M a second, "
+              f"{1e9 / found[name].cpu:.0f} ns of CPU each")
+    return found
+
+
+def speeds(reports: dict[str, Report]) -> list[bool]:
+    decode, report = ("babeltrace2", "-o", "dummy"), ("ibvtrace", "report")
+    pair = rates(reports, {"babeltrace2": (*decode, "full"), "full": (*report, "full"),
+                           "packed": (*report, "packed")})
+    job = rates(reports, {"babeltrace2": (*decode, "job-full"), "packed": (*report, "job")})
     verdicts = []
     for name, least in (("full", 0.7), ("packed", 10)):
-        wall, cpu = (rates[name][i] / rates["babeltrace2"][i] for i in range(2))
+        wall, cpu = (pair[name][i] / pair["babeltrace2"][i] for i in range(2))
         figure = f"{name}: {wall:.2f} times babeltrace2's speed ({cpu:.2f} by CPU time)"
         verdicts.append(judge(figure, f"at least {least}", wall >= least))
+    for shape, found in (("one pair of QPs", pair), ("a job of 512 QPs", job)):
+        cpu = found["packed"].cpu / found["babeltrace2"].cpu
+        figure = f"packed, {shape}: {cpu:.2f} times babeltrace2's speed by CPU time"
+        verdicts.append(judge(figure, "at least 15", cpu >= 15))
     return verdicts
 
 
@@ -97,7 +112,8 @@ def memories(reports: dict[str, Report]) -> list[bool]:
 
 
 def main() -> int:
-    reports = {name: weigh(name) for name in ("full-short", "full", "packed-short", "packed", "qps")}
+    traces = "full-short", "full", "packed-short", "packed", "job-full", "job", "qps"
+    reports = {name: weigh(name) for name in traces}
     return 0 if all(speeds(reports) + memories(reports)) else 1
 
 

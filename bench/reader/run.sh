@@ -17,6 +17,11 @@ record full full 3000000
 record packed-short packed 1000000
 record packed packed 10000000
 
+# Eight processes of two threads each, with 512 QPs, and two sends in three unsignalled.
+mkdir job-full job
+mkjob -r 8 -s 400 -e job-full
+mkjob -r 8 -s 2500 job
+
 # 50,000 connections between two hosts, all alive at once, and each used a few times.
 end() {
 	local host=$1 lid=$2 peer=$3
