@@ -43,6 +43,13 @@ static bool cut_to_whole(char *text)
 	for (char *at = text; *at; at++) {
 		char *first = at;
 
+		/* Inside braces, little else matters. */
+		if (depth > 0) {
+			unfinished = true;
+			first = at += strcspn(at, "{}\"/");
+			if (!*at)
+				break;
+		}
 		at = skip_quoted(at);
 		if (!at) {
 			unfinished = true;

@@ -294,9 +294,14 @@ static int decode(struct decoder *decoder)
 	return decoder_send_progress(decoder, 1, decoder->delivery.time);
 }
 
-int decoder_main(void *argument, int socket)
+void decoder_begin(const struct decoder_job *job, int socket)
 {
-	const struct decoder_job *job = argument;
+	frame_queue_start_sending(job->queue, socket);
+	isolate(job);
+}
+
+int decoder_run(const struct decoder_job *job)
+{
 	struct decoder decoder = {
 		.job = job,
 		.hosts_sent = job->sources->hosts.count,
@@ -307,13 +312,19 @@ int decoder_main(void *argument, int socket)
 		.tallies = { &decoder.losses, job->catalog, job->sources,
 			     job->url ? 0 : job->classes },
 	};
+	int result = decode(&decoder);
 
-	frame_queue_start_sending(job->queue, socket);
-	isolate(job);
-	if (decode(&decoder))
-		frame_queue_send_text(job->queue, FRAME_FAILED, 0, decoder.error.text);
-	else
-		frame_queue_send_text(job->queue, FRAME_END, 0, "");
+	frame_queue_send_text(job->queue, result ? FRAME_FAILED : FRAME_END, 0,
+			      result ? decoder.error.text : "");
+	return result;
+}
+
+int decoder_main(void *argument, int socket)
+{
+	const struct decoder_job *job = argument;
+
+	decoder_begin(job, socket);
+	decoder_run(job);
 	tempdir_remove(job->tempdir);
 	frame_queue_flush(job->queue);
 	return 0;

@@ -48,6 +48,10 @@ struct decoder_job {
 /* For subprocess_call(). `argument` is a struct decoder_job. */
 int decoder_main(void *argument, int socket);
 
+/* Its two steps. The second leaves FRAME_END or FRAME_FAILED in the queue, and returns 0 or -1. */
+void decoder_begin(const struct decoder_job *job, int socket);
+int decoder_run(const struct decoder_job *job);
+
 /* In a child: a crash on bad input is expected, and is to leave neither a message nor a core. */
 void decoder_silence_crashes(void);
 

@@ -25,7 +25,7 @@ enum frame_kind {
 	FRAME_SOURCE, /* the next source; `index` is its host's */
 	FRAME_NOTICE, /* `index` is its kind */
 	FRAME_PROGRESS,
-	FRAME_END,
+	FRAME_END, /* of a part of the spool, it has `file_end` */
 	FRAME_FAILED, /* the pass cannot go on, for the reason in `text` */
 };
 
@@ -48,6 +48,7 @@ struct frame {
 			int64_t time;
 			bool covered;
 		} progress;
+		uint64_t file_end;
 		bool records[EV_TYPES];
 		char text[sizeof(struct error)];
 	};

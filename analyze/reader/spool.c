@@ -12,6 +12,8 @@
 
 /* DECODING_MEMORY has room for no more. */
 #define MOST_WORKERS 48
+/* A decoder takes parts up to this cost, and less as the work runs out. */
+#define MOST_NS_PER_DECODER (500 * NS_PER_MS)
 /* The merge holds a block of each part. Larger ones are quicker, and shrink more. */
 #define ALL_BLOCKS_BYTES (16U << 20)
 #define LEAST_BLOCK_BYTES (4U << 10)
@@ -26,8 +28,10 @@ struct spooled_part {
 struct spool_worker {
 	struct decoder_child child;
 	int fd;
-	size_t part;
-	struct decoding_cost cost;
+	size_t first; /* of the parts that its decoder has */
+	size_t end;
+	size_t part; /* the current one */
+	uint64_t memory;
 	double fraction;
 };
 
@@ -46,23 +50,36 @@ struct spool_filling {
 	double work_done;
 };
 
-static double work_of(struct decoding_cost cost)
+static double work_of(const struct spool_filling *filling, size_t part)
 {
+	struct decoding_cost cost = parts_cost(&filling->catalogs[part]);
+
 	return (double)(cost.library_ns + cost.packed_ns) + 1;
+}
+
+static bool is_empty(const struct spool_filling *filling, size_t part)
+{
+	return !filling->catalogs[part].traces.count;
 }
 
 static bool needs_decoding(const struct spool_filling *filling, size_t part)
 {
-	return filling->catalogs[part].traces.count && !filling->parts[part].input.size;
+	return !is_empty(filling, part) && !filling->parts[part].input.size;
+}
+
+static void begin_part(struct spool_filling *filling, struct spool_worker *worker, uint64_t base)
+{
+	filling->parts[worker->part].input = (struct event_input){ .fd = worker->fd, .base = base };
+	worker->fraction = 0;
 }
 
 static int start_worker(struct spool_filling *filling, struct spool_worker *worker)
 {
 	const struct spool_request *request = filling->request;
-	struct catalog *catalog = &filling->catalogs[worker->part];
-	struct spooled_part *part = &filling->parts[worker->part];
 	struct spool_job job = {
-		{ catalog, .sources = request->context->sources, .classes = request->classes },
+		{ &filling->catalogs[worker->part], .sources = request->context->sources,
+		  .classes = request->classes },
+		&filling->catalogs[worker->end],
 		worker->fd,
 		filling->block_size,
 	};
@@ -71,36 +88,48 @@ static int start_worker(struct spool_filling *filling, struct spool_worker *work
 	if (end < 0)
 		return error_errno(filling->error, SPOOL_UNWRITABLE);
 	/* An earlier decoder may have found damage. */
-	array_for_each(&catalog->traces, trace)
-		*trace = request->catalog->traces.items[trace->number];
-	part->input = (struct event_input){ .fd = worker->fd, .base = end };
-	worker->fraction = 0;
+	for (size_t i = worker->part; i < worker->end; i++)
+		array_for_each(&filling->catalogs[i].traces, trace)
+			*trace = request->catalog->traces.items[trace->number];
+	worker->first = worker->part;
+	worker->child.tempdir.small = work_of(filling, worker->part) < MOST_NS_PER_DECODER / 4;
+	begin_part(filling, worker, end);
 	return child_start(&worker->child, &job.decoder, spool_decoder_main, filling->error);
 }
 
-static int finish_part(struct spool_filling *filling, struct spool_worker *worker)
+static int finish_part(struct spool_filling *filling, struct spool_worker *worker, uint64_t end)
 {
 	const struct catalog *catalog = &filling->catalogs[worker->part];
 	struct spooled_part *part = &filling->parts[worker->part];
 
-	child_stop(&worker->child);
-	filling->memory -= worker->cost.memory;
-	filling->work_done += work_of(worker->cost);
+	filling->work_done += work_of(filling, worker->part);
 	part->traces = catalog->traces.count;
-	part->input.size = lseek(worker->fd, 0, SEEK_END) - part->input.base;
+	part->input.size = end - part->input.base;
 	if (input_load(&part->input, worker->fd, filling->request->context, filling->error))
 		return -1;
 	array_for_each(&part->input.tracks, track)
 		track->host_index = catalog->traces.items->host_index;
+	while (++worker->part < worker->end && is_empty(filling, worker->part))
+		;
+	if (worker->part < worker->end) {
+		begin_part(filling, worker, end);
+	} else {
+		child_stop(&worker->child);
+		filling->memory -= worker->memory;
+	}
 	return 0;
 }
 
-/* As in a direct pass, a new decoder leaves out the call that failed. It begins the part anew. */
+/*
+ * As in a direct pass, a new decoder leaves out the call that failed. It begins the part anew. Only
+ * a decoder's first part is blamed, as an earlier one may have harmed the library's memory.
+ */
 static int replace_worker(struct spool_filling *filling, struct spool_worker *worker)
 {
 	struct spooled_part *part = &filling->parts[worker->part];
 
-	if (!child_skip_failed_call(&worker->child, filling->request->catalog, &part->notices,
+	if (worker->part == worker->first &&
+	    !child_skip_failed_call(&worker->child, filling->request->catalog, &part->notices,
 				    filling->error))
 		return -1;
 	child_stop(&worker->child);
@@ -128,7 +157,7 @@ static int hear_worker(struct spool_filling *filling, struct spool_worker *worke
 		} else if (frame->kind == FRAME_NOTICE) {
 			notices_add(&part->notices, frame->index, "%s", frame->text);
 		} else if (frame->kind == FRAME_END) {
-			return finish_part(filling, worker);
+			return finish_part(filling, worker, frame->file_end);
 		} else {
 			error_set(filling->error, "%s", frame->text);
 			return replace_worker(filling, worker);
@@ -147,7 +176,7 @@ static int hear_workers(struct spool_filling *filling)
 
 		sockets[i] = (struct pollfd){ worker->child.process.socket ?: -1, POLLIN };
 		if (worker->child.process.pid)
-			done += worker->fraction * work_of(worker->cost);
+			done += worker->fraction * work_of(filling, worker->part);
 	}
 	reader_options_progress(filling->request->options, "Decoding", done / filling->work);
 	if (TEMP_FAILURE_RETRY(poll(sockets, filling->worker_count, -1)) < 0)
@@ -169,29 +198,51 @@ static struct spool_worker *idle_worker(const struct spool_filling *filling, uin
 	return NULL;
 }
 
+/* Where the parts end that one decoder takes, from `first` on. Also gives the memory for them. */
+static size_t choose_parts(const struct spool_filling *filling, size_t first, uint64_t *memory)
+{
+	double left = (filling->work - filling->work_done) / (double)filling->worker_count;
+	double work = 0;
+	size_t end = first;
+
+	for (*memory = 0; end < filling->count; end++) {
+		if (is_empty(filling, end))
+			continue;
+		work += work_of(filling, end);
+		if (end > first &&
+		    (!needs_decoding(filling, end) || work > MIN(left / 4, MOST_NS_PER_DECODER)))
+			break;
+		*memory = MAX(*memory, parts_cost(&filling->catalogs[end]).memory);
+	}
+	return end;
+}
+
 static int decode_parts(struct spool_filling *filling)
 {
 	size_t parts = 1;
 
 	for (size_t i = 0; i < filling->count; i++) {
-		parts += !!filling->catalogs[i].traces.count;
+		parts += !is_empty(filling, i);
 		if (needs_decoding(filling, i))
-			filling->work += work_of(parts_cost(&filling->catalogs[i]));
+			filling->work += work_of(filling, i);
 	}
 	filling->block_size =
 		MIN(MAX(ALL_BLOCKS_BYTES / parts, LEAST_BLOCK_BYTES), MOST_BLOCK_BYTES);
-	for (size_t i = 0; i < filling->count; i++) {
-		struct decoding_cost cost = parts_cost(&filling->catalogs[i]);
+	for (size_t first = 0, end; first < filling->count; first = end) {
 		struct spool_worker *worker;
+		uint64_t memory;
 
-		if (!needs_decoding(filling, i))
+		end = first + 1;
+		if (!needs_decoding(filling, first))
 			continue;
-		while (!(worker = idle_worker(filling, cost.memory)))
+		end = choose_parts(filling, first, &memory);
+		while (!(worker = idle_worker(filling, memory)))
 			if (hear_workers(filling))
 				return -1;
-		worker->part = i;
-		worker->cost = cost;
-		filling->memory += cost.memory;
+		worker->part = first;
+		worker->end = end;
+		worker->memory = memory;
+		filling->memory += memory;
 		if (start_worker(filling, worker))
 			return -1;
 	}

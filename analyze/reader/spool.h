@@ -31,9 +31,13 @@ struct spool_request {
 int spool_fill(struct spool *spool, const struct spool_request *request, struct error *error);
 void spool_clear(struct spool *spool);
 
-/* A decoder that writes to an event file all that it would send, but for notices and progress. */
+/*
+ * A decoder that writes to event files all that it would send, but for notices and progress. It
+ * takes several small parts in turn, as a new process spends a third of its time on getting memory.
+ */
 struct spool_job {
-	struct decoder_job decoder;
+	struct decoder_job decoder; /* its catalog is the first part's */
+	const struct catalog *end; /* of the parts, some of which may be empty */
 	int fd; /* it writes from the current position */
 	size_t block_size;
 };

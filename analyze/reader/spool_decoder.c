@@ -1,14 +1,21 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* The decoder of one part. It takes events and gaps out of its queue before the queue sends them.
+/* A decoder for the spool. It takes events and gaps out of its queue before they are sent.
  */
 #include <errno.h>
+#include <malloc.h>
 
 #include "analyze/reader/event_writer.h"
 #include "analyze/reader/spool.h"
+#include "util/clock.h"
+
+#define PROGRESS_NS (50 * NS_PER_MS)
+#define KEPT_HEAP_BYTES (32 << 20)
 
 struct spool_output {
 	const struct decoder_job *job;
+	FILE *out;
 	struct event_writer *writer;
+	uint64_t progress_sent;
 	int failure; /* an errno value */
 };
 
@@ -31,6 +38,16 @@ static void close_file(struct spool_output *output)
 		output->failure = errno;
 }
 
+static bool is_progress_due(struct spool_output *output, const struct frame *frame)
+{
+	uint64_t now = clock_now_ns();
+
+	if (frame->progress.fraction < 1 && now - output->progress_sent < PROGRESS_NS)
+		return false;
+	output->progress_sent = now;
+	return true;
+}
+
 /* Returns whether the frame is still to be sent. */
 static bool take_frame(struct spool_output *output, struct frame *frame)
 {
@@ -41,10 +58,14 @@ static bool take_frame(struct spool_output *output, struct frame *frame)
 		failed = event_writer_add_event(output->writer, &frame->event);
 	} else if (frame->kind == FRAME_GAP) {
 		failed = add_gap(output, &frame->gap);
-	} else if (frame->kind != FRAME_SOURCE) {
-		if (frame->kind == FRAME_END)
-			close_file(output);
+	} else if (frame->kind == FRAME_PROGRESS) {
+		return is_progress_due(output, frame);
+	} else if (frame->kind == FRAME_END) {
+		close_file(output);
+		frame->file_end = ftello(output->out);
 		return true;
+	} else {
+		return frame->kind != FRAME_SOURCE;
 	}
 	if (unlikely(failed) && !output->failure)
 		close_file(output);
@@ -75,22 +96,41 @@ static void sift(struct frame_queue *queue, char *first, void *data)
 	queue->broken = true;
 }
 
-int spool_decoder_main(void *argument, int socket)
+static int decode_part(struct spool_job *job, FILE *out)
 {
-	struct spool_job *job = argument;
-	struct sources *sources = job->decoder.sources;
+	struct decoder_job *decoder = &job->decoder;
 	struct source_host *host =
-		&sources->hosts.items[job->decoder.catalog->traces.items->host_index];
-	FILE *out = fdopen(job->fd, "w");
-	struct spool_output output = { &job->decoder, out ? event_writer_create(out) : NULL };
+		&decoder->sources->hosts.items[decoder->catalog->traces.items->host_index];
+	struct spool_output output = { decoder, out, event_writer_create(out), clock_now_ns() };
+	int result;
 
 	if (!output.writer)
-		return EXIT_FAILURE;
-	signal(SIGXFSZ, SIG_IGN);
+		return -1;
 	event_writer_set_block_size(output.writer, job->block_size);
 	host->correction = 0;
 	host->drift = 0;
-	job->decoder.queue->sift = sift;
-	job->decoder.queue->sift_data = &output;
-	return decoder_main(&job->decoder, socket);
+	decoder->queue->sift = sift;
+	decoder->queue->sift_data = &output;
+	result = decoder_run(decoder);
+	frame_queue_flush(decoder->queue);
+	event_writer_free(output.writer);
+	tempdir_empty(decoder->tempdir);
+	return decoder->queue->broken ? -1 : result;
+}
+
+int spool_decoder_main(void *argument, int socket)
+{
+	struct spool_job *job = argument;
+	FILE *out = fdopen(job->fd, "w");
+	int result = out ? 0 : -1;
+
+	decoder_begin(&job->decoder, socket);
+	signal(SIGXFSZ, SIG_IGN);
+	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
+	mallopt(M_MMAP_THRESHOLD, KEPT_HEAP_BYTES);
+	for (; !result && job->decoder.catalog < job->end; job->decoder.catalog++)
+		if (job->decoder.catalog->traces.count)
+			result = decode_part(job, out);
+	tempdir_remove(job->decoder.tempdir);
+	return result ? EXIT_FAILURE : 0;
 }

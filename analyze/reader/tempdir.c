@@ -4,14 +4,29 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "util/descriptor.h"
 #include "util/tree.h"
 
+#define IN_MEMORY "/dev/shm"
+#define AMPLE_BYTES (256U << 20)
+
+/* On a disk each link takes a block, and making and removing those can take longer than decoding.
+ */
+static bool suits_memory(const struct tempdir *tempdir)
+{
+	struct statvfs room;
+
+	return tempdir->small && !statvfs(IN_MEMORY, &room) &&
+	       (uint64_t)room.f_bavail * room.f_frsize >= AMPLE_BYTES;
+}
+
 static int make_folder(struct tempdir *tempdir, struct error *error)
 {
-	const char *places[] = { getenv("TMPDIR"), "/tmp", "/dev/shm" };
+	const char *places[] = { getenv("TMPDIR"), suits_memory(tempdir) ? IN_MEMORY : NULL, "/tmp",
+				 IN_MEMORY };
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		if (!places[i] || places[i][0] != '/')
@@ -54,7 +69,7 @@ int tempdir_start_child(struct tempdir *tempdir, struct subprocess *child,
 
 int tempdir_open_unnamed(struct error *error)
 {
-	struct tempdir tempdir;
+	struct tempdir tempdir = {};
 	char path[PATH_MAX];
 	int fd;
 
@@ -126,6 +141,18 @@ int tempdir_add_stream(const char *folder, const struct catalog_stream *stream, 
 			return copy_failed(file, folder, error);
 	}
 	return 0;
+}
+
+void tempdir_empty(const struct tempdir *tempdir)
+{
+	char folder[PATH_MAX];
+
+	for (size_t number = 0;; number++) {
+		snprintf(folder, sizeof(folder), "%s/%zu", tempdir->path, number);
+		if (access(folder, F_OK))
+			return;
+		tree_remove(folder);
+	}
 }
 
 void tempdir_remove(struct tempdir *tempdir)

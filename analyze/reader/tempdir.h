@@ -14,6 +14,7 @@
 /* It must not move while it has a folder or a child. */
 struct tempdir {
 	char path[PATH_MAX / 2]; /* empty if there is none */
+	bool small; /* little will be put in it, so it may be in memory */
 	struct cleanup cleanup;
 };
 
@@ -38,4 +39,6 @@ int tempdir_link(const char *target, const char *path);
 /* A file that a recording is still adding to may end in half a packet at any moment. */
 bool file_size_is(const char *path, uint64_t size);
 
+/* Removes the traces' folders, whose numbers count from 0. */
+void tempdir_empty(const struct tempdir *tempdir);
 void tempdir_remove(struct tempdir *tempdir);
