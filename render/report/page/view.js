@@ -45,7 +45,8 @@ function zoom(factor, around = (view.begin + view.end) / 2) {
 }
 const pan = ns => setView(view.begin + ns, view.end + ns);
 const showAll = () => setView(limits.begin, limits.end);
-const showPadded = (begin, end, part) => setView(begin - (end - begin) * part, end + (end - begin) * part);
+const showPadded = (begin, end, part) =>
+  setView(Math.max(begin - (end - begin) * part, limits.begin), Math.min(end + (end - begin) * part, limits.end));
 
 // The time that had traffic, and these other times.
 function showTraffic(...times) {
