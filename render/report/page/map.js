@@ -93,6 +93,7 @@ function drawMap() {
   refill($("metrics"), METRICS.length > 1 && METRICS.map(({ key, button }) => html("button",
     { id: "by-" + key, "aria-pressed": key === metric.key, onclick: () => { state.metric = key; drawMap(); } }, button)));
   refill($("map-body"), asMatrix ? [mapOfCells(metric), standouts(metric)] : mapOfBoxes(metric),
+    mapNodes.some(node => node.outside) && remark(`Nothing is drawn from the peers that are ${whyOutside}.`),
     data.omitted.map_qps > 0 && remark(`${plural(data.omitted.map_qps, "QP")} of processes beyond this page are not drawn.`));
   saveLink();
 }

@@ -61,6 +61,8 @@ function mapOfCells(metric) {
   const leave = () => block.depth && showBlock(block.row, block.column, block.depth - 1);
   const blamed = senders.map(firstBlame);
   const ranked = mapNodes.every(node => node.unknown || node.rank != null);
+  const whyEmpty = members => members.some(node => node.outside) ? `the sender is ${whyOutside}` :
+    missing ? "not connected, or not kept" : "no connection in use was seen";
   for (const cell of cells) {
     const value = cell.link[metric.key];
     Object.assign(cell, { part: value == null ? null : scale.part(value), failed: cell.link.errors > 0 });
@@ -74,11 +76,12 @@ function mapOfCells(metric) {
       columns: receivers.map(groupLabel).map(label => ranked ? label.replace(/^ranks? /, "") : label),
       titles: ["sender", ranked ? "receiver's rank" : "receiver"],
       describe: (row, column, cell) => [`${groupTitle(senders[row])} \u2192 ${groupTitle(receivers[column])}`,
-        ...cell ? linkFacts(cell.link) : [missing ? "not connected, or not kept" : "no connection is shown"]],
+        ...cell ? linkFacts(cell.link) : [whyEmpty(senders[row])]],
       open: cell => size === 1 ? openLink(cell.link) :
         showBlock(block.row + cell.row * size, block.column + cell.column * size, block.depth + 1) }),
     rampLegend(metric.title + (size > 1 && ["latency", "waited"].includes(metric.key) ? ", worst pair" : ""),
-      metric.format(scale.low), metric.format(scale.high), { failures: cells.some(cell => cell.failed) }),
+      metric.format(scale.low), metric.format(scale.high),
+      { failures: cells.some(cell => cell.failed), unknown: cells.some(cell => !cell.failed && cell.part == null) }),
     !!missing && remark(`An empty cell may be one of ${plural(missing.pairs, "pair")} in this part of the map that ` +
       "were not kept. None of them is among the slowest, the longest waited for or the busiest.")];
 }

@@ -7,10 +7,11 @@ const RAMP_STEPS = 7, MATRIX_SIDE = 336, LETTER_WIDTH = 6.2, LONGEST_LABEL = 24;
 const rampTone = (part, least = 0) =>
   `--tone: var(--ramp${clamp(least + Math.floor(part * (RAMP_STEPS - least)), least, RAMP_STEPS - 1)})`;
 
-function rampLegend(title, low, high, { least = 0, failures = false } = {}) {
+function rampLegend(title, low, high, { least = 0, failures = false, unknown = false } = {}) {
   return html("div", { class: "ramp faint" }, html("span", {}, title + ":"), html("span", {}, low),
     Array.from({ length: RAMP_STEPS - least }, (_, i) => html("i", { style: `background: var(--ramp${least + i})` })),
-    html("span", {}, high), failures && html("span", { class: "legend" }, html("b", {}, CROSS), "errors"));
+    html("span", {}, high), failures && html("span", { class: "legend" }, html("b", {}, CROSS), "errors"),
+    unknown && html("span", { class: "legend" }, html("i", { class: "unknown" }), "none measured"));
 }
 
 // Where the cells begin, and their side. Column labels stand upright if they fit.

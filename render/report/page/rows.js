@@ -111,7 +111,10 @@ function scrollToRows(first, last = first, room = 0) {
 function revealLane(lane) {
   const isSelected = () => lane === lane.process.lane ? selectLanes().has(lane.process) : selectLanes().get(lane.process)?.includes(lane);
   if (!isSelected()) state.laneQuery = "";
-  if (!isSelected() && state.pair) narrowTo();
+  if (!isSelected() && state.pair) {
+    state.pair = null;
+    showPair();
+  }
   let members = [...selectLanes().keys()];
   while (members.length > MOST_GROUPS && (members = groupsOf(members).find(group => group.includes(lane.process)) ?? []).length)
     state.folds.set(groupKey(members), true);
