@@ -92,7 +92,7 @@ def finds_the_slow_pair(browser):
     browser.open("job.html")
     browser.click("#metrics button", "Waiting")
     assert browser.reads("#map .ramp")[0].startswith("The receiver waited for the sender")
-    assert "rank 2 → rank 3" in browser.reads("#standouts")[0]
+    assert "rank 3 for rank 2" in browser.reads("#standouts")[0]
 
 
 def folds_and_filters_the_lanes(browser):

@@ -78,10 +78,11 @@ function standouts(metric) {
   const { key } = metric, usual = medianOf(links.map(link => link[key]).filter(value => value != null));
   const top = links.filter(link => link[key] > 0 && link[key] >= 2 * usual).sort((a, b) => b[key] - a[key]).slice(0, STANDOUTS);
   if (!metric.most || (!top.length && otherLinks.length)) return null;
+  const name = ({ from, to }) => key === "waited" ? `${nodeName(to)} for ${nodeName(from)}` : `${nodeName(from)} \u2192 ${nodeName(to)}`;
   const title = top.length ? metric.most + ":" : `No pair stands out from the median, ${metric.format(usual)}.`;
   return html("p", { id: "standouts", class: "faint" }, title, top.map((link, i) =>
     html("button", { id: "standout-" + i, class: "plain link", onclick: () => openLink(link) },
-      `${nodeName(link.from)} \u2192 ${nodeName(link.to)}, ${metric.format(link[key])}`)));
+      `${name(link)}, ${metric.format(link[key])}`)));
 }
 
 function drawMap() {
