@@ -6,3 +6,4 @@ add_subdirectory(diff)
 
 add_library(analyze STATIC analysis.c clocks.c clocks_bounds.c clocks_muting.c clocks_placing.c drift.c)
 target_link_libraries(analyze PUBLIC analyze_reader analyze_rules analyze_stats)
+add_subdirectory(digest)

@@ -2,6 +2,7 @@
 #include "analyze/analysis.h"
 
 #include "analyze/clocks.h"
+#include "analyze/digest/replay.h"
 #include "analyze/rules/rule.h"
 
 struct analysis_pass {
@@ -45,9 +46,10 @@ static int correct_clocks(struct model *model, struct reader *reader, struct err
 	return status;
 }
 
-static int analyse(struct analysis *analysis, struct reader *reader,
+static int analyse(struct analysis *analysis, struct replay *replay,
 		   const struct analysis_options *options, struct error *error)
 {
+	struct reader *reader = replay->reader;
 	struct analysis_pass pass = { analysis->model, options };
 	const struct reader_visitor visitor = { on_event, on_gap, on_progress, &pass };
 	int status;
@@ -69,8 +71,12 @@ static int analyse(struct analysis *analysis, struct reader *reader,
 		if (reader_host_end(reader, i) > host->last_time)
 			host->last_time = reader_host_end(reader, i);
 	}
-	if (model_finish(pass.model, error) ||
-	    (options->stats && stats_finish(options->stats, pass.model, error)))
+	if (replay_restore(replay, pass.model, &analysis->digests, error) ||
+	    model_finish(pass.model, error) || replay_join(replay, pass.model, error))
+		return -1;
+	replay_estimate(replay);
+	replay_clear(replay);
+	if (options->stats && stats_finish(options->stats, pass.model, error))
 		return -1;
 	if (diagnose(pass.model, options->stats, &analysis->findings, error))
 		return -1;
@@ -80,21 +86,28 @@ static int analyse(struct analysis *analysis, struct reader *reader,
 int analysis_run(struct analysis *analysis, struct reader *reader,
 		 const struct analysis_options *options, struct error *error)
 {
-	struct model_observer gatherer = stats_observer(options->stats);
+	struct replay replay = { reader, options->stats };
+	struct model_observer observer;
+	int status;
 
-	*analysis = (struct analysis){
-		.model = model_create(options->stats ? &gatherer : options->observer),
-	};
-	if (!analyse(analysis, reader, options, error))
-		return 0;
-	analysis_clear(analysis);
-	return -1;
+	if (options->stats)
+		replay.observer = stats_observer(options->stats);
+	else if (options->observer)
+		replay.observer = *options->observer;
+	observer = replay_observer(&replay);
+	*analysis = (struct analysis){ .model = model_create(&observer) };
+	status = analyse(analysis, &replay, options, error);
+	replay_clear(&replay);
+	if (status)
+		analysis_clear(analysis);
+	return status;
 }
 
 void analysis_clear(struct analysis *analysis)
 {
 	findings_clear(&analysis->findings);
 	bottlenecks_clear(&analysis->bottlenecks);
+	origins_clear(&analysis->digests);
 	model_destroy(analysis->model);
 	analysis->model = NULL;
 }

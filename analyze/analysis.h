@@ -2,6 +2,7 @@
 /* From an open reader to the model and the findings, in one call. */
 #pragma once
 
+#include "analyze/digest/origins.h"
 #include "analyze/model/model.h"
 #include "analyze/reader/reader.h"
 #include "analyze/rules/bottlenecks/bottlenecks.h"
@@ -13,6 +14,7 @@ struct analysis {
 	struct model *model;
 	struct findings findings;
 	struct bottlenecks bottlenecks; /* empty unless statistics were gathered */
+	struct digest_origins digests;
 };
 
 struct analysis_options {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/clocks.h"
+#include "analyze/digest/origins.h"
 #include "cli/options.h"
 #include "cli/traces.h"
 #include "render/export/export.h"
@@ -68,7 +69,7 @@ static int export(char **traces, int count)
 
 	if (!job.reader)
 		return cli_fail(EXIT_USAGE, &error);
-	status = write_output(&job, &error);
+	status = digests_require_whole(job.reader, "export", &error) ?: write_output(&job, &error);
 	cli_progress_end();
 	status = status ? cli_fail(EXIT_USAGE, &error) : cli_reader_notices(job.reader);
 	reader_close(job.reader);

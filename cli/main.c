@@ -6,9 +6,9 @@
 #include "cli/options.h"
 #include "config.h"
 
-extern const struct command command_record, command_report, command_diff, command_export,
-	command_inspect, command_top, command_run, command_profile, command_ports, command_links,
-	command_doctor, command_demo;
+extern const struct command command_record, command_report, command_diff, command_digest,
+	command_export, command_inspect, command_top, command_run, command_profile, command_ports,
+	command_links, command_doctor, command_demo;
 
 #if ENABLE_LTTNG
 #define WITH_LTTNG(command) &command,
@@ -21,6 +21,7 @@ static const struct command *const commands[] = {
 	WITH_LTTNG(command_record)
 	&command_report,
 	&command_diff,
+	&command_digest,
 	&command_export,
 	WITH_LTTNG(command_top)
 	&command_inspect,

@@ -92,7 +92,7 @@ struct triggers *alerts_open(const char *name, unsigned int kinds, uint64_t chur
 	snprintf(still_filter, sizeof(still_filter), "still_ns >= %" PRIu64, still_ns);
 	for (enum ev_type type = 0; type < EV_TYPES; type++) {
 		patterns[type] = session_pattern(type);
-		if (!counts_as_churn(type))
+		if (!counts_as_churn(type) && ev_infos[type].class != EV_CLASS_DIGEST)
 			*next++ = patterns[type].text;
 	}
 	for (enum alert_kind kind = 0; kind < ARRAY_SIZE(sources); kind++)

@@ -14,6 +14,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "util/paths.h"
 #include "util/text.h"
 #include "util/tree.h"
 
@@ -28,17 +29,6 @@ static uint64_t room(const struct folder *folder)
 	if (fstatvfs(folder->fd, &fs) || !fs.f_blocks)
 		return UINT64_MAX;
 	return (uint64_t)(getuid() ? fs.f_bavail : fs.f_bfree) * fs.f_frsize;
-}
-
-static void make_parents(char *path)
-{
-	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-		if (!slash[strspn(slash, "/")])
-			break;
-		*slash = 0;
-		mkdir(path, 0777);
-		*slash = '/';
-	}
 }
 
 static bool is_empty(const char *path)

@@ -179,6 +179,8 @@ static enum channel channel_for(enum ev_class class, const struct recorder_optio
 	case EV_CLASS_STAGE:
 	case EV_CLASS_SHM:
 		return options->detail != DETAIL_CONTROL ? CHANNEL_DATA : CHANNELS;
+	case EV_CLASS_DIGEST:
+		return CHANNELS;
 	case EV_CLASS_STATE:
 		return options->ring ? CHANNEL_STATE : CHANNEL_CONTROL;
 	case EV_CLASS_TALLY:

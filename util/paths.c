@@ -141,3 +141,14 @@ const char *sysfs_root(void)
 
 	return root && *root ? root : "/sys";
 }
+
+void make_parents(char *path)
+{
+	for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+		if (!slash[strspn(slash, "/")])
+			break;
+		*slash = 0;
+		mkdir(path, 0777);
+		*slash = '/';
+	}
+}

@@ -27,3 +27,6 @@ bool paths_find_program(const char *name, char path[PATH_MAX]);
 
 /* "/sys", unless SYSFS_PATH names another tree. */
 const char *sysfs_root(void);
+
+/* Makes the folders above the path's last part, as far as it can. `path` is changed meanwhile. */
+void make_parents(char *path);

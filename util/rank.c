@@ -2,6 +2,7 @@
 #include "util/rank.h"
 
 #include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -73,4 +74,40 @@ int rank_from_environment(void)
 unsigned int rank_world_size(void)
 {
 	return rank_world_size_in(environ);
+}
+
+/* From a list such as "4(x2),3". */
+static int slurm_ranks_on_node(long node)
+{
+	for (char *at = getenv("SLURM_STEP_TASKS_PER_NODE"); at && node >= 0;
+	     at = *at ? at + 1 : NULL) {
+		long ranks = strtol(at, &at, 10), nodes = 1;
+
+		if (!strncmp(at, "(x", 2))
+			nodes = strtol(at + 2, &at, 10);
+		if (node < nodes || nodes <= 0)
+			return ranks > 0 && ranks <= INT_MAX ? (int)ranks : 0;
+		node -= nodes;
+		at += strcspn(at, ",");
+	}
+	return 0;
+}
+
+struct rank_place rank_place_on_host(void)
+{
+	static const char *const names[][2] = {
+		{ "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE" },
+		{ "MPI_LOCALRANKID", "MPI_LOCALNRANKS" },
+		{ "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE" },
+		{ "LOCAL_RANK", "LOCAL_WORLD_SIZE" },
+	};
+	struct rank_place place = { -1 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names) && place.index < 0; i++)
+		place = (struct rank_place){ number(environ, names[i][0]),
+					     number(environ, names[i][1]) };
+	if (place.index < 0 && rank_slurm_step() >= 0)
+		place = (struct rank_place){ number(environ, "SLURM_LOCALID"),
+					     slurm_ranks_on_node(number(environ, "SLURM_NODEID")) };
+	return place.index >= 0 && place.index < place.count ? place : (struct rank_place){};
 }

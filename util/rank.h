@@ -17,3 +17,11 @@ int rank_slurm_step(void);
 /* rank_from_environment() and rank_world_size() for another environment, which ends with NULL. */
 int rank_in(char *const *environment);
 unsigned int rank_world_size_in(char *const *environment);
+
+/* Its place among the launcher's ranks on this host. `count` is 0 if that is not known. */
+struct rank_place {
+	int index;
+	int count;
+};
+
+struct rank_place rank_place_on_host(void);

@@ -278,3 +278,81 @@ void activity_attach(struct model *model)
 	model_add_hook(model, ON_EVENT + EV_THREAD_STATE, take_thread_state);
 	model_add_hook(model, ON_EVENT + EV_JOB_SIGNAL, take_signal);
 }
+
+static void carry_threads(struct carrier *carrier, struct thread_summary *threads)
+{
+	CARRY(carrier, threads->count);
+	CARRY(carrier, threads->running);
+	CARRY(carrier, threads->off_files);
+	CARRY(carrier, threads->stopped);
+	CARRY(carrier, threads->on_disk);
+	for (int i = 0; i < WAIT_PLACES; i++)
+		carry_text(carrier, threads->places[i], sizeof(threads->places[i]));
+}
+
+static void carry_process(struct carrier *carrier, struct process_activity *activity)
+{
+	int64_t *const times[] = { &activity->counted_from,
+				   &activity->last_round,
+				   &activity->next_round,
+				   &activity->moved,
+				   &activity->polled,
+				   &activity->told_to_end,
+				   &activity->last_pause.begin,
+				   &activity->last_pause.end,
+				   &activity->last_stop.moved,
+				   &activity->last_stop.noticed,
+				   &activity->last_stop.continued,
+				   &activity->settled };
+	bool *const flags[] = { &activity->polling,	     &activity->asleep, &activity->armed,
+				&activity->sampled,	     &activity->worked, &activity->exited,
+				&activity->last_pause.waited };
+
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
+		CARRY_TIME(carrier, *times[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		CARRY(carrier, *flags[i]);
+	carry_real(carrier, &activity->poll_rate);
+	CARRY(carrier, activity->pauses.first);
+	CARRY(carrier, activity->pauses.second);
+	CARRY(carrier, activity->absences.first);
+	CARRY(carrier, activity->absences.second);
+	CARRY(carrier, activity->operations);
+	CARRY(carrier, activity->connected_traffic);
+	carry_threads(carrier, &activity->threads);
+}
+
+static void carry_qp(struct carrier *carrier, const struct qp *qp, struct qp_activity *note)
+{
+	struct ev_qp_progress *counts = &note->counts;
+
+	counts->qp = qp->pub.info.qp;
+	counts->qp_num = qp->pub.qp_num;
+	CARRY(carrier, counts->sends);
+	CARRY(carrier, counts->signaled);
+	CARRY(carrier, counts->one_sided);
+	CARRY(carrier, counts->recvs);
+	CARRY(carrier, counts->send_completions);
+	CARRY(carrier, counts->recv_completions);
+	CARRY(carrier, counts->errors);
+	CARRY(carrier, counts->still_ns);
+	CARRY(carrier, counts->sq_psn);
+	CARRY(carrier, counts->rq_psn);
+	CARRY(carrier, counts->from_start);
+	CARRY_TIME(carrier, note->time);
+	CARRY(carrier, note->bytes);
+}
+
+void activity_carry(struct carrier *carrier, const struct process *process)
+{
+	struct process_activity *activity = carry_note(carrier, process, &no_activity);
+
+	if (activity)
+		carry_process(carrier, activity);
+	array_for_each(&process->qps, qp) {
+		struct qp_activity *note = carry_note(carrier, *qp, &no_qp_activity);
+
+		if (note)
+			carry_qp(carrier, *qp, note);
+	}
+}

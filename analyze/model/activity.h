@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "analyze/model/state.h"
+#include "analyze/model/carrier.h"
 
 /* Traffic that ceases for less than this has not paused. */
 #define PAUSE_NS ((int64_t)NS_PER_S)
@@ -81,6 +81,7 @@ struct qp_activity {
 
 /* Before the first event. */
 void activity_attach(struct model *model);
+carry_function activity_carry;
 
 /* For an event of the recorder's: its host, and a process that it names. Either may be NULL. */
 const struct host *host_of_event(const struct hook_args *on);

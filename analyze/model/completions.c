@@ -85,7 +85,8 @@ static ALWAYS_INLINE void count_success(struct qp *qp, const struct model_reques
 		qp->messages_acked = request->message + 1;
 		if (peer && peer->recv_cq &&
 		    unlikely(qp->messages_acked >
-			     peer->messages_received + peer->recv_cq->info.cqe))
+			     peer->messages_received + peer->recv_cq->info.cqe) &&
+		    !peer->rq.stale)
 			CALL_QP_HOOKS(qp, ON_MESSAGES_OVER_CQ, .target = peer);
 	}
 }

@@ -106,3 +106,26 @@ struct total_rise history_rise(const struct total_history *history, int64_t begi
 	}
 	return rise;
 }
+
+static void carry_totals(struct carrier *carrier, struct total_history *history)
+{
+	uint64_t total = 0;
+
+	history->count = carry_at_most(carrier, history->count, HISTORY_POINTS);
+	for (struct history_point *p = history->points; p < history->points + history->count; p++) {
+		CARRY_TIME(carrier, p->time);
+		p->total = total += carrier->number(carrier, p->total - total);
+	}
+}
+
+void history_carry(struct carrier *carrier, const struct process *process)
+{
+	struct process_history *history = carry_note(carrier, process, &no_history);
+
+	if (!history)
+		return;
+	carry_totals(carrier, &history->sends);
+	carry_totals(carrier, &history->completions);
+	carry_totals(carrier, &history->queued);
+	carry_totals(carrier, &history->held);
+}

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analyze/model/state.h"
+#include "analyze/model/carrier.h"
 
 #define HISTORY_POINTS 64
 
@@ -31,6 +31,7 @@ struct process_history {
 
 /* Before the first event. */
 void history_attach(struct model *model);
+carry_function history_carry;
 
 /* Never NULL. */
 const struct process_history *process_history(const struct process *process);

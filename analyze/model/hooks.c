@@ -37,6 +37,7 @@ void *note_obtain(struct model *model, struct note *const *notes, const void *bl
 	const void *contents = note_find(*notes, blank);
 	struct note *note;
 
+	model->latest_note = blank;
 	if (contents != blank)
 		return (void *)contents;
 	note = checked(model, calloc(1, sizeof(*note) + size));

@@ -21,7 +21,12 @@ void message_send_unreliable(struct qp *to, const struct qp *from,
 		return;
 	if (!to->inbound.count)
 		to->inbound_unsure = false;
-	to->messages_addressed++;
+	/* A digest has the count of those that a thinned process sent. */
+	to->messages_addressed += !from->process->thinned;
+	if (qp_receives_are_stale(to)) {
+		to->inbound_unsure = true;
+		return;
+	}
 	if (queue_depth(qp_receives(to)) <= to->inbound.count) {
 		to->inbound_unsure = true;
 		CALL_QP_HOOKS(from, ON_SEND_WITHOUT_RECEIVE, .request = request, .target = to);
@@ -38,6 +43,7 @@ void datagram_send(struct qp *qp, struct model_request *request, const struct ev
 	uint32_t generation = qp->device->model->generation;
 
 	request->destination = (struct model_destination){ ah ? ah->number : 0, post->remote_qpn };
+	qp->device->recent_ah = ah;
 	qp->messages_sent += opcode_needs_receive(request->opcode);
 	if (!ah || !qp->pub.described)
 		return;
@@ -78,7 +84,7 @@ void message_retract(struct qp *qp, const struct model_request *request)
 	if (!to || !to->inbound.count || inbound_at(to, to->inbound.count - 1)->id != request->id)
 		return;
 	to->inbound.count--;
-	to->messages_addressed -= !qp_is_reliable(qp);
+	to->messages_addressed -= !qp_is_reliable(qp) && !qp->process->thinned;
 }
 
 static const struct model_message *find_message(struct qp *qp, const struct ev_completion *e)

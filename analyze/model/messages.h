@@ -71,7 +71,8 @@ message_receive(struct qp *qp, const struct model_request *receive, const struct
 		qp->rq.counted_from = 0;
 	if (unlikely(!messages_in_step(qp->peer, qp)))
 		return NULL;
-	if (receive && unlikely(receive->posted > message->posted))
+	if (receive && unlikely(receive->posted > message->posted) && !qp->process->thinned &&
+	    !qp->peer->process->thinned)
 		CALL_QP_HOOKS(qp, ON_LATE_RECEIVE, .request = receive, .message = message,
 			      .time = event->time);
 	return message;

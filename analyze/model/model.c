@@ -2,6 +2,7 @@
 /* The model's life, and the way of each event to the file that deals with it. */
 #include <sys/param.h>
 
+#include "analyze/model/checkpoints.h"
 #include "analyze/model/private.h"
 
 struct model *model_create(const struct model_observer *observer)
@@ -98,7 +99,9 @@ static NOINLINE void take_any(struct model *model, const struct event *event)
 	device->process->last_time = device->process->host->pub.last_time = event->time;
 	if (takers[event->type])
 		takers[event->type](device, event);
-	if (takers[event->type] || class == EV_CLASS_DATA)
+	else if (class == EV_CLASS_DIGEST)
+		checkpoints_take(device, event);
+	if (takers[event->type] || class == EV_CLASS_DATA || class == EV_CLASS_DIGEST)
 		return;
 	model->failed |= !callers_add(&model->callers, event);
 	device_take(device, event);

@@ -134,6 +134,8 @@ struct model_destination {
 /* In `send_flags`: it was read from its queue. `wr_id` is its index there, and `posted` is rough.
  */
 #define REQUEST_SAMPLED 0x80
+/* In a receive's `send_flags`: a digest listed it, so no unlisted one is older. */
+#define REQUEST_HELD 0x40
 
 /* A work request. A receive has only the members up to `num_sge`. */
 struct model_request {

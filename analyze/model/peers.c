@@ -101,7 +101,7 @@ void peers_leave(struct qp *qp)
 
 void peers_pair(struct qp *one, struct qp *other)
 {
-	if (one->peer || other->peer)
+	if (one->peer || other->peer || one->device->model->joins_no_peers)
 		return;
 	peers_leave(one);
 	peers_leave(other);
@@ -226,7 +226,14 @@ static int is_live(const struct peer_search *search, const struct qp *other)
 
 struct qp *peers_target(struct qp *from, const struct ev_av *av, uint32_t qp_num)
 {
+	if (from->device->model->joins_no_peers)
+		return NULL;
 	return run_search(&(struct peer_search){ from, av, qp_num, is_live, 1 });
+}
+
+struct qp *peers_destination(struct qp *from, const struct ev_av *av, uint32_t qp_num)
+{
+	return run_search(&(struct peer_search){ from, av, qp_num, score_as_target });
 }
 
 static bool seeks_peer(const struct qp *qp)

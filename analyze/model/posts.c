@@ -8,6 +8,10 @@ static COLD void overflow(struct device *device, struct qp *qp, struct queue *qu
 		queue_overtaken(queue)->count ? &queue->extra->overtaken : &queue->requests;
 
 	queue->anchored = 0;
+	if (queue->unlisted) {
+		queue->unlisted--;
+		return;
+	}
 	queue_retire(device, qp, queue, request_pop(fifo), MODEL_ABANDONED, time);
 }
 

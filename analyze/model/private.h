@@ -94,6 +94,8 @@ void peers_leave(struct qp *qp);
 void peers_finish(struct model *model);
 /* The live QP that a datagram reaches, or NULL. */
 struct qp *peers_target(struct qp *from, const struct ev_av *av, uint32_t qp_num);
+/* The same once the trace has ended: one that lived while `from` did. */
+struct qp *peers_destination(struct qp *from, const struct ev_av *av, uint32_t qp_num);
 
 /* posts.c */
 void posts_send(struct device *device, const struct event *event);

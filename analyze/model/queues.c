@@ -90,9 +90,14 @@ static void abandon(struct device *device, struct qp *qp, struct queue *queue, s
 
 void queue_abandon(struct device *device, struct qp *qp, struct queue *queue, int64_t time)
 {
+	if (queue->unlisted)
+		queue->anchored = 0;
+	queue->unlisted = 0;
 	abandon(device, qp, queue, &queue->extra->overtaken, time);
 	abandon(device, qp, queue, &queue->requests, time);
 	queue_free(queue);
+	if (qp && queue == &qp->rq)
+		qp->pub.recvs.depth = 0;
 }
 
 /* Whether a successful request of this queue has a completion. */

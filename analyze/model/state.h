@@ -63,6 +63,7 @@ struct process {
 	int64_t last_progress; /* it connected a QP, or a request succeeded */
 	bool dumped; /* a state dump has ended, so its live objects are all known */
 	bool forgot_regions; /* some deregistered ones are no longer kept */
+	bool thinned; /* it comes from a digest that leaves out some of its events */
 	bool injecting; /* `injection` is yet to show in an event */
 	struct ev_injected injection;
 	struct note *notes;
@@ -88,6 +89,7 @@ struct device {
 	struct map wqs; /* by number; owned by `shared_queues` */
 	struct map ahs;
 	uint32_t ahs_seen;
+	const struct ah *recent_ah; /* of the datagram that is being posted */
 	struct map ports;
 	struct map incidents; /* those that are kept once for each kind and object */
 };
@@ -119,12 +121,16 @@ struct queue_extra {
 	struct fifo sges; /* of the requests that have several */
 };
 
+#define MOST_UNLISTED 0xffffffU
+
 /* The outstanding requests of a send queue, receive queue, SRQ or WQ. */
 struct queue {
 	struct fifo requests; /* of struct model_request */
 	struct queue_extra *extra; /* never NULL, but shared and empty until queue_extra() */
 	uint32_t limit; /* more than this cannot be outstanding */
-	enum ev_queue kind;
+	uint32_t unlisted : 24; /* further receives, which a digest only counts */
+	enum ev_queue kind : 7;
+	bool stale : 1; /* a digest leaves out its requests for now; see checkpoints.c */
 	int64_t anchored; /* when it was last known that no unseen request is outstanding */
 	int64_t counted_from; /* when it was last known that it had taken no request yet */
 	uint64_t last_wr_id; /* of the latest completion */
@@ -289,6 +295,8 @@ struct model {
 	struct model_observer observer;
 	ARRAY(hook_function *) hooks[HOOKS];
 	bool failed; /* out of memory */
+	bool joins_no_peers;
+	const void *latest_note; /* the blank of the last that was written */
 	uint64_t requests;
 	ARRAY(struct device *) sources; /* by event_source's index */
 	ARRAY(struct host *) hosts;
@@ -396,7 +404,13 @@ static inline const struct fifo *queue_sges(const struct queue *queue)
 
 static ALWAYS_INLINE uint32_t queue_depth(const struct queue *queue)
 {
-	return queue->requests.count + queue_overtaken(queue)->count;
+	return queue->requests.count + queue_overtaken(queue)->count + queue->unlisted;
+}
+
+/* Whether a digest hides, for now, how many receives it has and has used. */
+static inline bool qp_receives_are_stale(const struct qp *qp)
+{
+	return qp->rq.stale || qp_receives(qp)->stale;
 }
 
 static ALWAYS_INLINE struct model_message *inbound_at(const struct qp *qp, uint32_t index)

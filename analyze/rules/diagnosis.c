@@ -29,6 +29,15 @@ void rules_attach(struct model *model)
 				model_add_hook(model, hook, rules[i]->hooks[hook]);
 }
 
+void rules_carry(struct carrier *carrier)
+{
+	carrier->block(carrier, "activity", activity_carry);
+	carrier->block(carrier, "rnr-naks", qp_notes_carry);
+	for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+		if (rules[i]->carry)
+			carrier->block(carrier, rules[i]->name, rules[i]->carry);
+}
+
 static const struct rule *run(struct diagnosis *d, size_t index)
 {
 	return d->rule = d->rules[index];

@@ -278,3 +278,57 @@ void live_objects_take(const struct hook_args *on)
 		break;
 	}
 }
+
+static void carry_history(struct carrier *carrier, struct live_history *history)
+{
+	size_t count = carry_at_most(carrier, history->samples.count, LIVE_SAMPLES);
+
+	while (history->samples.count < count && !carrier->model->failed)
+		carrier->model->failed = !array_add(&history->samples);
+	if (history->samples.count > count)
+		history->samples.count = count;
+	array_for_each(&history->samples, sample) {
+		CARRY_TIME(carrier, sample->time);
+		CARRY(carrier, sample->live);
+	}
+}
+
+/* Returns false after the last. `entry` is NULL then, and while loading. */
+static bool carry_object(struct carrier *carrier, struct live_objects *all,
+			 const struct map_entry *entry)
+{
+	struct map_key key = entry ? entry->key : MAP_KEY(LIVE_KINDS, 0);
+	struct live_detail unknown = {};
+	struct live_object *object;
+
+	key.high = carrier->number(carrier, key.high < LIVE_KINDS ? key.high + 1 : 0) - 1;
+	if (key.high >= LIVE_KINDS)
+		return false;
+	CARRY(carrier, key.low);
+	object = map_get(&all->objects, key) ?: &unknown.object;
+	CARRY(carrier, object->late);
+	CARRY(carrier, object->amid_work);
+	if (key.high == LIVE_MR) {
+		struct live_detail *mr = (struct live_detail *)object;
+
+		CARRY(carrier, mr->place);
+		CARRY(carrier, mr->uses);
+		CARRY(carrier, mr->made_at_last_use);
+		CARRY(carrier, mr->receives);
+	}
+	return true;
+}
+
+void live_objects_carry(struct carrier *carrier, const struct process *process)
+{
+	struct live_objects *all = carry_note(carrier, process, &no_objects);
+	struct map_entry *entry = NULL;
+
+	if (!all)
+		return;
+	carry_history(carrier, &all->history[LIVE_MR]);
+	carry_history(carrier, &all->history[LIVE_AH]);
+	do
+		entry = carrier->loading ? NULL : map_next(&all->objects, entry);
+	while (carry_object(carrier, all, entry));
+}

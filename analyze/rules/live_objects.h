@@ -2,7 +2,7 @@
 /* Notes of each process's live MRs, QPs, CQs and AHs: who made them, and how they were used. */
 #pragma once
 
-#include "analyze/model/state.h"
+#include "analyze/model/carrier.h"
 
 enum live_kind {
 	LIVE_MR,
@@ -64,6 +64,10 @@ struct live_objects {
 
 /* The hook for each event that makes, lists or destroys such an object, or closes a device. */
 void live_objects_take(const struct hook_args *on);
+
+/* A digest keeps the making of every live object, but neither their uses nor most that have gone.
+ */
+carry_function live_objects_carry;
 
 const struct live_objects *live_objects_of(const struct process *process);
 

@@ -81,6 +81,18 @@ void qp_notes_attach(struct model *model)
 	stalls_attach(model);
 }
 
+void qp_notes_carry(struct carrier *carrier, const struct process *process)
+{
+	array_for_each(&process->qps, qp) {
+		struct rnr_naks *naks = carry_note(carrier, *qp, &no_naks);
+
+		if (naks) {
+			CARRY(carrier, naks->count);
+			CARRY(carrier, naks->delay);
+		}
+	}
+}
+
 const struct unfinished *qp_unfinished(const struct qp *qp)
 {
 	return note_read(qp, &none_unfinished);

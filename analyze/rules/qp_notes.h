@@ -2,7 +2,7 @@
 /* Notes on a QP that several rules read. A note that one rule reads is in that rule's file. */
 #pragma once
 
-#include "analyze/model/state.h"
+#include "analyze/model/carrier.h"
 
 /* The signalled sends that were outstanding when the QP, or the trace, ended. */
 struct unfinished {
@@ -26,6 +26,7 @@ struct path_after_error {
 };
 
 void qp_notes_attach(struct model *model);
+carry_function qp_notes_carry;
 
 /* None of these is ever NULL. */
 const struct unfinished *qp_unfinished(const struct qp *qp);

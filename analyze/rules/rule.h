@@ -9,6 +9,7 @@
 #pragma once
 
 #include "analyze/model/addresses.h"
+#include "analyze/model/carrier.h"
 #include "analyze/model/jobs.h"
 #include "analyze/rules/evidence.h"
 #include "analyze/rules/findings.h"
@@ -25,6 +26,11 @@ struct rule {
 	/* It is not about the program, so it comes last among findings of its severity. */
 	bool about_trace;
 	hook_function *hooks[HOOKS];
+	/*
+	 * A digest keeps only the first and the last request by which a note is written. Notes that
+	 * sum over more, or over running totals, get through it by this.
+	 */
+	carry_function *carry;
 
 	/* 1. Accounts for an incident from the recorded state. */
 	bool (*explain)(struct diagnosis *d, const struct incident *incident);
@@ -104,6 +110,9 @@ bool diagnosis_recall(const struct diagnosis *d, const void *object);
 
 /* Gives a new model the rules' hooks. */
 void rules_attach(struct model *model);
+
+/* Saves or loads all the notes of the carrier's process that have a carry_function. */
+void rules_carry(struct carrier *carrier);
 
 /* Runs every rule on that model once it is finished. `stats` may be NULL. Returns 0 or -1. */
 int diagnose(const struct model *model, const struct stats *stats, struct findings *findings,

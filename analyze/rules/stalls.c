@@ -44,7 +44,7 @@ int64_t qp_working_until(const struct qp *qp)
 bool messages_are_known(const struct qp *from, const struct qp *to)
 {
 	return messages_in_step(from, to) && queue_is_counted(qp_receives(to), to->process) &&
-	       model_qp_completions_known(&to->pub) &&
+	       !qp_receives_are_stale(to) && model_qp_completions_known(&to->pub) &&
 	       model_qp_posts_known(&to->pub, EV_QUEUE_RECV);
 }
 

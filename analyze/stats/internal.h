@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What stats.c and requests.c, which gather, share with sums.c, which finishes. */
+/* What stats.c and requests.c, which gather, share with sums.c, which finishes, and the digests. */
 #pragma once
 
 #include "analyze/stats/stats.h"
@@ -40,3 +40,12 @@ struct opcode_count *stats_obtain_opcode(struct stats *stats, struct stats_qp *e
 					 unsigned int slot);
 struct stats_process *stats_obtain_process(struct stats *stats,
 					   const struct model_process *process);
+struct stats_timed *stats_obtain_timed(struct stats *stats, bool stage, const char *name);
+
+/* Puts a send among the slowest, if it is one of them. */
+void stats_add_slow(struct stats *stats, const struct model_retired *retired);
+
+/* For what a digest has kept of a process whose figures it holds: only the timeline takes these. */
+void stats_show_request(struct stats *stats, const struct model_retired *retired);
+void stats_show_event(struct stats *stats, const struct event *event,
+		      const struct model_process *process, const struct model_qp *qp);

@@ -23,6 +23,13 @@ static NOINLINE void add_slow(struct stats *stats, const struct model_retired *r
 						 opcode_slot(retired) };
 }
 
+void stats_add_slow(struct stats *stats, const struct model_retired *retired)
+{
+	if (stats->slow_count < STATS_SLOWEST ||
+	    retired->latency > stats->slowest[STATS_SLOWEST - 1].latency)
+		add_slow(stats, retired);
+}
+
 /* A request that was posted by the end of the stretch, and had not ended before its start. */
 static void count_outstanding(struct stats *stats, struct stats_qp *entry,
 			      const struct model_retired *retired)
@@ -46,10 +53,8 @@ static void count_outstanding(struct stats *stats, struct stats_qp *entry,
 	if (retired->time <= stats->end)
 		return;
 	/* It is in none of the counts of what completed, but may be what the user looks for. */
-	if (retired->status == IBV_WC_SUCCESS && retired->latency >= 0 &&
-	    (stats->slow_count < STATS_SLOWEST ||
-	     retired->latency > stats->slowest[STATS_SLOWEST - 1].latency))
-		add_slow(stats, retired);
+	if (retired->status == IBV_WC_SUCCESS && retired->latency >= 0)
+		stats_add_slow(stats, retired);
 	if (stats->timeline)
 		check(stats, timeline_add_request(stats->timeline, retired, 0));
 }

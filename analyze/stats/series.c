@@ -34,6 +34,12 @@ static void halve(struct series *series)
 	series->shift++;
 }
 
+void series_coarsen(struct series *series, unsigned int shift)
+{
+	while (series->shift < shift)
+		halve(series);
+}
+
 void series_extend(struct series *series, int64_t time)
 {
 	if (!series->used) {

@@ -40,6 +40,9 @@ struct series {
 /* Makes room for a time beyond the bins in use. */
 void series_extend(struct series *series, int64_t time);
 
+/* Makes the bins 2^shift ns wide, unless they are wider. */
+void series_coarsen(struct series *series, unsigned int shift);
+
 /* A time before the first one seen falls into the first bin. */
 static ALWAYS_INLINE uint64_t series_index(const struct series *series, int64_t time)
 {

@@ -12,28 +12,46 @@ static void join_periods(struct rank_time *rank)
 	rank->period_shift++;
 }
 
-void count_spell(struct rank_time *rank)
+static ALWAYS_INLINE void add_to_bucket(struct rank_time *rank, uint64_t length, uint64_t times)
 {
-	uint64_t length = rank->spell, since = rank->last - rank->first;
 	unsigned int power = 63 - __builtin_clzll(length);
 	unsigned int index = (power - SPELL_SHIFT) * 8 + (length >> (power - 3) & 7);
 	struct spell_bucket *bucket = &rank->spells[MIN(index, SPELL_BUCKETS - 1)];
+
+	bucket->count += times;
+	bucket->sum += times * length;
+}
+
+static ALWAYS_INLINE void add_to_period(struct rank_time *rank, uint64_t since, double length,
+					double times)
+{
 	struct spell_period *period;
 
-	bucket->count++;
-	bucket->sum += length;
+	while (since >> rank->period_shift >= SPELL_PERIODS)
+		join_periods(rank);
+	period = &rank->periods[since >> rank->period_shift];
+	period->sum += times * length;
+	period->squares += times * length * length;
+}
+
+void count_spell(struct rank_time *rank)
+{
+	add_to_bucket(rank, rank->spell, 1);
 	/* Many short spells between two steps must not hide the length of the steps. */
 	if (rank->spell > rank->usual_spell)
 		rank->usual_spell = MIN(rank->spell, 2 * rank->usual_spell + (int64_t)NS_PER_MS);
 	else
 		rank->usual_spell -= rank->spell / 16;
-	if (rank->spell < rank->usual_spell / 4)
+	if (rank->spell >= rank->usual_spell / 4)
+		add_to_period(rank, rank->last - rank->first, (double)rank->spell, 1);
+}
+
+void count_spells(struct rank_time *rank, int64_t end, int64_t length, uint64_t times)
+{
+	if (length >> SPELL_SHIFT <= 0)
 		return;
-	while (since >> rank->period_shift >= SPELL_PERIODS)
-		join_periods(rank);
-	period = &rank->periods[since >> rank->period_shift];
-	period->sum += (double)length;
-	period->squares += (double)length * (double)length;
+	add_to_bucket(rank, length, times);
+	add_to_period(rank, MAX(end - rank->first, 0), (double)length, (double)times);
 }
 
 int64_t rank_nth_spell(const struct rank_time *rank, uint64_t n)

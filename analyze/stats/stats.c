@@ -136,8 +136,7 @@ struct stats_process *stats_obtain_process(struct stats *stats, const struct mod
 	return *slot;
 }
 
-static struct stats_timed *add_timed(struct stats *stats, bool stage, const char *name,
-				     uint64_t duration)
+struct stats_timed *stats_obtain_timed(struct stats *stats, bool stage, const char *name)
 {
 	struct map_key key = MAP_KEY(stage, map_hash_text(name));
 	struct stats_timed *timed = map_get(&stats->timed_by_name, key), **slot;
@@ -158,7 +157,16 @@ static struct stats_timed *add_timed(struct stats *stats, bool stage, const char
 			return NULL;
 		*slot = timed;
 	}
-	check(stats, histogram_add(&timed->durations, duration));
+	return timed;
+}
+
+static struct stats_timed *add_timed(struct stats *stats, bool stage, const char *name,
+				     uint64_t duration)
+{
+	struct stats_timed *timed = stats_obtain_timed(stats, stage, name);
+
+	if (timed)
+		check(stats, histogram_add(&timed->durations, duration));
 	return timed;
 }
 

@@ -8,7 +8,7 @@
 
 #include <sys/param.h>
 
-#include "analyze/model/state.h"
+#include "analyze/model/carrier.h"
 
 /* A shorter stretch was spent on a CPU, and a longer one may not have been. */
 #define LONG_STRETCH_NS (50 * (int64_t)NS_PER_US)
@@ -145,6 +145,8 @@ static ALWAYS_INLINE struct time_use *time_use_of(const struct time_uses *uses,
 
 /* NULL when out of memory. */
 struct time_use *time_use_obtain(struct time_uses *uses, const struct model_process *process);
+/* Takes through a digest every member that a bottleneck is judged by. */
+void time_use_carry(struct carrier *carrier, struct time_use *use);
 void time_uses_clear(struct time_uses *uses);
 
 /* From its first event to its last, without the waiting for a CPU. */

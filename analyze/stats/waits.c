@@ -15,15 +15,6 @@
 #include "analyze/model/activity.h"
 #include "analyze/stats/waits_private.h"
 
-/* A poll is late if the message lay for more than 1 / LATE_PART of the time before it came. */
-#define LATE_PART 3
-/* A send that follows a write may do so by chance, so it must be closer. */
-#define LATE_SEND_PART 8
-/* A transit that is shorter counts though either end may have polled late. */
-#define QUICK_NS (500 * (int64_t)NS_PER_US)
-/* Libraries acknowledge datagrams from a timer, whether the process works or waits. */
-#define ACK_BYTES 8
-
 /* What ends a process's time between two events. */
 struct arrival {
 	struct wait_pair *pair;
@@ -34,7 +25,7 @@ struct arrival {
 	bool by_post; /* a send shows it, not a completion */
 };
 
-static struct rank_time *obtain_rank(struct waits *waits, const struct model_process *process)
+struct rank_time *obtain_rank(struct waits *waits, const struct model_process *process)
 {
 	struct rank_time *rank = waits_of(waits, process);
 
@@ -49,8 +40,7 @@ static struct rank_time *obtain_rank(struct waits *waits, const struct model_pro
 	return waits->ranks.items[process->index] = rank;
 }
 
-static struct wait_pair *obtain_pair(struct waits *waits, struct rank_time *rank,
-				     struct rank_time *peer)
+struct wait_pair *obtain_pair(struct waits *waits, struct rank_time *rank, struct rank_time *peer)
 {
 	struct wait_pair *pair;
 
@@ -203,8 +193,7 @@ static NOINLINE void end_by_send(struct waits *waits, struct qp_time *own,
 	}
 }
 
-/* A process that has long been polling in vain sends a datagram only because none was answered. */
-static NOINLINE bool is_resending(const struct qp *qp)
+NOINLINE bool is_resending(const struct qp *qp)
 {
 	const struct process_activity *activity = process_activity(qp->process);
 

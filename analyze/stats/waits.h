@@ -106,6 +106,7 @@ struct waits {
 	struct map pairs; /* of struct wait_pair */
 	ARRAY(struct path_time *) paths;
 	ARRAY(struct qp_time *) qps; /* by index */
+	bool estimated; /* from the samples in digests */
 	bool out_of_memory;
 };
 

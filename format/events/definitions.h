@@ -218,6 +218,7 @@
 /* clang-format on */
 
 #include "format/events/cm_definitions.h"
+#include "format/events/digest_definitions.h"
 #include "format/events/direct_definitions.h"
 #include "format/events/host_definitions.h"
 #include "format/events/memory_definitions.h"
@@ -236,7 +237,7 @@
 	X(cq_call) X(srq) X(srq_call) X(wq) X(wq_call) X(ah) X(ah_call) X(xrcd) X(xrcd_call) X(qp) \
 	X(create_qp) X(destroy_qp) X(qp_attr) X(modify_qp) X(state_qp) X(qp_path) X(mcast) \
 	EV_HOST_LAYOUTS(X) EV_PROFILE_LAYOUTS(X) EV_SHM_LAYOUTS(X) EV_PROGRESS_LAYOUTS(X) \
-	EV_CM_LAYOUTS(X) EV_MEMORY_LAYOUTS(X) EV_DIRECT_LAYOUTS(X)
+	EV_CM_LAYOUTS(X) EV_MEMORY_LAYOUTS(X) EV_DIRECT_LAYOUTS(X) EV_DIGEST_LAYOUTS(X)
 
 /* Every event: X(CONSTANT, name, layout, class). */
 #define EV_EVENTS(X) \
@@ -298,6 +299,6 @@
 	X(STATE_QP, state_qp, state_qp, STATE) \
 	X(STATE_END, state_end, state_end, STATE) \
 	EV_HOST_EVENTS(X) EV_PROFILE_EVENTS(X) EV_SHM_EVENTS(X) EV_PROGRESS_EVENTS(X) \
-	EV_CM_EVENTS(X) EV_MEMORY_EVENTS(X) EV_DIRECT_EVENTS(X)
+	EV_CM_EVENTS(X) EV_MEMORY_EVENTS(X) EV_DIRECT_EVENTS(X) EV_DIGEST_EVENTS(X)
 
 /* clang-format on */

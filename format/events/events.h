@@ -175,6 +175,7 @@ enum ev_class {
 	EV_CLASS_HOST,
 	EV_CLASS_TALLY, /* what shows that the others are all there */
 	EV_CLASS_PROGRESS, /* running totals, which tallies do not count */
+	EV_CLASS_DIGEST, /* in digests only: what stands in for the events that they leave out */
 };
 
 /* Which of a tally's counts an event is in. */

@@ -7,7 +7,7 @@ add_custom_command(OUTPUT page.c
   VERBATIM)
 
 add_library(render_report STATIC html.c json.c json_time.c page.c report.c text.c text_tables.c)
-target_sources(render_report PRIVATE bottlenecks.c fold.c job.c json_job.c)
+target_sources(render_report PRIVATE bottlenecks.c digests.c fold.c job.c json_job.c)
 target_sources(render_report PRIVATE html_map.c html_tables.c html_timeline.c)
 target_sources(render_report PRIVATE json_notes.c notes.c)
 target_link_libraries(render_report PUBLIC render_common)

@@ -2,6 +2,7 @@
 /* ibvtrace-report(1) describes each member. A released one keeps its name and meaning. */
 #include "render/report/json.h"
 
+#include "render/report/digests.h"
 #include "render/timestamp.h"
 
 #define FORMAT 1
@@ -351,6 +352,7 @@ void json_put_report(struct json_stream *json, const char *key, const struct rep
 	json_open_object(json, key);
 	json_break_lines(json);
 	put_trace(json, report);
+	json_put_digests(json, report, contents->most_ranks);
 	json_open_list(json, "findings");
 	for (size_t i = 0; i < findings; i++)
 		put_finding(json, report, report->findings.items[i], findings);

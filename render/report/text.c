@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "render/place.h"
+#include "render/report/digests.h"
 #include "render/timestamp.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -107,6 +108,7 @@ static void write_heading(const struct text_writer *writer)
 	else if (stats->qps.count && !stats->total.sends.bytes_known)
 		fputs("The trace lacks the posts or the completions; \"-\" marks what is unknown.\n",
 		      out);
+	text_write_digests(out, writer->report);
 	write_clocks(writer);
 	write_drift(writer);
 	if (unsearched) {

@@ -15,6 +15,9 @@ int main(void)
 	for (enum ev_type type = 0; type < EV_TYPES; type++) {
 		int count = ev_fields(type, fields);
 
+		/* No trace has those, and trace-format.md describes them. */
+		if (ev_infos[type].class == EV_CLASS_DIGEST)
+			continue;
 		printf("%s", ev_infos[type].name);
 		for (int i = 0; i < count; i++)
 			printf(" %s:%s", fields[i].name, types[fields[i].type]);

@@ -16,6 +16,8 @@ import sys
 import tempfile
 from typing import Any, Callable, Iterable, Iterator
 
+import digests
+
 Json = dict[str, Any]
 
 # The first finding of each scenario, and what it must name.
@@ -82,6 +84,7 @@ def text_of(finding: Json) -> str:
 
 def report_of(*traces: str) -> Json:
     result: Json = json.loads(output("ibvtrace", "report", "--json", *traces))
+    digests.check(result, *traces)
     return result
 
 

@@ -7,6 +7,8 @@ import tempfile
 import unittest
 from typing import Any
 
+import digests
+
 Json = dict[str, Any]
 
 MS = 10**6
@@ -40,7 +42,8 @@ class Story(unittest.TestCase):
         with tempfile.TemporaryDirectory() as folder:
             subprocess.run(["mktrace", *options, folder + "/t"], input=lines, text=True, check=True)
             text = subprocess.check_output(["ibvtrace", "report", "--json", folder + "/t"])
-        result: Json = json.loads(text)
+            result: Json = json.loads(text)
+            digests.check(result, folder + "/t")
         return result
 
     def expect(self, *patterns: str) -> Json:

@@ -34,6 +34,7 @@ static const unsigned int class_wants[] = {
 	[EV_CLASS_HOST] = 0,
 	[EV_CLASS_TALLY] = 0,
 	[EV_CLASS_PROGRESS] = WANT_PROGRESS,
+	[EV_CLASS_DIGEST] = 0,
 };
 
 static const struct sink_host *host;

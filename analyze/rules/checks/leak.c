@@ -409,6 +409,41 @@ static void survey(struct diagnosis *d, const struct model *model)
 			survey_growth(d, *process, kind);
 }
 
+static void carry_leak(struct carrier *carrier, struct leak *leak)
+{
+	leak->kind = carry_at_most(carrier, leak->kind, LIVE_KINDS - 1);
+	CARRY(carrier, leak->count);
+	CARRY(carrier, leak->bytes);
+	CARRY(carrier, leak->live);
+	CARRY(carrier, leak->live_bytes);
+	CARRY(carrier, leak->largest.caller);
+	CARRY(carrier, leak->largest.live);
+	CARRY(carrier, leak->largest.bytes);
+	CARRY(carrier, leak->largest.used_once);
+	for (enum sign sign = 0; sign < SIGNS; sign++)
+		CARRY(carrier, leak->largest.signs[sign]);
+}
+
+static void carry(struct carrier *carrier, const struct process *process)
+{
+	struct failures *failures;
+
+	live_objects_carry(carrier, process);
+	failures = carry_note(carrier, process, &no_failures);
+	for (enum live_kind kind = 0; failures && kind < LIVE_KINDS; kind++) {
+		struct leak leak = failures->behind[kind];
+		int32_t ret = failures->ret[kind];
+
+		carry_leak(carrier, &leak);
+		CARRY(carrier, ret);
+		/* That a QP's peer has gone shows only where the digests are joined. */
+		if (leak.count || kind == LIVE_MR || kind == LIVE_AH) {
+			failures->behind[kind] = leak;
+			failures->ret[kind] = ret;
+		}
+	}
+}
+
 const struct rule leak_rule = {
 	.name = "leak",
 	.hooks = { [ON_EVENT + EV_REG_MR] = on_make,
@@ -425,6 +460,7 @@ const struct rule leak_rule = {
 		   [ON_EVENT + EV_DESTROY_AH] = live_objects_take,
 		   [ON_EVENT + EV_MR_UNMAPPED] = live_objects_take,
 		   [ON_EVENT + EV_CLOSE_DEVICE] = live_objects_take },
+	.carry = carry,
 	.explain = explain,
 	.survey = survey,
 };

@@ -65,7 +65,9 @@ static void find_receive(struct counterpart *met, const struct qp *qp,
 	uint64_t place = peer ? send->message - peer->messages_received : 0;
 
 	if (peer && !peer->srq && !peer->failure_seen && qp_is_reliable(qp) &&
-	    messages_in_step(qp, peer) && place < peer->rq.requests.count)
+	    messages_in_step(qp, peer) && !peer->rq.stale && place < peer->rq.requests.count &&
+	    (!peer->rq.unlisted ||
+	     request_at(&peer->rq.requests, place)->send_flags & REQUEST_HELD))
 		met->receive = *request_at(&peer->rq.requests, place);
 }
 

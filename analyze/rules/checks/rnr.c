@@ -173,9 +173,11 @@ static void tell_stall(struct diagnosis *d, const struct qp *qp, const struct rn
 {
 	const struct model_request send = { .wr_id = stall->message.wr_id,
 					    .opcode = stall->message.opcode };
+	/* A digest has only a sample of the messages, and only their times. */
+	bool sampled = send.opcode == EV_NO_OPCODE;
 
 	finding_of_qp(d, stall_severity(qp, stall->total), qp, stall->message.posted,
-		      "%s: held up for %s", phrase_request(&send).text,
+		      "%s: held up for %s", sampled ? "a send" : phrase_request(&send).text,
 		      phrase_span(stall->took).text);
 	finding_lasts(d, stall->took);
 	finding_follows(d, qp->peer->process, EV_POST_RECV, stall->refilled);
@@ -183,7 +185,8 @@ static void tell_stall(struct diagnosis *d, const struct qp *qp, const struct rn
 		    phrase_qp(qp->peer).text, phrase_span(stall->late).text);
 	say_timer(d, qp->peer);
 	if (stall->count > 1)
-		finding_say(d, "%" PRIu64 " sends were held up so, for %s in all.", stall->count,
+		finding_say(d, "%s%" PRIu64 " sends were held up so, for %s in all.",
+			    sampled ? "At least " : "", stall->count,
 			    phrase_span(stall->total).text);
 }
 

@@ -297,5 +297,6 @@ const struct rule straggler_rule = {
 	.name = "straggler",
 	.hooks = { [ON_EVENT + EV_QP_SAMPLE] = straggler_take_sample,
 		   [ON_EVENT + EV_PROGRESS] = straggler_take_round },
+	.carry = straggler_carry,
 	.survey = survey,
 };

@@ -75,4 +75,5 @@ enum excuse find_excuse(const struct team *team, const struct slowness *slow);
 /* straggler_sampled.c */
 void straggler_take_sample(const struct hook_args *on);
 void straggler_take_round(const struct hook_args *on);
+carry_function straggler_carry;
 void straggler_judge_sampled(struct diagnosis *d, const struct model_job *job);

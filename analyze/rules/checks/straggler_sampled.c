@@ -136,6 +136,23 @@ void straggler_take_round(const struct hook_args *on)
 		pace->ready = 0;
 }
 
+void straggler_carry(struct carrier *carrier, const struct process *process)
+{
+	struct pace *pace = carry_note(carrier, process, &no_pace);
+
+	if (!pace)
+		return;
+	CARRY(carrier, pace->sends);
+	CARRY(carrier, pace->blind);
+	CARRY(carrier, pace->sources);
+	CARRY(carrier, pace->holds);
+	CARRY(carrier, pace->any_holds);
+	CARRY(carrier, pace->held);
+	CARRY_TIME(carrier, pace->first_send);
+	CARRY_TIME(carrier, pace->last_send);
+	CARRY_TIME(carrier, pace->first_hold);
+}
+
 /* The sum of the members' sources; 0 unless sampling shows each of them sending and receiving. */
 static size_t count_sources(const struct diagnosis *d, const struct model_job *job)
 {

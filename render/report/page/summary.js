@@ -20,6 +20,7 @@ function drawHeader() {
     addNote("The program drives queues itself: * marks counts from sampling, ~ estimates, and a dash what is unknown.");
   else if (report.totals.qps && report.totals.sends.bytes == null)
     addNote("The trace lacks the posts or the completions; a dash marks what is unknown.");
+  if (report.digests?.thinned) addNote(report.digests.limits.join(" "));
   if (report.unsearched_qps)
     addNote(`Too many QPs share a number: the search for a peer was given up for ${plural(report.unsearched_qps, "QP")}.`);
   if (report.filter) addNote(`Filtered by ${report.filter}.`);
