@@ -42,10 +42,13 @@ class Job(Story):
         self.times = [self.now] * count
         self.serial = 0
         self.transit: Callable[[int, int], int] = lambda sender, receiver: 50 * US
-        self.signalled = True
+        self.signalled, self.datagrams = True, False
 
     def act(self, rank: int, peer: int, verb: str, *arguments: Any, **fields: Any) -> None:
         self.now = self.times[rank]
+        if self.datagrams:
+            fields.update({"send": {"ah": 1 + peer, "remote_qpn": 900 + peer, "remote_qkey": 1},
+                           "recv": {"length": 104}, "done": {"byte_len": 104, "src_qp": 900 + peer}}[verb])
         getattr(self.ends[rank], verb)(*arguments, qp_num=self.qps[rank, peer], **fields)
         self.times[rank] = self.now
 
@@ -212,6 +215,37 @@ class Stragglers(Job):
                 for pairs in down:
                     self.exchange(pairs)
             self.expect(*patterns)
+
+    def use_datagrams(self, count: int) -> None:
+        self.launch(count, [])
+        for rank, end in enumerate(self.ends):
+            end.open_datagram(900 + rank, 1)
+            for peer in range(count):
+                end("create_ah", ah=1 + peer, dlid=1 + peer)
+                self.qps[rank, peer] = 900 + rank
+                end.recv(0, length=104)
+        self.times = [self.now] * count
+        self.datagrams = True
+
+    def test_a_root_that_reduces_and_broadcasts(self) -> None:
+        """Ranks 2 and 3 also talk to each other, which closes a loop."""
+        up = [[(7, 3)], [(3, 1), (5, 1), (6, 2)], [(1, 0), (2, 0), (4, 0)]]
+        down = [[(parent, child) for child, parent in level] for level in reversed(up)] + [[(2, 3), (3, 2)]]
+        for datagrams, work in (True, 5), (True, 0), (False, 5):
+            for slow, patterns in (0, []), (4, ["warning straggler.*: rank 4 "]):
+                if datagrams:
+                    self.use_datagrams(8)
+                else:
+                    self.launch(8, sum(up + down, []))
+                for _ in range(20):
+                    self.steps(1, [], lambda rank, step: 50 if rank and rank == slow else work)
+                    for pairs in up:
+                        self.exchange(pairs)
+                    self.times[0] += 0 if slow else 50 * MS
+                    for pairs in down:
+                        self.exchange(pairs)
+                with self.subTest(datagrams=datagrams, work=work, slow=slow):
+                    self.expect(*patterns)
 
     def test_neighbours_in_a_line_have_no_root(self) -> None:
         line = [pair for pair in everyone(4) if abs(pair[0] - pair[1]) == 1]

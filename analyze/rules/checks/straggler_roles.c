@@ -11,6 +11,7 @@
 
 /* A peer that gets less than this part of what the busiest gets is no partner. */
 #define RARE_PART 16
+#define HUB_FACTOR 1.55
 
 static int by_value(const void *left, const void *right)
 {
@@ -95,9 +96,21 @@ static bool is_among_equals(const struct team *team)
 	return false;
 }
 
+/* Whether it sends far more than most others, as those near a tree's root do. */
+static bool is_hub(const struct team *team, const struct member *member)
+{
+	size_t lesser = 0;
+
+	for (size_t i = 0; i < team->count; i++)
+		lesser += (double)team->members[i].time->bytes * HUB_FACTOR <=
+			  (double)member->time->bytes;
+	return 2 * lesser > team->count - 1;
+}
+
 /*
  * The root of a binomial tree has the traffic of its first child. But it waits for the others' work
- * and then does its own, while a straggler works when they do.
+ * and then does its own, while a straggler works when they do. A reduction and a broadcast may use
+ * different trees, which together have loops.
  */
 static bool is_root(const struct team *team, const struct slowness *slow)
 {
@@ -106,8 +119,8 @@ static bool is_root(const struct team *team, const struct slowness *slow)
 	int64_t work = team->values[(count - 1) / 2];
 	uint32_t children = MAX(suspect->peers, suspect->partners);
 
-	return !has_loop(team) && (uint64_t)1 << MIN(children, 32) >= team->count &&
-	       work >= (int64_t)NS_PER_MS &&
+	return (!has_loop(team) || is_hub(team, suspect)) &&
+	       (uint64_t)1 << MIN(children, 32) >= team->count && work >= (int64_t)NS_PER_MS &&
 	       suspect->time->waiting >= (int64_t)slow->steps * work / 2;
 }
 
@@ -155,6 +168,10 @@ enum excuse find_excuse(const struct team *team, const struct slowness *slow)
 	/* It did the same work as the others, until it turned slow. */
 	if (slow->earlier && is_near(slow->earlier, slow->usual, SLOWER))
 		return NO_EXCUSE;
+	/* Datagrams are acknowledged and resent, which hides whether a hub waited before it worked.
+	 */
+	if (!has_connections(slow->suspect->time) && is_hub(team, slow->suspect))
+		return EXCUSED;
 	if ((count && !is_slower(slow->least, values[(count - 1) / 2])) ||
 	    (far_slower && is_root(team, slow)))
 		return EXCUSED;
