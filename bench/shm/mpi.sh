@@ -8,12 +8,13 @@ ROUNDS=${MPI_ROUNDS:-3}
 CPUS=$(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0))[:2])')
 [[ $CPUS = *' '* ]] || skip "needs two CPUs"
 export CPUS OMPI_MCA_mpi_yield_when_idle=0
+eval "$(mpirun-shm --settings)"
 # shellcheck disable=SC2016 # for each rank's shell
 pinned=(bash -c 'cpus=($CPUS); exec taskset -c "${cpus[OMPI_COMM_WORLD_RANK]}" mpi-pingpong "$@"' -)
 
 own() {
 	timeout 60 mpirun --allow-run-as-root --oversubscribe --bind-to none -n 2 \
-		--mca oob_tcp_if_include lo --mca pml ob1 --mca btl vader,self "${pinned[@]}" "$@"
+		--mca pml ob1 --mca btl vader,self "${pinned[@]}" "$@"
 }
 
 on_shm0() { timeout 60 ibvtrace run --shm -- mpirun-shm "$1" 2 "${pinned[@]}" "${@:2}"; }

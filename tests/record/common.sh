@@ -86,7 +86,4 @@ consumer_pid() { pgrep --parent "$(daemon_pid)" consumerd; }
 
 worker_pid() { pgrep --parent "$RECORDER" ibvtrace-worker; }
 
-# Open MPI 4 otherwise wants ssh and a network, even on one host. Version 5 refuses both settings.
-use_local_mpirun() {
-	[[ $(mpirun --version) != *' 4.'* ]] || export OMPI_MCA_plm=isolated OMPI_MCA_oob_tcp_if_include=lo
-}
+use_local_mpirun() { eval "$(mpirun-shm --settings)"; }
