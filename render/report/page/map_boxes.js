@@ -39,7 +39,7 @@ function boxEdge([x, y], [toX, toY]) {
 
 function arrowLabel(link, metric) {
   const value = link[metric.key], idle = sendsKnown && !link.sends && !value;
-  return joined([idle ? "no sends" : value == null ? "not measured" : metric.format(value),
+  return joined([idle ? report.period ? "none delivered" : "no sends" : value == null ? "not measured" : metric.format(value),
     link.errors && plural(link.errors, "error")], ", ");
 }
 
