@@ -135,7 +135,7 @@ static void add_path(struct settings_gatherer *g, const struct qp *qp)
 	const struct ev_local *local = &qp->pub.local;
 	bool routed = qp_has(qp, IBV_QP_AV), global = routed && attr->av.is_global;
 
-	if (qp->device != g->device || attr->port_num != g->port) {
+	if (!g->device || qp->device != g->device || attr->port_num != g->port) {
 		add_device(g, &qp->device->pub);
 		add_port(g, device_port(qp->device, attr->port_num));
 	}
