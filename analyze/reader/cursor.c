@@ -2,8 +2,10 @@
 #include "analyze/reader/cursor.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "analyze/reader/fields.h"
+#include "analyze/reader/reader.h"
 #include "analyze/reader/shortage.h"
 #include "analyze/reader/streams.h"
 
@@ -139,6 +141,8 @@ static int skip_damaged_packet(struct cursor *cursor)
 		return -1;
 	send_damage_notice(cursor);
 	cursor->skipping = true;
+	if (cursor->packet && cursor->stream->classes & READER_CLASS(PACKED))
+		salvage_begin(&cursor->salvage, cursor->stream, cursor->packet, cursor->cycles);
 	cursor_set_gap(
 		cursor, CURSOR_GAP, GAP_DAMAGED, cursor->cycles,
 		cursor_time(cursor, cursor->packet ? cursor->packet->end : cursor->stream->end));
@@ -294,8 +298,21 @@ static int look_at_lost_packets(struct cursor *cursor)
 	return 1;
 }
 
+static bool look_at_salvage(struct cursor *cursor)
+{
+	if (!salvage_next(&cursor->salvage))
+		return false;
+	/* Threads may write their batches in another order than they make them ready. */
+	cursor->cycles = MAX(cursor->cycles, cursor->salvage.batch.clock1);
+	cursor->state = CURSOR_SALVAGED;
+	cursor->time = cursor_time(cursor, cursor->cycles);
+	return true;
+}
+
 static int look_at_next(struct cursor *cursor)
 {
+	if (unlikely(cursor->salvage.bytes) && look_at_salvage(cursor))
+		return 1;
 	bt_message_put_ref(cursor->message);
 	cursor->message = peek(cursor);
 	if (unlikely(!cursor->message))
@@ -357,6 +374,11 @@ static int pass_on(struct cursor *cursor)
 		}
 		return unlikely(result > 0) ? skip_damaged_packet(cursor) : result;
 	}
+	if (cursor->state == CURSOR_SALVAGED)
+		return decoder_take_batch(decoder, &cursor->origin,
+					  salvage_source(&cursor->salvage, decoder->job->sources,
+							 cursor->origin.host_index),
+					  &cursor->salvage.batch, cursor->time);
 	if (cursor->state != CURSOR_NEW &&
 	    decoder_take_loss(decoder, &cursor->origin, cursor->gap,
 			      cursor->stream ? cursor->stream->classes : READER_ALL))

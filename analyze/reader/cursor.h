@@ -4,17 +4,20 @@
  *
  * CTF has no checksums, so each event's time is checked against its packet's, which packets.c has
  * read beforehand. After an event that does not fit, or an error from libbabeltrace2, the rest of
- * the packet becomes a GAP_DAMAGED and reading goes on with the next packet.
+ * the packet becomes a GAP_DAMAGED and reading goes on with the next packet. Before that, salvage.c
+ * gives any batches in the rest that are intact.
  */
 #pragma once
 
 #include "analyze/reader/decoder.h"
 #include "analyze/reader/discards.h"
+#include "analyze/reader/salvage.h"
 
 enum cursor_state {
 	CURSOR_UNOPENED, /* stands for a trace whose streams are still to be connected */
 	CURSOR_NEW, /* nothing is read yet */
 	CURSOR_EVENT,
+	CURSOR_SALVAGED, /* a batch, which is in `salvage` */
 	CURSOR_GAP,
 	CURSOR_LAST_GAP,
 	CURSOR_DONE,
@@ -57,6 +60,7 @@ struct cursor {
 	uint64_t cycles; /* of the latest event or packet boundary */
 	bool repeating; /* this packet overlaps the one before it */
 	bool skipping; /* the rest of this packet is skipped */
+	struct salvage salvage;
 	struct discards discards;
 	const struct packet *counted; /* the latest whose discarded events are told of */
 };

@@ -190,6 +190,19 @@ int decoder_take_event(struct decoder *decoder, const struct origin *origin,
 	return 0;
 }
 
+int decoder_take_batch(struct decoder *decoder, const struct origin *origin,
+		       const struct event_source *source, const struct ev_batch *batch,
+		       int64_t time)
+{
+	struct event event = { time, source, EV_BATCH, .as.batch = *batch };
+
+	if (source && time >= 0 &&
+	    tallies_event(&decoder->tallies, origin->trace, &event,
+			  trace_clock_offset_at(&origin->clock, time)))
+		return decoder_out_of_memory(decoder);
+	return 0;
+}
+
 int decoder_take_loss(struct decoder *decoder, const struct origin *origin, struct event_gap gap,
 		      unsigned int classes)
 {

@@ -117,6 +117,11 @@ const struct field_map *decoder_field_map(struct decoder *decoder, const bt_mess
 int decoder_take_event(struct decoder *decoder, const struct origin *origin,
 		       const bt_message *message, const struct field_map *map, int64_t time);
 
+/* Takes in a batch that has passed its check, unless `source` is NULL. */
+int decoder_take_batch(struct decoder *decoder, const struct origin *origin,
+		       const struct event_source *source, const struct ev_batch *batch,
+		       int64_t time);
+
 /* Takes in a gap of a stream that holds events of these READER_CLASS()es. */
 int decoder_take_loss(struct decoder *decoder, const struct origin *origin, struct event_gap gap,
 		      unsigned int classes);

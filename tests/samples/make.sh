@@ -23,10 +23,14 @@ sample() {
 	pack "$1" "$archive"
 }
 
-sample full --shm --detail full -- faults shm0 0 rkey-stale
-sample packed --shm --detail packed -- faults shm0 0 rkey-stale
-sample snapshot --ring 1M -- mock-traffic -n 20000 -e 12
-sample tallies --detail packed -- sh -c 'scripted mlx5_0 send=20; scripted mlx5_0 send=5 sleep=400 raise=9; true'
+# A trace names its program's file, which should not be in anyone's build folder.
+mkdir bin
+ln -s "$BUILD/tests/lib" lib
+cp "$BUILD"/tests/bin/{faults,varied} bin
+
+# The samples of format 1 serve for all but batches, which are what has changed since.
+sample packed --shm --detail packed -- bin/faults shm0 0 rkey-stale
+sample varied --detail packed -- taskset -c 0 bin/varied 1 500 10
 
 # plain_sample FORMAT: what LTTng 2.15 or later writes when a user drives it by hand.
 plain_sample() {
