@@ -106,15 +106,14 @@ static void add_remark(struct run_diff *diff, const struct run_remark *remark, i
 		change_add(diff, NULL, &change);
 }
 
+/* Waits for a CPU can bring a bottleneck about, so then it counts only if a figure changed too. */
 static bool is_noise(const struct run_diff *diff, const struct run_remark *remark, int side)
 {
-	/* These are about time, and a wait for a CPU can bring them about. */
-	bool timed = remark->bottleneck || !strcmp(remark->name, "straggler") ||
-		     !strcmp(remark->name, "slow-path");
+	bool figures = diff->changes.count && diff->changes.items[0].kind > CHANGE_BOTTLENECK;
 
-	if (remark->bottleneck && remark->share < LEAST_BOTTLENECK_SHARE)
-		return true;
-	return timed && !diff->changes.count && diff->runs[side].contention >= NOTABLE_CONTENTION;
+	return remark->bottleneck &&
+	       (remark->share < LEAST_BOTTLENECK_SHARE ||
+		(!figures && diff->runs[side].contention >= NOTABLE_CONTENTION));
 }
 
 static void compare_remarks(struct run_diff *diff, int side)
@@ -239,11 +238,13 @@ static void note_limits(struct run_diff *diff)
 					     "calls cannot be compared.",
 					     side_names[side]));
 	}
-	if (MAX(runs[BEFORE].contention, runs[AFTER].contention) >= NOTABLE_CONTENTION)
-		run_diff_note(diff,
-			      phrase("Waits for a CPU may have taken %.0f%% of BEFORE and %.0f%% "
-				     "of AFTER, which can hide a change of speed.",
-				     100 * runs[BEFORE].contention, 100 * runs[AFTER].contention));
+	for (int side = 0; side < SIDES; side++)
+		if (runs[side].contention >= NOTABLE_CONTENTION)
+			run_diff_note(diff,
+				      phrase("Waits for a CPU may have taken %.0f%% of %s, so a %s "
+					     "may not show.",
+					     100 * runs[side].contention, side_names[side],
+					     side == AFTER ? "loss of speed" : "gain in speed"));
 }
 
 static int by_effect(const void *left, const void *right)

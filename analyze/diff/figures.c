@@ -106,6 +106,8 @@ static enum verdict add_rate(const struct pair_figures *c, const double *sizes, 
 
 		if (c->reconfigured)
 			shortest = MAX(shortest, pace->longest / MOST_NOISE_FACTOR);
+		else if (c->work[side].in_flight)
+			shortest -= pace->requests / c->work[side].in_flight * JITTER_NS / 2;
 		times[side] = (struct bounded){ pace->span / amount, shortest / amount,
 						pace->longest / amount };
 	}

@@ -33,11 +33,11 @@ static void write_change(FILE *out, const struct run_change *change, bool colour
 		const struct run_change *cause = change->causes[i];
 
 		fprintf(out, "%9s%s ", "", i ? "or:" : "Possible cause:");
-		text_write(out, cause->summary, TEXT_TERMINAL);
 		if (cause->who.text[0] && strcmp(cause->who.text, change->who.text) != 0) {
-			fputs(", in ", out);
 			text_write(out, cause->who.text, TEXT_TERMINAL);
+			fputs(": ", out);
 		}
+		text_write(out, cause->summary, TEXT_TERMINAL);
 		fputc('\n', out);
 	}
 }

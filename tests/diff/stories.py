@@ -51,7 +51,7 @@ class Speed(Diff):
         self.expect(slow, BASE, 0, "better .*bandwidth", "changed .*256 -> 1024")
         text = ibvtrace("diff", BASE, slow)
         self.assertEqual(text.returncode, 0)
-        self.assertRegex(text.stdout, r"\nWORSE .*\n +Possible cause: path MTU 1024 -> 256(.|\n)*is clearly worse")
+        self.assertRegex(text.stdout, r"\nWORSE .*\n +Possible cause: .*path MTU 1024 -> 256(.|\n)*is clearly worse")
 
     def test_a_small_loss_does_not_fail(self) -> None:
         self.expect(BASE, stream(gap=1500 * US), 0, "worse .*1.5 times lower")
@@ -63,9 +63,12 @@ class Speed(Diff):
     def test_waits_for_a_cpu(self) -> None:
         idle = stream(queued=0)
         self.expect(idle, stream(gap=3 * MS, latency=MS, queued=0.67), 0)
-        self.assertRegex(self.notes, "Waits for a CPU may have taken 0% of BEFORE and 67% of AFTER")
+        self.assertRegex(self.notes, "Waits for a CPU may have taken 67% of AFTER, so a loss of speed may not show")
         self.expect(idle, stream(gap=3 * MS, queued=0.1), 1, "worse .*3.0 times lower")
         self.expect(stream(gap=2 * MS, queued=0.5), stream(gap=4 * MS, queued=0.5), 1, "worse .*2.0 times")
+
+    def test_the_placing_of_threads(self) -> None:
+        self.expect(stream(gap=US, latency=500), stream(gap=2 * US, latency=1500), 0)
 
     def test_pauses(self) -> None:
         self.expect(BASE, stream(gap=lambda i: 100 * MS if i == 50 else MS), 0)
