@@ -293,8 +293,10 @@ uint32_t reader_digest_host(const struct reader *reader, size_t digest, uint32_t
 
 int64_t reader_digest_time(const struct reader *reader, size_t digest, uint32_t host, int64_t time)
 {
-	return input_correct(&reader->sources,
-			     &reader->digests.inputs.items[digest].tracks.items[host], time);
+	struct time_correction correction = input_correction(
+		&reader->sources, &reader->digests.inputs.items[digest].tracks.items[host]);
+
+	return time_corrected(&correction, time);
 }
 
 int reader_digest_section(struct reader *reader, size_t digest, const char *name,

@@ -84,11 +84,10 @@ enum input_status input_read_frame(const struct event_input *input, int fd, uint
 				   struct bytes *content, struct error *error);
 
 /* Turns a time in the file into one on the host's corrected clock. */
-static inline int64_t input_correct(const struct sources *sources, const struct input_track *track,
-				    int64_t time)
+static inline struct time_correction input_correction(const struct sources *sources,
+						      const struct input_track *track)
 {
-	return sources_correct(&sources->hosts.items[track->host_index],
-			       (int64_t)((uint64_t)time + track->shift));
+	return sources_correction(&sources->hosts.items[track->host_index], track->shift);
 }
 
 /* For messages. */

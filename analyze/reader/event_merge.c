@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /*
- * Merges event files, in the decoder. Each track has a cursor, and a heap picks the one whose next
- * record is earliest after its host's correction.
+ * Merges event files, in the decoder. Each track has a cursor, and a tournament picks the one whose
+ * next record is earliest after its host's correction.
  *
  * A cursor holds one block, and only from its track's first record to its last. Files stay open
  * while descriptors last. The others are opened anew for each block.
@@ -15,8 +15,10 @@
 #include "analyze/reader/decoder.h"
 #include "analyze/reader/event_input.h"
 #include "analyze/reader/streams.h"
+#include "analyze/reader/tournament.h"
 
 #define PROGRESS_STEP 0.002
+#define NO_SOURCE UINT32_MAX
 
 struct merged_file {
 	const struct event_input *input;
@@ -24,16 +26,24 @@ struct merged_file {
 	bool warned;
 };
 
+/*
+ * With thousands of cursors, each pointer that a record needs is a cache miss. So the first group
+ * of members has copies of all that is needed for every record.
+ */
 struct track_cursor {
 	struct bytes_cursor rest; /* of the block; empty between blocks */
 	int64_t time; /* of the next record or block, as in the file */
 	int64_t block_end;
-	const struct event_source *source; /* NULL until the pass has met it */
-	size_t source_number;
 	uint8_t *previous; /* the latest event of each type */
+	const struct input_type *types; /* the file's, or another's that are the same */
+	size_t type_count;
+	struct time_correction correction; /* with the track's shift */
+	uint32_t source_index; /* the reader's; NO_SOURCE until an event needs it */
+	bool has_pid;
+
+	size_t source_number; /* the track's */
 	struct merged_file *file;
 	const struct input_track *track;
-
 	struct bytes block;
 	struct bytes_cursor index;
 	uint64_t block_offset;
@@ -46,19 +56,14 @@ struct file_merge {
 	struct merged_file *files;
 	size_t file_count;
 	ARRAY(struct track_cursor) cursors;
-	heap_t heap;
+	struct tournament tournament;
+	struct map types; /* lists of them, by a hash */
 	uint64_t spare_files;
 	int64_t end; /* of all the recordings */
 	double bytes;
 	double bytes_done;
 	double reported;
 };
-
-static ALWAYS_INLINE int64_t corrected(const struct file_merge *merge,
-				       const struct input_track *track, int64_t time)
-{
-	return input_correct(merge->decoder->job->sources, track, time);
-}
 
 /* Moves on to the next block, without reading it. Returns false after the last. */
 static bool find_block(struct track_cursor *cursor)
@@ -75,12 +80,12 @@ static bool find_block(struct track_cursor *cursor)
 	       !__builtin_add_overflow(cursor->time, duration, &cursor->block_end);
 }
 
-static void send_gap(struct file_merge *merge, const struct input_track *track,
+static void send_gap(struct file_merge *merge, const struct track_cursor *cursor,
 		     struct event_gap gap)
 {
-	gap.host_index = track->host_index;
-	gap.begin = corrected(merge, track, gap.begin);
-	gap.end = corrected(merge, track, gap.end);
+	gap.host_index = cursor->track->host_index;
+	gap.begin = time_corrected(&cursor->correction, gap.begin);
+	gap.end = time_corrected(&cursor->correction, gap.end);
 	if (gap.open_ended)
 		gap.end = MAX(gap.end, merge->end);
 	delivery_gap(&merge->decoder->delivery, &gap);
@@ -100,7 +105,7 @@ static COLD int skip_damage(struct file_merge *merge, struct track_cursor *curso
 		frame_queue_send_text(merge->decoder->job->queue, FRAME_NOTICE, READER_DAMAGED,
 				      notice.text);
 	cursor->file->warned = true;
-	send_gap(merge, cursor->track,
+	send_gap(merge, cursor,
 		 (struct event_gap){ cursor->time, cursor->block_end, .cause = GAP_DAMAGED,
 				     .lower_bound = true });
 	cursor->rest.at = cursor->rest.end;
@@ -141,7 +146,7 @@ static int read_block(struct file_merge *merge, struct track_cursor *cursor)
 			return decoder_out_of_memory(decoder);
 	}
 	memset(cursor->previous, 0, previous_size);
-	cursor->source = NULL;
+	cursor->source_index = NO_SOURCE;
 	cursor->source_number = 0;
 	status = read_frame(merge, cursor);
 	if (status)
@@ -169,8 +174,11 @@ static int find_source(struct file_merge *merge, struct track_cursor *cursor)
 		like.host_index = track->host_index;
 		cursor->sources[index] = decoder_source(merge->decoder, &like);
 	}
-	cursor->source = cursor->sources[index];
-	return cursor->source ? 0 : -1;
+	if (!cursor->sources[index])
+		return -1;
+	cursor->source_index = cursor->sources[index]->index;
+	cursor->has_pid = cursor->sources[index]->pid;
+	return 0;
 }
 
 static ALWAYS_INLINE bool is_wanted(const struct delivery *delivery, enum ev_type type,
@@ -185,7 +193,6 @@ static ALWAYS_INLINE bool is_wanted(const struct delivery *delivery, enum ev_typ
 static ALWAYS_INLINE int pass_on(struct file_merge *merge, struct track_cursor *cursor,
 				 int64_t time)
 {
-	const struct event_input *input = cursor->file->input;
 	struct delivery *delivery = &merge->decoder->delivery;
 	uint64_t head = bytes_get_number(&cursor->rest);
 	const struct event_layout *layout;
@@ -193,31 +200,31 @@ static ALWAYS_INLINE int pass_on(struct file_merge *merge, struct track_cursor *
 	void *fields;
 	int result;
 
-	if (unlikely(head >> 1 >= input->types.count))
+	if (unlikely(head >> 1 >= cursor->type_count))
 		return skip_damage(merge, cursor);
-	layout = input->types.items[head >> 1].layout;
-	fields = cursor->previous + input->types.items[head >> 1].offset;
+	layout = cursor->types[head >> 1].layout;
+	fields = cursor->previous + cursor->types[head >> 1].offset;
 	if (head & 1) {
 		cursor->source_number = bytes_get_number(&cursor->rest);
-		cursor->source = NULL;
+		cursor->source_index = NO_SOURCE;
 	}
 	layout_decode(layout, &cursor->rest, fields);
 	if (unlikely(cursor->rest.failed))
 		return skip_damage(merge, cursor);
 	if (unlikely(layout->type == LAYOUT_GAP))
-		send_gap(merge, cursor->track, layout_load_gap(fields, cursor->time));
+		send_gap(merge, cursor, layout_load_gap(fields, cursor->time));
 	if (unlikely(layout->type >= LAYOUT_GAP) || !is_wanted(delivery, layout->type, fields))
 		return 0;
-	if (!cursor->source && (result = find_source(merge, cursor)))
+	if (cursor->source_index == NO_SOURCE && (result = find_source(merge, cursor)))
 		return result < 0 ? -1 : skip_damage(merge, cursor);
 	if (unlikely(time < 0 ||
-		     (!cursor->source->pid && ev_infos[layout->type].class != EV_CLASS_HOST)))
+		     (!cursor->has_pid && ev_infos[layout->type].class != EV_CLASS_HOST)))
 		return skip_damage(merge, cursor);
 	event = delivery_slot(delivery);
 	event->time = delivery->time = MAX(time, delivery->time);
 	event->type = layout->type;
 	memcpy(&event->as, fields, layout->size);
-	frame_queue_commit(delivery->queue, FRAME_EVENT, cursor->source->index, event_size(event));
+	frame_queue_commit(delivery->queue, FRAME_EVENT, cursor->source_index, event_size(event));
 	return 0;
 }
 
@@ -229,14 +236,25 @@ static void release(struct track_cursor *cursor)
 	*cursor = (struct track_cursor){};
 }
 
-/* Passes on the earliest record, or reads the earliest block. */
-static ALWAYS_INLINE int step(struct file_merge *merge)
+static ALWAYS_INLINE int64_t next_time(struct track_cursor *cursor)
 {
-	struct track_cursor *cursor = merge->heap.items[0].run;
+	int64_t time;
 
-	if (unlikely(cursor->rest.at == cursor->rest.end) ?
-		    read_block(merge, cursor) :
-		    pass_on(merge, cursor, merge->heap.items[0].time))
+	if (unlikely(cursor->rest.at == cursor->rest.end) && !find_block(cursor)) {
+		release(cursor);
+		return TOURNAMENT_OVER;
+	}
+	time = time_corrected(&cursor->correction, cursor->time);
+	return MIN(time, TOURNAMENT_OVER - 1);
+}
+
+/* Passes on the earliest record, or reads the earliest block. */
+static ALWAYS_INLINE int step(struct file_merge *merge, struct contestant winner)
+{
+	struct track_cursor *cursor = &merge->cursors.items[winner.run];
+
+	if (unlikely(cursor->rest.at == cursor->rest.end) ? read_block(merge, cursor) :
+							    pass_on(merge, cursor, winner.time))
 		return -1;
 	if (likely(cursor->rest.at != cursor->rest.end)) {
 		uint64_t wait = bytes_get_number(&cursor->rest);
@@ -247,13 +265,25 @@ static ALWAYS_INLINE int step(struct file_merge *merge)
 		else if (skip_damage(merge, cursor))
 			return -1;
 	}
-	if (likely(cursor->rest.at != cursor->rest.end) || find_block(cursor)) {
-		heap_update(&merge->heap, corrected(merge, cursor->track, cursor->time));
-	} else {
-		release(cursor);
-		heap_pop(&merge->heap);
-	}
+	tournament_update(&merge->tournament, next_time(cursor));
 	return 0;
+}
+
+/* The ranks of a job mostly use the same types, in the same order. */
+static const struct input_type *shared_types(struct file_merge *merge,
+					     const struct event_input *input)
+{
+	struct map_key key = MAP_KEY(input->types.count, 0);
+	const struct input_type *known;
+
+	array_for_each(&input->types, type)
+		key.low = key.low * 31 + (uintptr_t)type->layout;
+	known = map_get(&merge->types, key);
+	if (known && !memcmp(known, input->types.items, input->types.count * sizeof(*known)))
+		return known;
+	if (input->types.count)
+		map_put(&merge->types, key, input->types.items);
+	return input->types.items;
 }
 
 static bool add_files(struct file_merge *merge, const event_inputs_t *inputs)
@@ -267,6 +297,9 @@ static bool add_files(struct file_merge *merge, const event_inputs_t *inputs)
 
 			if (!cursor)
 				return false;
+			cursor->types = shared_types(merge, input);
+			cursor->type_count = input->types.count;
+			cursor->correction = input_correction(merge->decoder->job->sources, track);
 			cursor->file = file;
 			cursor->track = track;
 			cursor->index = bytes_read(&track->index);
@@ -279,12 +312,11 @@ static bool add_files(struct file_merge *merge, const event_inputs_t *inputs)
 
 static bool start_cursors(struct file_merge *merge)
 {
-	array_for_each(&merge->cursors, cursor)
-		if (find_block(cursor) &&
-		    heap_push(&merge->heap,
-			      (struct heap_entry){ corrected(merge, cursor->track, cursor->time),
-						   cursor - merge->cursors.items, cursor }))
-			return false;
+	if (!tournament_create(&merge->tournament, merge->cursors.count))
+		return false;
+	for (size_t i = 0; i < merge->cursors.count; i++)
+		tournament_enter(&merge->tournament, i, next_time(&merge->cursors.items[i]));
+	tournament_start(&merge->tournament);
 	return true;
 }
 
@@ -319,11 +351,12 @@ int decode_event_files(struct decoder *decoder)
 	if (!merge.files || !add_files(&merge, job->spooled) || !add_files(&merge, job->digests) ||
 	    !start_cursors(&merge))
 		result = decoder_out_of_memory(decoder);
-	while (!result && merge.heap.count)
-		result = step(&merge);
+	while (!result && merge.tournament.nodes[0].time != TOURNAMENT_OVER)
+		result = step(&merge, merge.tournament.nodes[0]);
 	decoder->tallies.covered = !result && are_covered(&merge);
+	map_clear(&merge.types, NULL);
 	free(merge.files);
 	free(merge.cursors.items);
-	free(merge.heap.items);
+	free(merge.tournament.nodes);
 	return result;
 }

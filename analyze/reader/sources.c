@@ -37,7 +37,9 @@ int sources_host(struct sources *sources, const char *name)
 
 int64_t sources_host_end(const struct source_host *host)
 {
-	return host->machine.end ? MAX(sources_correct(host, host->machine.end), 0) : 0;
+	struct time_correction correction = sources_correction(host, 0);
+
+	return host->machine.end ? MAX(time_corrected(&correction, host->machine.end), 0) : 0;
 }
 
 int64_t sources_end(const struct sources *sources)

@@ -48,14 +48,27 @@ int sources_host(struct sources *sources, const char *name);
 int sources_add_machine(struct sources *sources, struct recorded_machine machine,
 			const bool *records, int64_t *shift);
 
-/* Applies a host's correction to one of its times. */
-static inline int64_t sources_correct(const struct source_host *host, int64_t time)
-{
-	uint64_t corrected = (uint64_t)time + host->correction;
+struct time_correction {
+	int64_t offset;
+	double drift;
+	int64_t drift_from;
+};
 
-	if (unlikely(host->drift != 0))
-		corrected += (int64_t)(host->drift *
-				       (double)(int64_t)((uint64_t)time - host->drift_from));
+/* A host's correction, for times to which `shift` must be added first. */
+static inline struct time_correction sources_correction(const struct source_host *host,
+							int64_t shift)
+{
+	return (struct time_correction){ (int64_t)((uint64_t)host->correction + shift), host->drift,
+					 (int64_t)((uint64_t)host->drift_from - shift) };
+}
+
+static inline int64_t time_corrected(const struct time_correction *correction, int64_t time)
+{
+	uint64_t corrected = (uint64_t)time + correction->offset;
+
+	if (unlikely(correction->drift != 0))
+		corrected += (int64_t)(correction->drift *
+				       (double)(int64_t)((uint64_t)time - correction->drift_from));
 	return (int64_t)corrected;
 }
 
