@@ -181,7 +181,8 @@ def timing() -> None:
     one, *_, two = loads
     for state, limit in (("packed", 0.2), ("full", 1.7)):
         for load in list(loads)[:-1]:
-            target(f"{state}, in reference events: {load}", rows[load][state] / event, limit)
+            most = 0.11 if state == "packed" and load.startswith("post_send") else limit
+            target(f"{state}, in reference events: {load}", rows[load][state] / event, most)
         target(f"{state}: two threads against one", rows[two][state] / rows[one][state], 1.1)
 
 

@@ -1,9 +1,15 @@
 #!/bin/bash
 # What tracing costs the traced program. docs/performance.md gives the method.
-# Arguments choose among: instructions time perftest syscalls
+# Arguments choose among: instructions time shapes bytes perftest syscalls
 # shellcheck source=../../tests/lib.sh
 source "$(dirname "$0")/../../tests/lib.sh"
-need lttng valgrind python3 ib_send_lat overhead-workload strace rping mpi-job
+need lttng valgrind python3 ib_send_lat overhead-workload overhead-shapes babeltrace2 strace rping mpi-job
 
 lttng-sessiond --daemonize --no-kernel
-python3 -B "$SOURCE/bench/overhead/overhead.py" "$@" || exit
+(($#)) || set -- instructions time shapes bytes perftest syscalls
+missed=0
+for part; do
+	[[ $part =~ ^(shapes|bytes)$ ]] && script=packed || script=overhead
+	python3 -B "$SOURCE/bench/overhead/$script.py" "$part" || missed=1
+done
+exit $missed

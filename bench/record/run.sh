@@ -21,7 +21,7 @@ paced() {
 	dd if=/dev/zero of=plain bs=2M count=256 conv=fdatasync status=none
 	disk=$(awk "BEGIN { printf \"%d\", 512 / $(seconds_since "$start") }")
 	rm plain
-	echo "  the disk under $TMP takes $disk MiB/s; the trace needs 310"
+	echo "  the disk under $TMP takes $disk MiB/s"
 
 	took=$(ibvtrace record -q -o paced --detail packed -- scripted mlx5_0 "paced=$messages")
 	ibvtrace report --json paced >paced.json || true

@@ -11,7 +11,7 @@
 #include "tests/mock/pair.h"
 
 /* More than a batch holds. */
-#define LONG_BURST 40
+#define LONG_BURST 1400
 #define MOST_MESSAGES 100000
 
 static struct pair interrupting;

@@ -16,6 +16,7 @@ cat >input <<'END'
 END
 jq -c . input | mktrace full
 jq -c . input | mktrace --pack packed
+jq -c . input | mktrace --pack=1 packed-1
 
 echo "JSON Lines"
 expect_status 0 ibvtrace export --format jsonl -o lines full
@@ -59,6 +60,7 @@ expect_eq "mode" 700 "$(stat -c %a expanded)"
 babeltrace2 expanded >text
 expect_eq "requests that babeltrace2 sees" 300 "$(grep -ac 'ibv_rxe:post_send.*"IBV_WR_RDMA_READ"' text)"
 ibvtrace export --format jsonl -o - expanded | cmp - lines
+ibvtrace export --format jsonl -o - packed-1 | cmp - lines
 expect_status 2 ibvtrace export --format ctf -o expanded full
 expect_match err 'expanded is not empty'
 expect_status 2 ibvtrace export --format ctf -o lines full

@@ -7,7 +7,7 @@ CPUS=$(getconf _NPROCESSORS_CONF)
 
 # The data ring wraps many times, and the finding is that of a full trace.
 expect_status 0 ibvtrace record --shm -o full -- scripted shm0 send=10 stale
-expect_status 0 ibvtrace record --shm -o ring --ring "${CPUS}M" -- scripted shm0 send=20000 stale
+expect_status 0 ibvtrace record --shm -o ring --ring "${CPUS}M" -- scripted shm0 send=200000 stale
 expect_eq snapshots error "$(snapshots ring)"
 (($(du -sk ring | cut -f1) < CPUS * 1024 + 256)) || fail "the snapshot is larger than the ring"
 for trace in full ring; do
