@@ -73,7 +73,8 @@ def keeps_what_matters_of_a_long_trace(browser):
     assert point_at(browser, "item.ink === 'error'").startswith("RDMA_WRITE 64 B: REM_ACCESS_ERR | node1 pid 71 QP 19")
 
     browser.open("stretch.html")
-    assert browser.texts("#coverage") == [""] and browser.eval("items.length") == 10000
+    # 10,000 complete in the stretch, and one is in flight at its end.
+    assert browser.texts("#coverage") == [""] and browser.eval("items.length") == 10001
 
 
 def copes_with_thousands_of_qps(browser):
