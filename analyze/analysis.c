@@ -76,6 +76,8 @@ static int analyse(struct analysis *analysis, struct replay *replay,
 		return -1;
 	replay_estimate(replay);
 	replay_clear(replay);
+	if (replay_add_qp_figures(replay, pass.model, error))
+		return -1;
 	if (options->stats && stats_finish(options->stats, pass.model, error))
 		return -1;
 	if (diagnose(pass.model, options->stats, &analysis->findings, error))

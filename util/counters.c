@@ -8,7 +8,7 @@
 /* Ranges begin and end at multiples of this, so that they seldom grow. */
 #define GRAIN 4U
 
-static int cover(struct counters **counters, uint32_t first, uint32_t last)
+int counters_cover(struct counters **counters, uint32_t first, uint32_t last)
 {
 	struct counters *old = *counters, *wider;
 	uint32_t end = last / GRAIN * GRAIN + GRAIN;
@@ -42,7 +42,7 @@ int counters_carry(struct counters **counters, uint32_t place, uint64_t amount)
 	if (!amount)
 		return 0;
 	for (uint64_t rest = sum; rest; rest >>= 8, byte = &(*byte)->carries)
-		if (cover(byte, place, place))
+		if (counters_cover(byte, place, place))
 			return -1;
 	for (struct counters *at = *counters; at && place - at->first < at->used;
 	     at = at->carries) {
@@ -56,7 +56,7 @@ int counters_merge(struct counters **into, const struct counters *from)
 {
 	if (!from)
 		return 0;
-	if (cover(into, from->first, counters_end(from) - 1))
+	if (counters_cover(into, from->first, counters_end(from) - 1))
 		return -1;
 	for (uint32_t place = from->first; place < counters_end(from); place++)
 		if (counters_add(into, place, counters_at(from, place)))

@@ -21,6 +21,9 @@ struct counters {
 	uint8_t low[]; /* those from `first`, `used` of them */
 };
 
+/* Makes room for the places from `first` to `last`. Returns 0, or -1 when out of memory. */
+int counters_cover(struct counters **counters, uint32_t first, uint32_t last);
+
 /* The slow path of counters_add(). */
 int counters_carry(struct counters **counters, uint32_t place, uint64_t amount);
 

@@ -23,6 +23,20 @@ static void carry_sum(struct carrier *carrier, uint64_t *sum)
 	*sum += carrier->loading ? value : 0;
 }
 
+/* Makes room for the buckets that follow, at once. */
+static int reserve_buckets(struct bytes_cursor in, size_t used, struct histogram *into)
+{
+	uint64_t first = bytes_get_number(&in), last = first;
+
+	while (--used) {
+		bytes_get_number(&in);
+		last += bytes_get_number(&in);
+	}
+	return first <= last && last < HISTOGRAM_BUCKETS ?
+		       counters_cover(&into->buckets, first, last) :
+		       0;
+}
+
 /* `into` may be NULL. Each bucket that is in use follows as its step from the last, and its count.
  */
 static void load_histogram(struct codec *codec, struct histogram *into)
@@ -40,6 +54,7 @@ static void load_histogram(struct codec *codec, struct histogram *into)
 		into->min = into->count ? MIN(into->min, min) : min;
 		into->max = MAX(into->max, max);
 		into->sum += sum;
+		codec->stats->out_of_memory |= reserve_buckets(*in, used, into) != 0;
 	}
 	for (; used; used--) {
 		uint64_t step = bytes_get_number(in), count = bytes_get_number(in);
@@ -288,12 +303,18 @@ static void carry_time_use(struct carrier *carrier, const struct process *proces
 		time_use_carry(carrier, use);
 }
 
+void figures_carry_qps(struct codec *codec)
+{
+	codec->carrier.block(&codec->carrier, "qps", carry_qps);
+}
+
 void figures_carry(struct codec *codec)
 {
 	struct carrier *carrier = &codec->carrier;
 	const struct filter *filter = codec->stats->filter;
 
-	carrier->block(carrier, "qps", carry_qps);
+	if (!carrier->loading)
+		figures_carry_qps(codec);
 	carrier->block(carrier, "slowest", carry_slowest);
 	carrier->block(carrier, "time-use", carry_time_use);
 	/* These are kept for the process as a whole. */

@@ -9,3 +9,6 @@
  * as far as their filter selects those.
  */
 void figures_carry(struct codec *codec);
+
+/* The figures of its QPs are saved with the rest, but only this loads them. */
+void figures_carry_qps(struct codec *codec);

@@ -64,7 +64,8 @@ static void on_posted(void *data, const struct model_process *process, const str
 
 	if (is_thinned(process))
 		return;
-	flows_add_post(&replay->flows, process, qp, request);
+	if (replay->gathers_flows)
+		flows_add_post(&replay->flows, process, qp, request);
 	if (replay->observer.posted)
 		replay->observer.posted(replay->observer.data, process, qp, request);
 }
@@ -76,7 +77,7 @@ static void on_retired(void *data, const struct model_retired *retired)
 
 	if (replay->stats && retired->queue == EV_QUEUE_SEND && retired->outcome == MODEL_ABANDONED)
 		take_open_send(replay, retired);
-	if (!thinned)
+	if (!thinned && replay->gathers_flows)
 		flows_add_retired(&replay->flows, retired);
 	if (thinned && replay->stats)
 		stats_show_request(replay->stats, retired);
@@ -103,9 +104,27 @@ static void on_gap(void *data, const struct event_gap *gap)
 		replay->observer.gap(replay->observer.data, gap);
 }
 
+/* A summary that cannot be read counts as one; replay_restore() reports it. */
+static bool has_thinned_digest(struct reader *reader)
+{
+	struct digest_origins origins = {};
+	struct bytes content = {};
+	struct bytes_cursor in;
+	struct error error;
+	bool found = false;
+
+	for (size_t i = 0; !found && i < reader_digest_count(reader); i++)
+		found = digest_read_section(reader, i, DIGEST_SUMMARY, &content, &in, &error) ||
+			!origins_add(&origins, "", &in) || origins.thinned;
+	origins_clear(&origins);
+	free(content.data);
+	return found;
+}
+
 struct model_observer replay_observer(struct replay *replay)
 {
 	replay->flows.most_samples = DEFAULT_SAMPLES;
+	replay->gathers_flows = has_thinned_digest(replay->reader);
 	if (!reader_digest_count(replay->reader))
 		return replay->observer;
 	return (struct model_observer){ on_posted, on_retired, on_event, on_gap, replay };
@@ -192,14 +211,25 @@ static int check_once(struct restoration *r, const struct process_record *record
 	return 0;
 }
 
+static bool has_blocks(const struct process_record *record)
+{
+	return record->process && record->process->thinned &&
+	       record->content.at != record->content.end;
+}
+
+/* Where the digest is damaged, its notes and figures would be given to the wrong QPs. */
+static bool has_same_qps(const struct process_record *record)
+{
+	return record->qps == record->process->qps.count;
+}
+
 static void restore_process(struct restoration *r, const struct process_record *record)
 {
 	struct codec codec =
 		codec_for_loading(r->model, record->process, record->content, record->origin);
 
 	r->origins->of_process.items[record->process->pub.index] = record->origin.digest + 1;
-	/* Where the digest is damaged, they would be given to the wrong QPs. */
-	if (record->qps != record->process->qps.count)
+	if (!has_same_qps(record))
 		return;
 	codec.incidents = r->incidents;
 	codec.stats = r->replay->stats;
@@ -224,8 +254,7 @@ static int restore_digest(struct restoration *r, size_t digest, struct bytes *co
 	while (next_record(reader, digest, &r->known, &in, &record)) {
 		if (record.process && check_once(r, &record, path, error))
 			return -1;
-		if (record.process && record.process->thinned &&
-		    record.content.at != record.content.end)
+		if (has_blocks(&record))
 			restore_process(r, &record);
 	}
 	return 0;
@@ -349,6 +378,41 @@ void replay_estimate(struct replay *replay)
 	waits_clear(&replay->stats->waits);
 	replay->stats->waits = (struct waits){ .estimated = true };
 	waits_estimate(&replay->stats->waits, &replay->index);
+}
+
+int replay_add_qp_figures(struct replay *replay, struct model *model, struct error *error)
+{
+	struct process_record record;
+	struct bytes content = {};
+	struct map known = {};
+	int status;
+
+	if (!replay->stats || !any_thinned(model))
+		return 0;
+	status = list_processes(&known, model) ? 0 : error_set(error, "out of memory");
+	for (size_t i = 0; !status && i < reader_digest_count(replay->reader); i++) {
+		struct bytes_cursor in;
+
+		status = digest_read_section(replay->reader, i, DIGEST_SUMMARY, &content, &in,
+					     error);
+		if (status)
+			break;
+		get_sized(&in); /* its origin */
+		get_sized(&in); /* its callers */
+		while (next_record(replay->reader, i, &known, &in, &record)) {
+			struct codec codec;
+
+			if (!has_blocks(&record) || !has_same_qps(&record))
+				continue;
+			codec = codec_for_loading(model, record.process, record.content,
+						  record.origin);
+			codec.stats = replay->stats;
+			figures_carry_qps(&codec);
+		}
+	}
+	map_clear(&known, NULL);
+	free(content.data);
+	return status;
 }
 
 void replay_clear(struct replay *replay)

@@ -16,6 +16,7 @@ struct replay {
 	struct stats *stats; /* the observer's, or NULL if it is another's */
 	struct model_observer observer;
 
+	bool gathers_flows; /* they are of use only beside a process that is thinned */
 	struct flows flows; /* of the processes that are not thinned */
 	struct flow_index index;
 	ARRAY(struct open_send) open_sends;
@@ -24,7 +25,7 @@ struct replay {
 /* The observer to give the model. */
 struct model_observer replay_observer(struct replay *replay);
 
-/* Before model_finish(): adds the notes and figures, and fills in `origins`. Returns 0 or -1. */
+/* Before model_finish(): adds notes and most figures, and fills in `origins`. Returns 0 or -1. */
 int replay_restore(struct replay *replay, struct model *model, struct digest_origins *origins,
 		   struct error *error);
 
@@ -35,3 +36,6 @@ int replay_join(struct replay *replay, struct model *model, struct error *error)
 void replay_estimate(struct replay *replay);
 
 void replay_clear(struct replay *replay);
+
+/* Last, so that they can take the memory that replay_clear() has freed. Returns 0 or -1. */
+int replay_add_qp_figures(struct replay *replay, struct model *model, struct error *error);

@@ -120,7 +120,10 @@ static void carry_totals(struct carrier *carrier, struct total_history *history)
 
 void history_carry(struct carrier *carrier, const struct process *process)
 {
-	struct process_history *history = carry_note(carrier, process, &no_history);
+	struct process_history *history =
+		model_has_hook(carrier->model, ON_EVENT + EV_PROGRESS, take_round) ?
+			carry_note(carrier, process, &no_history) :
+			NULL;
 
 	if (!history)
 		return;

@@ -31,6 +31,7 @@ struct process_history {
 
 /* Before the first event. */
 void history_attach(struct model *model);
+/* It does nothing unless the history is attached. */
 carry_function history_carry;
 
 /* Never NULL. */

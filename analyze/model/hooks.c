@@ -9,12 +9,18 @@ struct note {
 	max_align_t contents[];
 };
 
-void model_add_hook(struct model *model, enum hook hook, hook_function *function)
+bool model_has_hook(const struct model *model, enum hook hook, hook_function *function)
 {
 	array_for_each(&model->hooks[hook], known)
 		if (*known == function)
-			return;
-	(void)model_append(model, &model->hooks[hook], function);
+			return true;
+	return false;
+}
+
+void model_add_hook(struct model *model, enum hook hook, hook_function *function)
+{
+	if (!model_has_hook(model, hook, function))
+		(void)model_append(model, &model->hooks[hook], function);
 }
 
 void hooks_call(enum hook hook, const struct hook_args *on)

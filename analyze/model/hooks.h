@@ -71,6 +71,7 @@ typedef void hook_function(const struct hook_args *on);
  * Adding it again does nothing. Running out of memory fails that event, or model_finish().
  */
 void model_add_hook(struct model *model, enum hook hook, hook_function *function);
+bool model_has_hook(const struct model *model, enum hook hook, hook_function *function);
 
 /*
  * `blank` is a zeroed constant of the note's type, as in `static const struct stall no_stall`. Its

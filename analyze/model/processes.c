@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Hosts, processes, devices and their ports. */
+#include <sys/param.h>
+
 #include "analyze/model/private.h"
 #include "util/text.h"
 
@@ -9,14 +11,15 @@ struct host *host_of(struct model *model, uint32_t index, const char *name)
 
 	if (index < model->hosts.count && model->hosts.items[index]->pub.index == index)
 		return model->hosts.items[index];
-	array_for_each(&model->hosts, known)
-		if ((*known)->pub.index == index)
-			return *known;
+	for (size_t i = 0; index < model->host_limit && i < model->hosts.count; i++)
+		if (model->hosts.items[i]->pub.index == index)
+			return model->hosts.items[i];
 	host = checked(model, calloc(1, sizeof(*host)));
 	if (!host || !model_append(model, &model->hosts, host)) {
 		free(host);
 		return NULL;
 	}
+	model->host_limit = MAX(model->host_limit, (uint64_t)index + 1);
 	host->pub = (struct model_host){ .name = name, .index = index, .clock_error = -1 };
 	memset(host->pub.records, true, sizeof(host->pub.records));
 	return host;

@@ -303,6 +303,7 @@ struct model {
 	ARRAY(struct process *) processes;
 	ARRAY(struct qp *) qps;
 	ARRAY(struct incident *) incidents;
+	uint64_t host_limit; /* above every host's index */
 	uint32_t process_count; /* these two never fall */
 	uint32_t qp_count;
 	uint32_t generation; /* rises when a datagram's target may have changed */

@@ -241,9 +241,18 @@ static void write_registration(const struct text_writer *writer)
 		format_ns(cost->total_ns).text);
 }
 
+static bool has_several_hosts(const struct report *report)
+{
+	array_for_each(&report->stats->processes, entry)
+		if ((*entry)->process->host_name != (*entry)->process->host->name)
+			return true;
+	return reader_host_count(report->reader) > 1;
+}
+
 int report_write_text(const struct report *report, FILE *out, const struct text_options *options)
 {
-	struct text_writer writer = { report, report->stats, options, out };
+	struct text_writer writer = { report, report->stats, options, out,
+				      has_several_hosts(report) };
 
 	write_heading(&writer);
 	write_findings(&writer);

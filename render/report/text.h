@@ -9,6 +9,7 @@ struct text_writer {
 	const struct stats *stats;
 	const struct text_options *options;
 	FILE *out;
+	bool several_hosts;
 	bool out_of_memory;
 };
 

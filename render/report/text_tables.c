@@ -70,19 +70,11 @@ static void add_traffic(struct columns *table, const struct traffic *traffic)
 	add_count(table, traffic->sends.bytes_known, traffic->sends.counts.max_depth);
 }
 
-static bool has_several_hosts(const struct text_writer *writer)
-{
-	array_for_each(&writer->report->stats->processes, entry)
-		if ((*entry)->process->host_name != (*entry)->process->host->name)
-			return true;
-	return reader_host_count(writer->report->reader) > 1;
-}
-
 /* Three cells: HOST, PID and RANK. */
 static void add_process(const struct text_writer *writer, struct columns *table,
 			const struct model_process *process)
 {
-	columns_add(table, "%s", has_several_hosts(writer) ? process->host_name : "");
+	columns_add(table, "%s", writer->several_hosts ? process->host_name : "");
 	add_count(table, true, process->pid);
 	if (process->rank >= 0)
 		add_count(table, true, process->rank);
@@ -94,7 +86,7 @@ static void add_peer(const struct text_writer *writer, struct columns *table,
 		     const struct model_qp *qp)
 {
 	const struct model_qp *peer = qp->peer;
-	bool hosts = has_several_hosts(writer);
+	bool hosts = writer->several_hosts;
 
 	if (peer && peer->process->rank >= 0)
 		columns_add(table, "rank %" PRId32 "/%" PRIu32, peer->process->rank, peer->qp_num);
@@ -301,7 +293,7 @@ static void write_counters(struct text_writer *writer, const struct ports *ports
 		const struct port_counter *counter = ports->counters.items[i];
 
 		add_port(&table, counter->last.name, counter->last.guid, counter->last.port);
-		columns_add(&table, "%s", has_several_hosts(writer) ? counter->source->host : "");
+		columns_add(&table, "%s", writer->several_hosts ? counter->source->host : "");
 		columns_add(&table, "%s", counter->last.counter);
 		columns_add(&table, "%s%" PRIu64, counter->saturated ? "at least " : "",
 			    counter->increase);
