@@ -77,7 +77,7 @@ static void fill(struct event *event)
 	}
 }
 
-static void feed(struct model *model, bool prune)
+static void feed(struct model *model, bool prune, bool digest)
 {
 	static const enum ev_type common[] = { EV_POST_SEND,  EV_POST_SEND,  EV_POST_RECV,
 					       EV_COMPLETION, EV_COMPLETION, EV_MODIFY_QP,
@@ -90,7 +90,8 @@ static void feed(struct model *model, bool prune)
 				       .type = below(2) ? below(EV_TYPES) :
 							  common[below(ARRAY_SIZE(common))] };
 
-		if (event.type == EV_BATCH || event.type == EV_COMPLETION_ERROR)
+		if (event.type == EV_BATCH || event.type == EV_COMPLETION_ERROR ||
+		    (!digest && ev_infos[event.type].class == EV_CLASS_DIGEST))
 			continue;
 		fill(&event);
 		assert_int_equal(model_add_event(model, &event), 0);
@@ -114,18 +115,22 @@ static void every_post_ends_once_and_every_finding_is_whole(void **state)
 {
 	const char *rounds = getenv("ROUNDS");
 
-	for (long round = rounds ? strtol(rounds, NULL, 10) : 500; round; round--) {
+	for (long round = rounds ? strtol(rounds, NULL, 10) : 750; round; round--) {
 		struct model *model = model_create(NULL);
 		struct findings findings = {};
+		bool digest = round % 3 == 0;
 		struct error error;
 
 		seed = round;
+		outstanding = 0;
 		model_add_hook(model, ON_POST, on_posted);
 		model_add_hook(model, ON_RETIRE, on_retired);
 		rules_attach(model);
-		feed(model, round % 4 == 0);
+		feed(model, round % 4 == 0, digest);
 		assert_int_equal(model_finish(model, &error), 0);
-		assert_int_equal(outstanding, 0);
+		/* A digest's checkpoints add requests that have no post, and drop others. */
+		if (!digest)
+			assert_int_equal(outstanding, 0);
 		assert_int_equal(diagnose(model, NULL, &findings, &error), 0);
 		for (size_t i = 0; i < findings.count; i++) {
 			const struct finding *finding = findings.items[i];
