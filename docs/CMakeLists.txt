@@ -7,7 +7,7 @@ endif()
 
 set(pages ibvtrace-bottlenecks.7
   ibvtrace-demo.1 ibvtrace-doctor.1 ibvtrace-events.7 ibvtrace-export.1
-  ibvtrace-diff.1 ibvtrace-inspect.1 ibvtrace-links.1
+  ibvtrace-diff.1 ibvtrace-digest.1 ibvtrace-inspect.1 ibvtrace-links.1
   ibvtrace-ports.1 ibvtrace-profile.1 ibvtrace-record.1 ibvtrace-report.1 ibvtrace-rules.7
   ibvtrace-run.1 ibvtrace-stage.3 ibvtrace-top.1 ibvtrace.1 libibprof.7)
 foreach(page ${pages})
