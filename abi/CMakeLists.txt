@@ -1,6 +1,6 @@
-add_library(abi STATIC elf.c library_calls.c ucma.c threads.c unwind.c verbs_abi.c)
-target_sources(abi PRIVATE lttng_ust/ring_buffer.c)
-target_sources(abi PRIVATE next_dlsym.c)
+add_library(abi STATIC
+  elf.c library_calls.c next_dlsym.c threads.c ucma.c unwind.c verbs_abi.c
+  lttng_ust/ring_buffer.c)
 # Sanitizers call dlsym() before they are ready.
 set_source_files_properties(next_dlsym.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 target_link_libraries(abi PUBLIC util verbs_headers)

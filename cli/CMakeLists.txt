@@ -4,11 +4,11 @@ target_link_libraries(cli_support PUBLIC util)
 add_subdirectory(doctor)
 add_subdirectory(profile)
 
-add_executable(ibvtrace doctor.c export.c fabric_options.c links.c main.c ports.c ports_options.c
-  profile.c report.c run.c traces.c)
+add_executable(ibvtrace
+  diff.c digest.c digest_share.c doctor.c export.c fabric_options.c inspect.c links.c main.c ports.c
+  ports_options.c profile.c report.c run.c traces.c)
 target_link_libraries(ibvtrace PRIVATE cli_doctor cli_profile cli_support fabric render_export
   render_report)
-target_sources(ibvtrace PRIVATE diff.c digest.c digest_share.c inspect.c)
 target_link_libraries(ibvtrace PRIVATE inspect render_diff render_inspection)
 if(ENABLE_LTTNG)
   add_subdirectory(top)

@@ -1,6 +1,7 @@
-add_library(events STATIC events/events.c events/labels.c events/packed.c
-  events/packed_format1.c events/packer.c events/unpacker.c)
-target_sources(events PRIVATE port_counters.c)
+add_library(events STATIC
+  port_counters.c
+  events/events.c events/labels.c events/packed.c events/packed_format1.c events/packer.c
+  events/unpacker.c)
 target_link_libraries(events PUBLIC verbs_headers)
 
 # What the profiler and `ibvtrace profile` both know.

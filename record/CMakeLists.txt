@@ -3,10 +3,10 @@ target_link_libraries(record_triggers PUBLIC util PkgConfig::LTTNG_CTL Threads::
 
 add_subdirectory(sampler)
 
-add_library(record STATIC alerts.c buffers.c coverage.c daemon.c flight.c folder.c helpers.c
-  job.c members.c recorder.c recording.c registration.c relay.c session.c sessions.c stall.c
+add_library(record STATIC
+  alerts.c buffers.c coverage.c cpu_times.c daemon.c flight.c folder.c helpers.c job.c members.c
+  placement.c recorder.c recording.c registration.c relay.c session.c sessions.c stall.c
   standstill.c summary.c watch.c worker.c worker_alerts.c)
-target_sources(record PRIVATE cpu_times.c placement.c)
 target_link_libraries(record PUBLIC abi analyze_reader inspect_threads util events record_triggers)
 if(LTTNG_CTL_VERSION VERSION_GREATER_EQUAL 2.15)
   target_compile_definitions(record PRIVATE HAVE_LTTNG_2_15)
