@@ -18,7 +18,6 @@
 enum activity {
 	SENDS,
 	RECEIVES,
-	POLLS,
 	SHARED_RECEIVES /* of an SRQ, which has no hints */
 };
 
@@ -153,12 +152,22 @@ static int quick_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *list,
 	return pack_srq_recvs(srq, list, bad, real, cpu_counter());
 }
 
-/* Finds the counts of a completion's QP, unless it failed. */
+/*
+ * Finds the counts of a completion's QP, unless it failed. Another thread may be destroying that
+ * QP, and its entry may be cleared for the next at any moment. So a poll follows no pointer in it,
+ * and gets its ring by way of the CQ.
+ */
 static ALWAYS_INLINE bool find_completed(struct quick_call *call, const struct ibv_cq *cq,
 					 const struct ibv_wc *wc)
 {
 	return likely(!wc->status) &&
 	       find_counts(call, counts_by_number, counts_number_key(cq->context, wc->qp_num));
+}
+
+static ALWAYS_INLINE bool reserve_for_poll(struct quick_call *call, const struct tracked_object *cq)
+{
+	call->ring = record_quick_ring(cq->device);
+	return likely(call->ring);
 }
 
 static NOINLINE int pack_completions(struct ibv_cq *cq, const struct ibv_wc *list, int count,
@@ -169,7 +178,7 @@ static NOINLINE int pack_completions(struct ibv_cq *cq, const struct ibv_wc *lis
 	const struct ibv_wc *wc = list;
 
 	if (unlikely(count < 0 || !known) || !find_completed(&call, cq, wc) ||
-	    !reserve(&call, POLLS))
+	    !reserve_for_poll(&call, known))
 		return record_completions(cq, list, count, 0, stamp);
 	if (likely(pack_completion(&call, known->id, wc))) {
 		call.begun = true;
@@ -187,7 +196,7 @@ static NOINLINE int polled_one(struct ibv_cq *cq, const struct ibv_wc *wc)
 	struct quick_call call = { .stamp = cpu_counter() };
 	const struct tracked_object *known = registry_find(cq, OBJECT_CQ);
 
-	if (likely(known) && find_completed(&call, cq, wc) && reserve(&call, POLLS) &&
+	if (likely(known) && find_completed(&call, cq, wc) && reserve_for_poll(&call, known) &&
 	    leave(&call, pack_completion(&call, known->id, wc)))
 		return 1;
 	return pack_completions(cq, wc, 1, call.stamp);

@@ -130,7 +130,7 @@ struct srq_progress {
  * these, and they are checked before use.
  */
 struct packing_hints {
-	_Atomic(struct packed_ring *) rings[3];
+	_Atomic(struct packed_ring *) rings[2]; /* of its sends, and of its receives */
 	_Atomic(uint16_t) slots[16];
 };
 
