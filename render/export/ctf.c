@@ -20,7 +20,17 @@ struct copy {
 static int on_event(void *data, const struct event *event)
 {
 	const struct copy *copy = data;
+	struct event restated;
 
+	/* An export has no batches, so a reader that does not know their format need not refuse it.
+	 */
+	if (event->type == EV_STATE_PROCESS &&
+	    event->as.state_process.format > EV_FORMAT_UNPACKED) {
+		restated = (struct event){ event->time, event->source, event->type,
+					   .as.state_process = event->as.state_process };
+		restated.as.state_process.format = EV_FORMAT_UNPACKED;
+		event = &restated;
+	}
 	return -ctf_writer_add_event(copy->writer, event, copy->error);
 }
 

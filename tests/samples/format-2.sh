@@ -13,6 +13,11 @@ expect_json out '[.qps[] | [.sends.posted, .sends.completed, .sends.errors, .rec
 	'[[0,0,0,3],[8,4,4,0]]'
 expect_json out '[.complete, .findings[0].rule]' '[true,"bad-rkey"]'
 
+# A reader of format 1 must refuse the batches, but not their expansion.
+stated_formats() { babeltrace2 "$1" | LC_ALL=C sed -nE 's/.*:state_process: .* format = ([0-9]+),.*/\1/p' | sort -u; }
+ibvtrace export --format ctf -o expanded packed
+expect_eq "the formats of the trace and of its export" "2 1" "$(stated_formats packed) $(stated_formats expanded)"
+
 # records STATUS TRACE: each record with its time. The export is left in the file events.
 records() {
 	expect_status "$1" ibvtrace export --format jsonl -o events "$2"
