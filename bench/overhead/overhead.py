@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 
 import syscalls
+from tables import figure, table, target, verdict
 
 BATCH = 16
 FAULTS = ",".join(f"ibv_mlx5:{name}" for name in (
@@ -26,7 +27,6 @@ STATES = {
     "full": "ibv_*",
 }
 BASE = "no package"
-missed: list[str] = []
 
 
 def lttng(*words: str) -> str:
@@ -68,8 +68,14 @@ class Subject:
         text = Path(f"callgrind.out.{self.process.pid}.{self.dumps}").read_text()
         return int(re.findall(r"^totals: (\d+)", text, re.MULTILINE)[0])
 
+    def events(self) -> bytes:
+        """What its recording holds, as babeltrace2 prints it."""
+        lttng("snapshot", "record", "-s", self.session)
+        return subprocess.check_output(["babeltrace2", self.session])
+
     def close(self) -> None:
-        self.process.communicate()
+        if self.process.returncode is None:
+            self.process.communicate()
         if self.session:
             lttng("destroy", self.session)
 
@@ -82,16 +88,14 @@ def start(counted: bool) -> tuple[dict[str, Subject], Subject]:
     return states, Subject("overhead-reference", "bench:reference", False, counted)
 
 
-def table(title: str, rows: dict[str, dict[str, float]], digits: int) -> None:
-    print(f"\n{title:<44}" + "".join(f"{name:>13}" for name in next(iter(rows.values()))))
-    for name, row in rows.items():
-        print(f"  {name:<42}" + "".join(f"{value:13.{digits}f}" for value in row.values()))
-
-
-def target(what: str, value: float, limit: float) -> None:
-    print(f"{'met   ' if value <= limit else 'MISSED'} {what}: {value:.3g}, at most {limit:g}")
-    if value > limit:
-        missed.append(what)
+def table_of_states(corner: str, rows: dict[str, dict[str, float]], digits: int,
+                    reference: float | None = None) -> None:
+    states = list(next(iter(rows.values())))
+    cells = [[name, *(figure(value, digits if value < 1000 else 0) for value in row.values())]
+             for name, row in rows.items()]
+    if reference is not None:
+        cells.append(["The reference event, alone", *[""] * (len(states) - 1), figure(reference, 0)])
+    table([corner, *map(str.capitalize, states)], cells)
 
 
 def extras(totals: dict[str, float]) -> dict[str, float]:
@@ -114,54 +118,55 @@ def instructions() -> None:
     rounds = 200
     # name: (extended, poll size, phase, how many of them a round has)
     calls = {
-        "ibv_post_recv": (0, 1, 1, BATCH),
-        "ibv_post_send": (0, 1, 2, BATCH),
-        "ibv_wr_* (start, send, set_sge, complete)": (1, 1, 2, BATCH),
-        "ibv_wr_*, in batches of 2": (1, 1, 2, BATCH),
-        "ibv_wr_*, in batches of 16": (1, 1, 2, BATCH),
-        "ibv_poll_cq, empty": (0, 1, 4, BATCH),
-        "ibv_poll_cq, 1 completion": (0, 1, 3, 2 * BATCH),
-        "ibv_poll_cq, 16 completions": (0, 16, 3, 2),
-        "extended poll, empty": (1, 1, 4, BATCH),
-        "extended poll, 1 completion": (1, 1, 3, 2 * BATCH),
+        "`ibv_post_recv`": (0, 1, 1, BATCH),
+        "`ibv_post_send`": (0, 1, 2, BATCH),
+        "`ibv_wr_*`: start, send, set_sge, complete": (1, 1, 2, BATCH),
+        "`ibv_wr_*`: a request in a batch of 2": (1, 1, 2, BATCH),
+        "`ibv_wr_*`: a request in a batch of 16": (1, 1, 2, BATCH),
+        "`ibv_poll_cq`, empty": (0, 1, 4, BATCH),
+        "`ibv_poll_cq`, 1 completion": (0, 1, 3, 2 * BATCH),
+        "`ibv_poll_cq`, 16 completions": (0, 16, 3, 2),
+        "Extended poll, empty": (1, 1, 4, BATCH),
+        "Extended poll, 1 completion": (1, 1, 3, 2 * BATCH),
     }
-    together = {"ibv_wr_*, in batches of 2": 2, "ibv_wr_*, in batches of 16": 16}
     states, reference = start(counted=True)
     rows = {}
     for name, (extended, size, phase, each) in calls.items():
-        line = f"{rounds} 1 {extended} {size} {phase} {together.get(name, 1)}"
+        together = name.split()[-1] if "in a batch of" in name else 1
+        line = f"{rounds} 1 {extended} {size} {phase} {together}"
         for subject in states.values():
             subject.count(line)  # binds symbols and makes the ring
         rows[name] = extras({s: states[s].count(line) / rounds / each for s in states})
-    table("Instructions a call, and extra", rows, 1)
-    print(f"  The reference event: {reference.count('10000') / 10000:.0f}\n")
+    table_of_states("Call", rows, 0, reference.count("10000") / 10000)
     for subject in [*states.values(), reference]:
         subject.close()
+    assert all(row["control"] > 0 for row in rows.values()), "a call was not recorded"
 
-    quiet = max(abs(row[s]) for row in rows.values() for s in ("idle", "other events"))
-    target("idle, or other events: extra instructions", quiet, 0)
-    for name in ("ibv_post_recv", "ibv_post_send", "ibv_poll_cq, 1 completion",
-                 "extended poll, 1 completion"):
-        target(f"control: {name}", rows[name]["control"], 30)
-    for name in rows:
-        if name.startswith("ibv_wr_*"):
-            target(f"control: {name}", rows[name]["control"], 80)
-    further = rows["ibv_poll_cq, 16 completions"]["control"]
-    target("control: each further completion",
-           (further - rows["ibv_poll_cq, 1 completion"]["control"]) / 15, 6)
-    target("control: each further completion, of 64 QPs in turn",
-           (poll_of_many_qps() - rows["ibv_poll_cq, 1 completion"]["control"]) / 15, 6)
-    for name, limit in (("ibv_poll_cq, empty", 16), ("extended poll, empty", 16)):
-        target(f"any level: {name}", max(rows[name][s] for s in STATES if s != BASE), limit)
+    def most(pattern: str, *among: str) -> float:
+        return max(abs(row[s]) for name, row in rows.items() if re.search(pattern, name)
+                   for s in among)
+
+    first = most("poll_cq`, 1 completion", "control")
+    table(["Instructions added", "Measured", "Target"], [
+        target("Idle, or other events", most("", "idle", "other events"), 0),
+        target("`control`: to `ibv_post_send`, `ibv_post_recv` or a poll of one completion",
+               most("ibv_post|1 completion", "control"), 30),
+        target("`control`: to a request of `ibv_wr_*`, alone or in a batch",
+               most("ibv_wr", "control"), 80),
+        target("`control`: for each further completion of a poll of 16",
+               (most("16 completions", "control") - first) / 15, 6, 1),
+        target("The same, if each is another QP's", (poll_of_many_qps() - first) / 15, 6, 1),
+        target("Any level: to an empty poll", most("empty", "control", "packed", "full"), 16),
+    ])
 
 
 def timing() -> None:
     # name: (threads, extended, poll size)
     loads = {
-        "post_send, poll_cq for 1": (1, 0, 1),
-        "post_send, poll_cq for 16": (1, 0, 16),
-        "ibv_wr_*, extended poll for 1": (1, 1, 1),
-        "post_send, poll_cq for 1; two threads": (2, 0, 1),
+        "`ibv_post_send`, polling for 1": (1, 0, 1),
+        "`ibv_post_send`, polling for 16": (1, 0, 16),
+        "`ibv_wr_*`, extended poll for 1": (1, 1, 1),
+        "`ibv_post_send`, polling for 1, on each of two threads": (2, 0, 1),
     }
     states, reference = start(counted=False)
     samples: dict[tuple[str, str], list[float]] = defaultdict(list)
@@ -171,19 +176,23 @@ def timing() -> None:
             events.append(reference.ask("50000"))
             for state, subject in states.items():
                 samples[load, state].append(subject.ask(f"2000 {threads} {extended} {size} 0"))
+    assert b":batch:" in states["packed"].events(), "nothing was packed"
+    assert b":post_send:" in states["full"].events(), "no request was recorded"
     for subject in [*states.values(), reference]:
         subject.close()
 
     event = median(events)
     rows = {load: extras({s: median(samples[load, s]) for s in STATES}) for load in loads}
-    table("ns a request or completion, and extra", rows, 1)
-    print(f"  The reference event: {event:.1f}\n")
-    one, *_, two = loads
-    for state, limit in (("packed", 0.2), ("full", 1.7)):
-        for load in list(loads)[:-1]:
-            most = 0.11 if state == "packed" and load.startswith("post_send") else limit
-            target(f"{state}, in reference events: {load}", rows[load][state] / event, most)
-        target(f"{state}: two threads against one", rows[two][state] / rows[one][state], 1.1)
+    table_of_states("Load", rows, 1, event)
+    one, sixteen, built, two = rows.values()
+    table(["Time added", "Measured", "Target"], [
+        target("`packed`, with `ibv_post_send`, in reference events",
+               max(one["packed"], sixteen["packed"]) / event, 0.11, 3),
+        target("`packed`, with `ibv_wr_*` and extended polls", built["packed"] / event, 0.2, 3),
+        target("`full`", max(row["full"] for row in (one, sixteen, built)) / event, 1.7, 2),
+        *(target(f"`{state}`: on two threads, against one", two[state] / one[state], 1.1, 2)
+          for state in ("packed", "full")),
+    ])
 
 
 def perftest_once(state: str, program: list[str], column: int) -> float:
@@ -206,28 +215,25 @@ def perftest_once(state: str, program: list[str], column: int) -> float:
 
 def perftest() -> None:
     programs = {
-        "ib_send_lat -s 8, typical us": (["ib_send_lat", "-s", "8", "-n", "50000"], 4),
-        "ib_write_bw -s 64, M messages/s": (["ib_write_bw", "-s", "64", "-n", "500000"], 4),
-        "ib_write_bw -s 65536, MB/s": (["ib_write_bw", "-s", "65536", "-n", "10000"], 3),
+        "`ib_send_lat -s 8`, typical, µs": (["ib_send_lat", "-s", "8", "-n", "50000"], 4),
+        "`ib_write_bw -s 64`, million messages/s": (
+            ["ib_write_bw", "-s", "64", "-n", "500000"], 4),
+        "`ib_write_bw -s 65536`, MiB/s": (["ib_write_bw", "-s", "65536", "-n", "10000"], 3),
     }
     states = [state for state in STATES if state != "other events"]
     rows: dict[str, dict[str, float]] = {}
     for name, (program, column) in programs.items():
         runs = [[perftest_once(state, program, column) for state in states] for _ in range(3)]
         rows[name] = {state: median(run[i] for run in runs) for i, state in enumerate(states)}
-    table("perftest on shm0, both ends traced", rows, 2)
-
-
-def system_calls() -> None:
-    syscalls.measure(target)
+    table_of_states("Test", rows, 2)
 
 
 def main() -> int:
     parts = {"instructions": instructions, "time": timing, "perftest": perftest,
-             "syscalls": system_calls}
+             "syscalls": syscalls.measure}
     for name in sys.argv[1:] or parts:
         parts[name]()
-    return 1 if missed else 0
+    return verdict()
 
 
 if __name__ == "__main__":

@@ -10,43 +10,58 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from overhead import STATES, Subject, missed, table, target
+from overhead import STATES, Subject
+from tables import at_most, checked, figure, table, verdict
 
 PROGRAM = "overhead-shapes"
 CPU = min(os.sched_getaffinity(0))
 CPUS = os.sysconf("SC_NPROCESSORS_CONF")
 # name: (shape, phase, the most that it may cost in reference events)
 COSTS = {
-    "single posts, polls of 1: all": ("single", "all", 0.11),
-    "  ibv_post_send": ("single", "send", 0.11),
-    "  ibv_post_recv": ("single", "recv", 0.11),
-    "  polls of 1": ("single", "poll", None),
-    "NCCL's chains of two, polls of 4: all": ("nccl", "all", 0.09),
-    "  the chains": ("nccl", "send", 0.09),
-    "  zero-SGE receives": ("nccl", "recv", None),
-    "polls of 16": ("polls", "poll", None),
-    "ibv_wr_*": ("wr", "send", None),
+    "Single posts, and polls of 1": ("single", "all", 0.11),
+    "Of those, `ibv_post_send`": ("single", "send", 0.11),
+    "Of those, `ibv_post_recv`": ("single", "recv", 0.11),
+    "Of those, the polls": ("single", "poll", None),
+    "NCCL's chains of two, with their receives and polls of 4": ("nccl", "all", 0.09),
+    "Of those, the chains": ("nccl", "send", 0.09),
+    "Of those, the receives, which have no SGE": ("nccl", "recv", None),
+    "Polls of 16": ("polls", "poll", None),
+    "`ibv_wr_*`": ("wr", "send", None),
     "UD sends": ("ud", "send", None),
-    "SRQ receives": ("srq", "recv", None),
-    "writes round a ring of buffers": ("ring", "send", None),
-    "writes to 64 QPs in turn": ("64-qps", "send", None),
-    "writes to 1,024 QPs in turn": ("1024-qps", "send", None),
-    "writes with random addresses, wr_ids": ("random", "send", None),
+    "Receives on an SRQ": ("srq", "recv", None),
+    "Writes round a ring of buffers": ("ring", "send", None),
+    "Writes to 64 QPs in turn": ("64-qps", "send", None),
+    "Writes to 1,024 QPs in turn": ("1024-qps", "send", None),
+    "Writes with random addresses and `wr_id`s": ("random", "send", None),
 }
-# name: (shape, the most bytes for a record)
+# name: (shape, rounds, the most bytes for a record)
 SIZES = {
-    "single posts": ("single", 16),
-    "perftest's writes, 1 in 64 signalled": ("perftest", 16),
-    "writes round a ring of buffers": ("ring", 16),
-    "NCCL's chains of two": ("nccl", 16),
-    "posts interleaved with completions": ("interleaved", 16),
-    "UD": ("ud", 16),
-    "SRQ": ("srq", 16),
-    "64 QPs in turn": ("64-qps", 16),
-    "1,024 QPs in turn": ("1024-qps", 16),
-    "random addresses and wr_ids": ("random", 32),
-    "the same, 1 in 64 signalled": ("random-posts", 32),
+    "Single posts": ("single", 600, 16),
+    "perftest's writes, 1 in 64 signalled": ("perftest", 600, 16),
+    "Writes round a ring of buffers": ("ring", 600, 16),
+    "NCCL's chains of two": ("nccl", 600, 16),
+    "UD": ("ud", 600, 16),
+    "An SRQ": ("srq", 600, 16),
+    "Writes to 64 QPs in turn": ("64-qps", 600, 16),
+    "Writes to 1,024 QPs in turn": ("1024-qps", 600, 16),
+    "Writes with random addresses and `wr_id`s": ("random", 600, 32),
+    "The same, 1 in 64 signalled": ("random-posts", 600, 32),
+    "One message at a time, on 4 connections in turn": ("interleaved", 600, 16),
+    "The same, with pauses of 0.1 ms": ("paused", 20, 16),
+    "The same, with pauses of 1 ms": ("sparse", 4, 16),
 }
+MADE = "single 0 made"
+
+
+def records_in(events: bytes, made: float) -> range:
+    """The numbers of one thread's records. They must run up to its last without a gap."""
+    batches = [(int(first), int(count)) for first, count in
+               re.findall(rb":batch: .*? first = (\d+),.*? count = (\d+), nesting", events)]
+    assert batches, "nothing was recorded"
+    numbers = range(batches[0][0], sum(batches[-1]))
+    assert numbers.stop == made, f"the trace ends at record {numbers.stop} of {made:.0f}"
+    assert sum(count for _, count in batches) == len(numbers), "batches were lost"
+    return numbers
 
 
 def costs() -> None:
@@ -63,45 +78,51 @@ def costs() -> None:
             extra = packed.ask(line) - before
             samples[name].append((before, extra, extra / event))
     others = packed.ask("single 3000 others")
+    made = packed.ask(MADE)
+    packed.process.communicate()  # its exit sends the last batch
+    records_in(packed.events(), made)
     for subject in bare, packed, reference:
         subject.close()
 
-    columns = ("no package", "packed", "in events")
-    rows = {name: dict(zip(columns, map(median, zip(*rounds)))) for name, rounds in samples.items()}
-    table("ns a record, and extra", rows, 3)
-    print(f"  The tracer's own threads, for each record at full speed: {others:.3f}\n")
-    for name, (_, _, limit) in COSTS.items():
-        if limit:
-            target(f"packed, in reference events: {name.strip()}", rows[name]["in events"], limit)
+    rows = []
+    for name, (shape, phase, limit) in COSTS.items():
+        before, extra, events = map(median, zip(*samples[name]))
+        rows.append([name, figure(before, 1), figure(extra, 1),
+                     checked(f"time: {shape}, {phase}", events, limit, 3), at_most(limit)])
+    table(["Traffic", "No package, ns", "Added, ns", "In reference events", "Target"], rows)
+    print(f"\nThe tracer's own threads add {others:.1f} ns for each record at full speed.")
 
 
-def bytes_each(shape: str, *options: str) -> float:
+def bytes_each(shape: str, rounds: int, option: str, size: str) -> float:
     """All that the data channel's files take, padding included, for each record in them."""
-    subprocess.run(
-        ["ibvtrace", "record", "-q", "-o", "sized", "--detail", "packed", *options, "--",
+    # The program exits with 1, so that a flight recorder writes a snapshot.
+    run = subprocess.run(
+        ["ibvtrace", "record", "-q", "-o", "sized", "--detail", "packed", option, size, "--",
          "taskset", "-c", str(CPU), PROGRAM, "1"],
-        input=f"{shape} 600 all\n", capture_output=True, text=True, check=False)
-    events = subprocess.run(["babeltrace2", "sized"], capture_output=True, check=True).stdout
-    records = sum(map(int, re.findall(rb"count = (\d+), nesting", events)))
-    size = sum(path.stat().st_size for path in Path("sized").rglob("data_*") if not path.suffix)
+        input=f"{shape} {rounds} all\n{MADE}\n", capture_output=True, text=True, check=False)
+    assert run.returncode == 1, run.stderr
+    events = subprocess.check_output(["babeltrace2", "sized"])
+    records = records_in(events, float(run.stdout.split()[-1]))
+    assert option == "--ring" or records.start == 0, "the first batches were lost"
+    total = sum(path.stat().st_size for path in Path("sized").rglob("data_*") if not path.suffix)
     shutil.rmtree("sized")
-    return size / records
+    return total / len(records)
 
 
 def sizes() -> None:
-    rows = {
-        name: {"on disk": bytes_each(shape, "--buffers", f"{9 * CPUS}M"),
-               "in a ring": bytes_each(shape, "--ring", f"{CPUS}M")}
-        for name, (shape, _) in SIZES.items()
-    }
-    table("Bytes a record", rows, 1)
-    for name, (_, limit) in SIZES.items():
-        target(f"bytes a record: {name}", max(rows[name].values()), limit)
+    places = ("--buffers", f"{9 * CPUS}M"), ("--ring", f"{CPUS}M")
+    table(["Traffic", "On disk", "In a ring", "Target"], (
+        [name,
+         *(checked(f"bytes: {shape}, {place[0]}", bytes_each(shape, rounds, *place), limit, 1)
+           for place in places),
+         at_most(limit)]
+        for name, (shape, rounds, limit) in SIZES.items()
+    ))
 
 
 def main() -> int:
     {"shapes": costs, "bytes": sizes}[sys.argv[1]]()
-    return 1 if missed else 0
+    return verdict()
 
 
 if __name__ == "__main__":

@@ -8,9 +8,11 @@
  * A round posts the receives of some messages, posts their sends, and polls for all completions.
  * The answer is the thread's CPU time for each request or completion of the PHASE: recv, send, poll
  * or all. Under callgrind, only that is counted. For the PHASE `others`, it is the CPU time of the
- * other threads. The exit status is the argument, so that a flight recorder can be made to write.
+ * other threads, and for `made` the number of all requests and completions so far. The exit status
+ * is the argument, so that a flight recorder can be made to write.
  */
 #include <string.h>
+#include <unistd.h>
 
 #include "bench/overhead/measure.h"
 #include "tests/mock/adapter.h"
@@ -38,6 +40,7 @@ static struct shape {
 	bool wr_api;
 	bool datagram;
 	bool shared; /* receives go to an SRQ */
+	uint32_t pause_us; /* after each round */
 
 	struct link {
 		struct ibv_qp *from, *to;
@@ -58,6 +61,8 @@ static struct shape {
 	{ "ud", IBV_WR_SEND, RING, 1, MESSAGES, 16, 1, .datagram = true },
 	{ "srq", IBV_WR_SEND, RING, 4, MESSAGES, 16, 1, .shared = true },
 	{ "interleaved", IBV_WR_SEND, RING, 4, 1, 1, 1 },
+	{ "paused", IBV_WR_SEND, RING, 4, 1, 1, 1, .pause_us = 100 },
+	{ "sparse", IBV_WR_SEND, RING, 4, 1, 1, 1, .pause_us = 1000 },
 	{ "64-qps", IBV_WR_RDMA_WRITE, RING, 64, MESSAGES, 16, 1 },
 	{ "1024-qps", IBV_WR_RDMA_WRITE, RING, 1024, MESSAGES, 16, 1 },
 	{ "random", IBV_WR_RDMA_WRITE, RANDOM, 1, MESSAGES, 16, 1 },
@@ -227,6 +232,8 @@ static uint32_t run_round(struct shape *shape)
 		     !wc->status);
 	end("poll", completions);
 	shape->turn += shape->messages;
+	if (shape->pause_us)
+		usleep(shape->pause_us);
 	return receives + sends + completions;
 }
 
@@ -241,6 +248,7 @@ static double others_ns(void)
 
 static double run(const char *line)
 {
+	static uint64_t made;
 	struct shape *shape = shapes;
 	uint64_t records = 0;
 	char name[16], rounds[16];
@@ -248,6 +256,8 @@ static double run(const char *line)
 
 	meter = (struct meter){};
 	MUST(sscanf(line, "%15s %15s %15s", name, rounds, meter.phase) == 3);
+	if (!strcmp(meter.phase, "made"))
+		return (double)made;
 	while (strcmp(shape->name, name) != 0)
 		MUST(++shape < shapes + ARRAY_SIZE(shapes));
 	if (!shape->links)
@@ -258,6 +268,7 @@ static double run(const char *line)
 		records += run_round(shape);
 	end("all", records);
 	CALLGRIND_DUMP_STATS;
+	made += records;
 	if (!strcmp(meter.phase, "others"))
 		return (others_ns() - others) / (double)records;
 	MUST(meter.records);

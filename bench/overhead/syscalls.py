@@ -4,8 +4,10 @@
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
+
+from tables import table, target
 
 OBJECTS = 1000  # in each part of tests/hook/idle-objects.c
 CALL = re.compile(r"(\d+) +(\w+)\((.*)")
@@ -14,11 +16,13 @@ BY_CHANCE = {"clock_nanosleep", "poll", "epoll_wait", "sched_yield"}
 SHM = ["ibvtrace", "run", "--shm", "--"]
 # name: (what starts the program, the program). Each opens the device, and then ends by itself.
 STARTS: dict[str, tuple[list[str], list[str]]] = {
-    "a small program, on libmlx5": ([], ["idle-objects", "open"]),
-    "ibv_devinfo, on shm0": (SHM, ["ibv_devinfo"]),
-    "ib_write_bw, on shm0": (SHM, ["ib_write_bw", "-d", "shm0", "-i", "9"]),
-    "rping's first CM command, on shm0": (SHM, ["rping", "-c", "-a", "127.0.0.1", "-C", "1"]),
-    "Open MPI with UCX, on shm0": ([*SHM, "mpirun-shm", "ucx-rc", "1"], ["mpi-job", "ok"]),
+    "Start-up and first open of a small program, on libmlx5": ([], ["idle-objects", "open"]),
+    "The same for `ibv_devinfo`, on shm0": (SHM, ["ibv_devinfo"]),
+    "The same for `ib_write_bw`": (SHM, ["ib_write_bw", "-d", "shm0", "-i", "9"]),
+    "The same for `rping`, up to its first rdma_cm command":
+        (SHM, ["rping", "-c", "-a", "127.0.0.1", "-C", "1"]),
+    "The same for a rank of Open MPI with UCX, to its end":
+        ([*SHM, "mpirun-shm", "ucx-rc", "1"], ["mpi-job", "ok"]),
 }
 
 
@@ -48,16 +52,18 @@ def calls_by_part(idle: bool) -> dict[str, int]:
     return counts
 
 
-def measure(target: Callable[[str, float, float], None]) -> None:
-    print("\nSystem calls added while idle")
+def measure() -> None:
     untraced, idle = calls_by_part(False), calls_by_part(True)
-    for part, what in (("mr", "ibv_reg_mr and ibv_dereg_mr"), ("ah", "an AH's life")):
-        target(f"idle: {what}", (idle[part] - untraced[part]) / OBJECTS, 0)
-    print(f"       idle: {OBJECTS} MRs and {OBJECTS} AHs that live at once, in all: "
-          f"{idle['many'] - untraced['many']}")
+    added = {part: idle[part] - untraced[part] for part in idle}
+    rows = [
+        target("An `ibv_reg_mr` and its `ibv_dereg_mr`", added["mr"] / OBJECTS, 0),
+        target("An `ibv_create_ah` and its `ibv_destroy_ah`", added["ah"] / OBJECTS, 0),
+        target(f"{OBJECTS:,} MRs and {OBJECTS:,} AHs that live at once, in all", added["many"], None),
+    ]
     for what, (launcher, program) in STARTS.items():
         before, after = (
             sum(call[2] not in BY_CHANCE for call in trace_calls(launcher, program, state))
             for state in (False, True)
         )
-        target(f"idle: start-up and first open of {what}", after - before, 1000)
+        rows.append(target(what, after - before, 1000))
+    table(["Added to", "Measured", "Target"], rows)

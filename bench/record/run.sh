@@ -5,32 +5,27 @@
 #
 # shellcheck source=../../tests/record/common.sh
 source "$(dirname "$0")/../../tests/record/common.sh"
-missed=0
+missed=()
 
 # target WHAT TEST...
-target() {
-	if "${@:2}"; then echo "  met: $1"; else echo "  MISSED: $1" && missed=1; fi
-}
+target() { "${@:2}" || missed+=("$1"); }
+# row WHAT ON RESULT TARGET: of the table in docs/performance.md.
+row() { echo "| $1 | $2 | $3 | ${4:+$4 }|"; }
 holds() { awk "BEGIN { exit !($1) }"; }
 seconds_since() { awk "BEGIN { printf \"%.2f\", $EPOCHREALTIME - $1 }"; }
 
 paced() {
-	local messages=12500000 took records lost start disk
-	echo "5 million packed records a second for 10 s, over the stock libmlx5 on the mock kernel"
-	start=$EPOCHREALTIME
-	dd if=/dev/zero of=plain bs=2M count=256 conv=fdatasync status=none
-	disk=$(awk "BEGIN { printf \"%d\", 512 / $(seconds_since "$start") }")
-	rm plain
-	echo "  the disk under $TMP takes $disk MiB/s"
-
+	local messages=12500000 took records lost
 	took=$(ibvtrace record -q -o paced --detail packed -- scripted mlx5_0 "paced=$messages")
 	ibvtrace report --json paced >paced.json || true
 	records=$(jq '[.qps[] | .sends, .recvs | .posted + .completed] | add' paced.json)
 	lost=$(jq .lost_events paced.json)
-	echo "  $records records in $took s, $lost lost, $(du -sm paced | cut -f1) MiB"
+	row "5 million packed records a second for 10 s, with the default buffers" libmlx5 \
+		"$((records / 1000000)) million records in $took s, $lost lost, $(du -sm paced | cut -f1) MiB" "None lost"
 	rm -r paced
-	target "the pace was kept" holds "$took <= 10.1"
-	target "nothing is lost with the default buffers" [ "$records $lost" = "$((4 * messages)) 0" ]
+	target "the pace was not kept" holds "$took <= 10.1"
+	target "$records records were read, and $lost lost" [ "$records $lost" = "$((4 * messages)) 0" ]
+	target "the trace is not complete" [ "$(jq .complete paced.json)" = true ]
 }
 
 first_finding() {
@@ -39,32 +34,38 @@ first_finding() {
 }
 
 ring() {
-	local steps=(scripted shm0 send=5000000 stale) whole ring
-	echo "A stale rkey after 10 million healthy requests, on shm0"
+	local steps=(scripted shm0 send=5000000 stale) whole ring size
 	ibvtrace record -q --shm -o whole --detail full --buffers 1200M -- "${steps[@]}"
-	whole=$(first_finding whole)
-	echo "  full trace, $(du -sm whole | cut -f1) MiB: $whole"
+	whole=$(first_finding whole) size=$(du -sm whole | cut -f1)
 	rm -r whole
 	ibvtrace record -q --shm -o ring --ring 8M -- "${steps[@]}"
 	ring=$(first_finding ring)
-	echo "  --ring 8M, $(du -sm ring | cut -f1) MiB: $ring"
-	target "the first finding is the same" [ "$ring" = "$whole" ]
-	target "and right" [ "$ring" = "error bad-rkey, key deregistered" ]
+	row "A stale rkey after 10 million healthy requests, under \`--ring 8M\`" shm0 \
+		"A snapshot of $(du -sm ring | cut -f1) MiB; the full trace takes $size MiB" "Both give the same first finding"
+	target "the first findings differ: '$ring' and '$whole'" [ "$ring" = "$whole" ]
+	target "the first finding is '$ring'" [ "$ring" = "error bad-rkey, key deregistered" ]
+}
+
+# mean_recording NAME
+mean_recording() {
+	local start=$EPOCHREALTIME n
+	for n in 1 2 3 4 5; do ibvtrace record -q -o "$1$n" -- mock-traffic >/dev/null; done
+	awk "BEGIN { printf \"%.2f\", $(seconds_since "$start") / 5 }"
 }
 
 start_up() {
-	local start n
-	echo "Recording a program that sends 100 messages, mean of 5"
-	for daemon in "starting and stopping the daemon" "with a daemon running"; do
-		start=$EPOCHREALTIME
-		for n in 1 2 3 4 5; do ibvtrace record -q -o "$daemon$n" -- mock-traffic >/dev/null; done
-		awk "BEGIN { printf \"  $daemon: %.2f s\n\", $(seconds_since "$start") / 5 }"
-		lttng list >/dev/null 2>&1 || start_daemon
-	done
+	local alone beside
+	alone=$(mean_recording alone)
+	start_daemon
+	beside=$(mean_recording beside)
+	row "Recording a program that sends 100 messages" libmlx5 "$alone s, or $beside s if a daemon is running"
 }
 
 part=${1:-all}
+row What On Result Target
+echo "|---|---|---|---|"
 if [[ $part =~ all|start-up ]]; then start_up; fi
 if [[ $part =~ all|paced ]]; then paced; fi
 if [[ $part =~ all|ring ]]; then ring; fi
-((!missed))
+for what in "${missed[@]}"; do echo "MISSED: $what"; done
+((!${#missed[@]}))
