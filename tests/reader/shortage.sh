@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../lib.sh"
 need babeltrace2 jq
 
-for archive in "$TESTS"/samples/*.tar.gz; do tar --no-same-owner -xf "$archive"; done
+for archive in "$TESTS"/samples/{format-1-*,lttng-*}.tar.gz; do tar --no-same-owner -xf "$archive"; done
 traces=(full packed snapshot lttng-ctf-1.8)
 [[ $(babeltrace2 --version) = "Babeltrace 2.0."* ]] || traces+=(lttng-ctf-2)
 expect_status 0 ibvtrace report --json "${traces[@]}"
