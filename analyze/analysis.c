@@ -5,6 +5,8 @@
 #include "analyze/digest/replay.h"
 #include "analyze/rules/rule.h"
 
+#define ANALYSING "Analysing"
+
 struct analysis_pass {
 	struct model *model;
 	const struct analysis_options *options;
@@ -46,6 +48,36 @@ static int correct_clocks(struct model *model, struct reader *reader, struct err
 	return status;
 }
 
+/* In a large job, these steps take as long as reading its digests. */
+static int conclude(struct analysis *analysis, struct replay *replay, struct error *error)
+{
+	const struct reader_options *options = reader_options(replay->reader);
+	struct model *model = analysis->model;
+	struct stats *stats = replay->stats;
+
+	reader_options_progress(options, ANALYSING, 0);
+	if (replay_restore(replay, model, &analysis->digests, error))
+		return -1;
+	reader_options_progress(options, ANALYSING, 0.1);
+	if (model_finish(model, error))
+		return -1;
+	reader_options_progress(options, ANALYSING, 0.2);
+	if (replay_join(replay, model, error))
+		return -1;
+	reader_options_progress(options, ANALYSING, 0.4);
+	replay_estimate(replay);
+	replay_clear(replay);
+	reader_options_progress(options, ANALYSING, 0.6);
+	if (replay_add_qp_figures(replay, model, error) ||
+	    (stats && stats_finish(stats, model, error)))
+		return -1;
+	reader_options_progress(options, ANALYSING, 0.7);
+	if (diagnose(model, stats, &analysis->findings, error))
+		return -1;
+	reader_options_progress(options, ANALYSING, 0.9);
+	return stats ? bottlenecks_find(&analysis->bottlenecks, stats, error) : 0;
+}
+
 static int analyse(struct analysis *analysis, struct replay *replay,
 		   const struct analysis_options *options, struct error *error)
 {
@@ -71,18 +103,7 @@ static int analyse(struct analysis *analysis, struct replay *replay,
 		if (reader_host_end(reader, i) > host->last_time)
 			host->last_time = reader_host_end(reader, i);
 	}
-	if (replay_restore(replay, pass.model, &analysis->digests, error) ||
-	    model_finish(pass.model, error) || replay_join(replay, pass.model, error))
-		return -1;
-	replay_estimate(replay);
-	replay_clear(replay);
-	if (replay_add_qp_figures(replay, pass.model, error))
-		return -1;
-	if (options->stats && stats_finish(options->stats, pass.model, error))
-		return -1;
-	if (diagnose(pass.model, options->stats, &analysis->findings, error))
-		return -1;
-	return options->stats ? bottlenecks_find(&analysis->bottlenecks, options->stats, error) : 0;
+	return conclude(analysis, replay, error);
 }
 
 int analysis_run(struct analysis *analysis, struct reader *reader,

@@ -29,8 +29,6 @@ static int read_run(struct run_summary *summary, char *path)
 
 	cli_progress_end();
 	status = failed ? cli_fail(EXIT_USAGE, &error) : cli_reader_notices(reader);
-	if (status == EXIT_DONE && reader_totals(reader)->causes & 1U << GAP_MISSING)
-		status = EXIT_INCOMPLETE;
 	reader_close(reader);
 	return status;
 }

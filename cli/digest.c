@@ -127,8 +127,6 @@ static int digest_group(const struct trace_group *group, bool into_folder, bool 
 		status = cli_fail(EXIT_USAGE, &error);
 	else if (!begun)
 		status = cli_reader_notices(reader);
-	if (!failed && status == EXIT_DONE && reader_totals(reader)->causes & 1U << GAP_MISSING)
-		status = EXIT_INCOMPLETE;
 	if (launched && (!failed || (!reader && group->rank >= 0)))
 		status = EXIT_DONE;
 	reader_close(reader);

@@ -137,8 +137,6 @@ static int conclude(const struct report *report, struct outfile *page)
 
 	if (failed)
 		return cli_fail(EXIT_USAGE, &error);
-	if (status == EXIT_DONE && report->stats->read->causes & 1U << GAP_MISSING)
-		status = EXIT_INCOMPLETE;
 	return args.check && report->by_severity[SEVERITY_ERROR] ? EXIT_FOUND : status;
 }
 

@@ -91,5 +91,7 @@ int cli_reader_notices(const struct reader *reader)
 		log_message("no verbs event could be read");
 	if (empty)
 		return EXIT_USAGE;
-	return reader_incomplete(reader) ? EXIT_INCOMPLETE : EXIT_DONE;
+	if (reader_incomplete(reader) || reader_totals(reader)->causes & 1U << GAP_MISSING)
+		return EXIT_INCOMPLETE;
+	return EXIT_DONE;
 }

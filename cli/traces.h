@@ -33,6 +33,7 @@ void cli_progress_end(void);
 
 /*
  * After a pass over the whole trace, prints what could not be read. Returns EXIT_USAGE if no
- * verbs event was read, else EXIT_INCOMPLETE if something could not be, else EXIT_DONE.
+ * verbs event was read, else EXIT_INCOMPLETE if something could not be or events are missing,
+ * else EXIT_DONE.
  */
 int cli_reader_notices(const struct reader *reader);

@@ -257,9 +257,14 @@ static int add_found(struct catalog_builder *builder, const char *path, const st
 	return 0;
 }
 
+static bool has_digest_suffix(const char *path)
+{
+	return !fnmatch("*" DIGEST_SUFFIX, path, 0);
+}
+
 static bool is_digest(const char *path)
 {
-	return !fnmatch("*" DIGEST_SUFFIX, path, 0) || input_has_magic(path);
+	return has_digest_suffix(path) || input_has_magic(path);
 }
 
 /* `fts_number` marks a trace's folder and those below it, whose files are not opened here. */
@@ -283,6 +288,17 @@ static int visit_file(struct catalog_builder *builder, const FTSENT *entry)
 	return add_found(builder, entry->fts_path, entry->fts_statp);
 }
 
+/* Why the entry cannot be read, as a value of errno; 0 if it can be, or is of no interest. */
+static int trouble_with(const FTSENT *entry)
+{
+	if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR)
+		return entry->fts_errno;
+	if ((entry->fts_info == FTS_SLNONE || entry->fts_info == FTS_NS) &&
+	    has_digest_suffix(entry->fts_name))
+		return entry->fts_info == FTS_NS ? entry->fts_errno : ENOENT;
+	return 0;
+}
+
 static int by_name(const FTSENT **a, const FTSENT **b)
 {
 	return strverscmp((*a)->fts_name, (*b)->fts_name);
@@ -303,8 +319,8 @@ static int walk(struct catalog_builder *builder, char *root, struct error *error
 			result = visit_folder(builder, entry);
 		} else if (entry->fts_info == FTS_F) {
 			result = visit_file(builder, entry);
-		} else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR) {
-			errno = entry->fts_errno;
+		} else if (trouble_with(entry)) {
+			errno = trouble_with(entry);
 			error_errno(&builder->problem, "cannot read %s", entry->fts_path);
 			result = note_problem(builder);
 			barred = true;
@@ -318,7 +334,8 @@ static int walk(struct catalog_builder *builder, char *root, struct error *error
 		return result;
 	if (barred)
 		return error_set(error, "%s", builder->problem.text);
-	return error_set(error, "%s is not a trace: no file named metadata is in it or below it",
+	return error_set(error,
+			 "%s is not a trace: no digest or file named metadata is in it or below it",
 			 root);
 }
 
@@ -338,7 +355,8 @@ static int refuse_file(const char *path, struct error *error)
 				error,
 				"%s is an archive, and a trace is a folder; unpack it with `%s`, and name the folder",
 				path, archives[i].command);
-	return error_set(error, "%s is not a trace: a trace is a folder", path);
+	return error_set(error, "%s is not a trace, which is a folder, nor the file of a digest",
+			 path);
 }
 
 static int search(struct catalog_builder *builder, const char *path, struct error *error)

@@ -40,8 +40,6 @@ struct decoder_job {
 /* No PID is as large, nor any device's name as long. */
 #define DECODER_PID_LIMIT (1U << 22)
 #define DECODER_DEVICE_SIZE sizeof(((struct frame *)NULL)->source.device)
-/* For those that the decoder inherits, and for streams that are opened again after damage. */
-#define DECODER_SPARE_FILES 64
 
 #define DECODER_KILLED "the decoder was killed, as the kernel does when memory runs out"
 

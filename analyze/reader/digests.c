@@ -313,8 +313,8 @@ int reader_digest_section(struct reader *reader, size_t digest, const char *name
 			continue;
 		fd = open(input->path, O_RDONLY | O_CLOEXEC);
 		status = fd < 0 ? input_failure(input, error) :
-				  input_read_frame(input, fd, section->offset, section->size,
-						   &reader->context, content, error);
+				  input_read_section(input, fd, section, &reader->context, content,
+						     error);
 		if (fd >= 0)
 			close(fd);
 		if (status == INPUT_DAMAGED)

@@ -10,9 +10,13 @@
 #include "analyze/reader/decoder.h"
 #include "analyze/reader/shortage.h"
 
-/* zstd shrinks nothing by more. A larger size in a frame's header is damage. */
-#define MOST_EXPANSION (1 << 15)
+/*
+ * No writer comes near these. They keep a small damaged file from taking much memory, also if its
+ * checksums are right. A directory or a section may be so many times the size of its whole file.
+ */
+#define MOST_EXPANSION 1024
 #define MOST_CONTENT (1U << 30)
+#define MOST_TYPES 1024
 
 const char *input_name(const struct event_input *input)
 {
@@ -53,16 +57,16 @@ static enum input_status read_at(const struct event_input *input, int fd, uint64
 	return INPUT_READ;
 }
 
-enum input_status input_read_frame(const struct event_input *input, int fd, uint64_t offset,
-				   uint64_t size, struct input_context *context,
-				   struct bytes *content, struct error *error)
+static enum input_status read_frame(const struct event_input *input, int fd, uint64_t offset,
+				    uint64_t size, uint64_t most, struct input_context *context,
+				    struct bytes *content, struct error *error)
 {
 	enum input_status status;
 	uint64_t expanded;
 	uint8_t *frame;
 
 	content->size = 0;
-	if (offset > input->size || size > input->size - offset || size > MOST_CONTENT)
+	if (offset > input->size || size > input->size - offset || size > 2 * most)
 		return input_damaged(input, error);
 	frame = bytes_reserve(&context->frame, size);
 	if (!frame || (!context->zstd && !(context->zstd = ZSTD_createDCtx())))
@@ -71,7 +75,7 @@ enum input_status input_read_frame(const struct event_input *input, int fd, uint
 	if (status)
 		return status;
 	expanded = ZSTD_getFrameContentSize(frame, size);
-	if (expanded > MIN(size * MOST_EXPANSION, MOST_CONTENT))
+	if (expanded > most)
 		return input_damaged(input, error);
 	if (!bytes_reserve(content, expanded))
 		return input_out_of_memory(error);
@@ -79,6 +83,39 @@ enum input_status input_read_frame(const struct event_input *input, int fd, uint
 		return input_damaged(input, error);
 	content->size = expanded;
 	return INPUT_READ;
+}
+
+enum input_status input_read_block(const struct event_input *input, int fd,
+				   const struct input_block *block, struct input_context *context,
+				   struct bytes *content, struct error *error)
+{
+	return read_frame(input, fd, block->offset, block->size, EVENT_FILE_MOST_PER_BLOCK, context,
+			  content, error);
+}
+
+enum input_status input_read_section(const struct event_input *input, int fd,
+				     const struct input_section *section,
+				     struct input_context *context, struct bytes *content,
+				     struct error *error)
+{
+	uint64_t most = MIN(input->size, MOST_CONTENT / MOST_EXPANSION) * MOST_EXPANSION;
+
+	return read_frame(input, fd, section->offset, section->size, most, context, content, error);
+}
+
+bool input_next_block(struct bytes_cursor *index, struct input_block *block)
+{
+	uint64_t wait, duration;
+
+	if (index->at == index->end)
+		return false;
+	block->offset += block->size + bytes_get_number(index);
+	block->size = bytes_get_number(index);
+	wait = bytes_get_number(index);
+	duration = bytes_get_number(index);
+	index->failed |= __builtin_add_overflow(block->end, wait, &block->begin) ||
+			 __builtin_add_overflow(block->begin, duration, &block->end);
+	return !index->failed;
 }
 
 bool input_next_entry(struct bytes_cursor *directory, const char **name,
@@ -104,7 +141,7 @@ static bool take_type(struct event_input *input, struct input_context *context,
 		layout_find(&context->layouts, entry->at, entry->end - entry->at);
 	struct input_type *type = layout ? array_add(&input->types) : NULL;
 
-	entry->failed = !layout && errno == EINVAL;
+	entry->failed = (!layout && errno == EINVAL) || input->types.count > MOST_TYPES;
 	if (!type)
 		return entry->failed;
 	*type = (struct input_type){ layout, input->previous_size };
@@ -145,6 +182,19 @@ static bool take_source(struct input_track *track, struct sources *sources,
 	return true;
 }
 
+/* Blocks do not overlap, so together they are smaller than their file. */
+static bool check_index(struct event_input *input, const struct input_track *track)
+{
+	struct bytes_cursor index = bytes_read(&track->index);
+
+	for (struct input_block block = {}; input_next_block(&index, &block);) {
+		if (!block.size || block.size > input->size - input->block_bytes)
+			return false;
+		input->block_bytes += block.size;
+	}
+	return !index.failed;
+}
+
 static bool take_host(struct event_input *input, struct input_context *context,
 		      struct bytes_cursor *entry)
 {
@@ -164,6 +214,7 @@ static bool take_host(struct event_input *input, struct input_context *context,
 			return false;
 	size = bytes_get_count(entry);
 	bytes_put(&track->index, bytes_get(entry, size), size);
+	entry->failed |= !check_index(input, track);
 	return track->machine.name && track->machine.boot && track->records && !track->index.failed;
 }
 
@@ -231,7 +282,7 @@ enum input_status input_load(struct event_input *input, int fd, struct input_con
 		return input_damaged(input, error);
 	memcpy(&size, trailer, sizeof(size));
 	size = le64toh(size);
-	return input_read_frame(input, fd, end - size, size, context, &context->directory, error) ?:
+	return input_read_section(input, fd, &(struct input_section){ NULL, end - size, size }, context, &context->directory, error) ?:
 		       take_entries(input, context, error);
 }
 

@@ -28,6 +28,13 @@ struct input_track {
 	int64_t shift; /* from the file's times to the host's */
 };
 
+struct input_block {
+	uint64_t offset;
+	uint64_t size;
+	int64_t begin; /* the times of its first and last records */
+	int64_t end;
+};
+
 struct input_section {
 	const char *name;
 	uint64_t offset;
@@ -43,6 +50,7 @@ struct event_input {
 
 	ARRAY(struct input_type) types;
 	size_t previous_size;
+	uint64_t block_bytes; /* of all tracks, compressed */
 	ARRAY(struct input_track) tracks;
 	ARRAY(struct input_section) sections;
 };
@@ -78,10 +86,17 @@ void input_context_free(struct input_context *context);
 bool input_next_entry(struct bytes_cursor *directory, const char **name,
 		      struct bytes_cursor *content);
 
-/* Replaces `content` with that of a block or a section. */
-enum input_status input_read_frame(const struct event_input *input, int fd, uint64_t offset,
-				   uint64_t size, struct input_context *context,
+/* Moves on through a track's index, from a zeroed `block`. Returns false after the last. */
+bool input_next_block(struct bytes_cursor *index, struct input_block *block);
+
+/* Each replaces `content`. */
+enum input_status input_read_block(const struct event_input *input, int fd,
+				   const struct input_block *block, struct input_context *context,
 				   struct bytes *content, struct error *error);
+enum input_status input_read_section(const struct event_input *input, int fd,
+				     const struct input_section *section,
+				     struct input_context *context, struct bytes *content,
+				     struct error *error);
 
 /* Turns a time in the file into one on the host's corrected clock. */
 static inline struct time_correction input_correction(const struct sources *sources,

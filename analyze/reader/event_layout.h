@@ -20,6 +20,8 @@
 #define EVENT_FILE_HEADER_SIZE (EVENT_FILE_MAGIC_SIZE + 1)
 /* The directory's size, and the magic again. */
 #define EVENT_FILE_TRAILER_SIZE (sizeof(uint64_t) + EVENT_FILE_MAGIC_SIZE)
+/* Before compression. */
+#define EVENT_FILE_MOST_PER_BLOCK (128U << 10)
 
 /* Besides the types of events. */
 #define LAYOUT_GAP EV_TYPES

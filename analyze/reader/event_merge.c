@@ -9,11 +9,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "analyze/reader/decoder.h"
 #include "analyze/reader/event_input.h"
+#include "analyze/reader/shortage.h"
 #include "analyze/reader/streams.h"
 #include "analyze/reader/tournament.h"
 
@@ -46,8 +46,7 @@ struct track_cursor {
 	const struct input_track *track;
 	struct bytes block;
 	struct bytes_cursor index;
-	uint64_t block_offset;
-	uint64_t block_size;
+	struct input_block place; /* of the block */
 	const struct event_source **sources;
 };
 
@@ -68,16 +67,11 @@ struct file_merge {
 /* Moves on to the next block, without reading it. Returns false after the last. */
 static bool find_block(struct track_cursor *cursor)
 {
-	uint64_t wait, duration;
-
-	cursor->rest.at = cursor->rest.end;
-	cursor->block_offset += cursor->block_size + bytes_get_number(&cursor->index);
-	cursor->block_size = bytes_get_number(&cursor->index);
-	wait = bytes_get_number(&cursor->index);
-	duration = bytes_get_number(&cursor->index);
-	return !cursor->index.failed &&
-	       !__builtin_add_overflow(cursor->block_end, wait, &cursor->time) &&
-	       !__builtin_add_overflow(cursor->time, duration, &cursor->block_end);
+	if (!input_next_block(&cursor->index, &cursor->place))
+		return false;
+	cursor->time = cursor->place.begin;
+	cursor->block_end = cursor->place.end;
+	return true;
 }
 
 static void send_gap(struct file_merge *merge, const struct track_cursor *cursor,
@@ -121,8 +115,8 @@ static enum input_status read_frame(struct file_merge *merge, struct track_curso
 
 	if (fd < 0)
 		return input_failure(file->input, &decoder->error);
-	status = input_read_frame(file->input, fd, cursor->block_offset, cursor->block_size,
-				  decoder->job->context, &cursor->block, &decoder->error);
+	status = input_read_block(file->input, fd, &cursor->place, decoder->job->context,
+				  &cursor->block, &decoder->error);
 	if (file->fd < 0 && merge->spare_files) {
 		merge->spare_files--;
 		file->fd = fd;
@@ -152,7 +146,7 @@ static int read_block(struct file_merge *merge, struct track_cursor *cursor)
 	if (status)
 		return status == INPUT_FAILED ? -1 : skip_damage(merge, cursor);
 	cursor->rest = bytes_read(&cursor->block);
-	merge->bytes_done += (double)cursor->block_size;
+	merge->bytes_done += (double)cursor->place.size;
 	if (merge->bytes_done / merge->bytes < merge->reported + PROGRESS_STEP &&
 	    !decoder->job->queue->broken)
 		return 0;
@@ -292,6 +286,7 @@ static bool add_files(struct file_merge *merge, const event_inputs_t *inputs)
 		struct merged_file *file = &merge->files[merge->file_count++];
 
 		*file = (struct merged_file){ input, input->path ? -1 : input->fd };
+		merge->bytes += (double)input->block_bytes;
 		array_for_each(&input->tracks, track) {
 			struct track_cursor *cursor = array_add(&merge->cursors);
 
@@ -303,8 +298,6 @@ static bool add_files(struct file_merge *merge, const event_inputs_t *inputs)
 			cursor->file = file;
 			cursor->track = track;
 			cursor->index = bytes_read(&track->index);
-			for (struct track_cursor ahead = *cursor; find_block(&ahead);)
-				merge->bytes += (double)ahead.block_size;
 		}
 	}
 	return true;
@@ -341,12 +334,10 @@ int decode_event_files(struct decoder *decoder)
 {
 	const struct decoder_job *job = decoder->job;
 	struct file_merge merge = { decoder, .end = sources_end(job->sources) };
-	struct rlimit limit;
 	int result = 0;
 
 	/* The other half is for those that the decoder inherits. */
-	if (!getrlimit(RLIMIT_NOFILE, &limit) && limit.rlim_cur > DECODER_SPARE_FILES)
-		merge.spare_files = (limit.rlim_cur - DECODER_SPARE_FILES) / 2;
+	merge.spare_files = shortage_most_files() / 2;
 	merge.files = calloc(job->spooled->count + job->digests->count + 1, sizeof(*merge.files));
 	if (!merge.files || !add_files(&merge, job->spooled) || !add_files(&merge, job->digests) ||
 	    !start_cursors(&merge))

@@ -5,7 +5,6 @@
  * its end, so that many short traces do not need memory and descriptors all at once.
  */
 #include <sys/param.h>
-#include <sys/resource.h>
 
 #include "analyze/reader/cursor.h"
 #include "analyze/reader/shortage.h"
@@ -155,21 +154,20 @@ static size_t streams_open_with(const struct merge *merge, const struct merged_t
 static int check_file_limit(struct merge *merge)
 {
 	struct decoder *decoder = merge->all.decoder;
-	struct rlimit limit;
-	size_t most = 0;
+	size_t room = shortage_most_files(), most = 0;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) ||
-	    merge->count + DECODER_SPARE_FILES <= limit.rlim_cur)
+	if (merge->count <= room)
 		return 0;
 	for (size_t i = 0; i < decoder->job->catalog->traces.count; i++)
 		if (merge->traces[i].opener)
 			most = MAX(most, streams_open_with(merge, &merge->traces[i]));
-	if (most + DECODER_SPARE_FILES <= limit.rlim_cur)
+	if (most <= room)
 		return 0;
-	return error_set(&decoder->error,
-			 "reading these traces takes up to %zu open files, and the limit is %llu; "
-			 "raise `ulimit -Hn`, or name fewer traces",
-			 most + DECODER_SPARE_FILES, (unsigned long long)limit.rlim_cur);
+	return error_set(
+		&decoder->error,
+		"reading these traces takes up to %zu open files, and the limit leaves room for %zu; "
+		"raise `ulimit -Hn`, or name fewer traces",
+		most, room);
 }
 
 static int step(struct merge *merge, struct cursor *cursor)

@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "analyze/reader/shortage.h"
 #include "analyze/reader/streams.h"
 
 #define PROCESSES_PER_PART 4
@@ -234,6 +235,7 @@ bool parts_are_worthwhile(const struct catalog *catalog)
 
 	array_for_each(&catalog->traces, trace)
 		parts += trace->part == trace->number && trace->metadata.channels.count;
-	return parts > 1 && (cost.memory > DECODING_MEMORY || cost.files > MOST_FILES ||
+	return parts > 1 && (cost.memory > DECODING_MEMORY ||
+			     cost.files > MIN(MOST_FILES, shortage_most_files()) ||
 			     cost.library_ns > WORTHWHILE_NS + cost.packed_ns);
 }

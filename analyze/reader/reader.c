@@ -243,7 +243,9 @@ int reader_run(struct reader *reader, unsigned int classes, const struct reader_
 		child_stop(&reader->decoder);
 	} while (again);
 	if (status == ENDED && classes == READER_ALL) {
-		totals_add(&reader->totals, &reader->digests.omitted);
+		/* With no event, there is no process or time that these counts could be about. */
+		if (reader->totals.events)
+			totals_add(&reader->totals, &reader->digests.omitted);
 		note_if_empty(reader);
 	}
 	return status == FAILED || status == GIVEN_UP ? -1 : pass.stop;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -11,6 +12,10 @@
 /* More than its parsers take for each byte of metadata. */
 #define CTF1_FACTOR 100
 #define CTF2_FACTOR 20
+
+/* For those that the decoder inherits, and for streams that are opened again after damage. */
+#define LEAST_SPARE_FILES 16
+#define MOST_SPARE_FILES 64
 
 #define MEMORY_LIMIT (2ULL << 30)
 #define MEMORY_PER_TRACE (64ULL << 20)
@@ -41,6 +46,17 @@ int shortage_check(const struct metadata *metadata, struct error *error)
 	close(fds[0]);
 	close(fds[1]);
 	return 0;
+}
+
+/* A decoder raises its limit to the hard one. */
+uint64_t shortage_most_files(void)
+{
+	struct rlimit limit = { .rlim_max = RLIM_INFINITY };
+	uint64_t spare;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	spare = MIN(MAX(limit.rlim_max / 2, LEAST_SPARE_FILES), MOST_SPARE_FILES);
+	return limit.rlim_max - MIN(spare, limit.rlim_max);
 }
 
 void shortage_limit_memory(size_t traces)

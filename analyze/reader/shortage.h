@@ -16,5 +16,8 @@ bool is_shortage(int number);
  */
 int shortage_check(const struct metadata *metadata, struct error *error);
 
+/* How many files of its input a decoder may keep open. */
+uint64_t shortage_most_files(void);
+
 /* So that a damaged length cannot make libbabeltrace2 take all the machine's memory. */
 void shortage_limit_memory(size_t traces);

@@ -32,6 +32,9 @@ class Recorded(Pair):
             subprocess.run(["mktrace", folder + "/t"], input=lines, text=True, check=True)
             run = subprocess.run(["ibvtrace", "report", "--json", folder + "/t"],
                                  stdout=subprocess.PIPE, check=False)
+            if self.status:
+                export = ["ibvtrace", "export", "--format", "csv", "-o", folder + "/csv", folder + "/t"]
+                self.assertEqual(subprocess.run(export, check=False).returncode, self.status)
         self.assertEqual(run.returncode, self.status)
         result: Json = json.loads(run.stdout)
         return result

@@ -120,8 +120,11 @@ expect_status 0 ibvtrace report --json full hurt
 expect_json out '[.hosts[].host]' '["node1"]'
 
 echo "more streams than files may be open"
-expect_status 2 bash -c 'ulimit -n 40 && exec ibvtrace report full packed ring'
-expect_match err 'open files, and the limit is 40'
+expect_status 2 bash -c 'ulimit -n 17 && exec ibvtrace report full'
+expect_match err 'open files, and the limit leaves room for 1;'
+# There is room for each recording's streams, and so they take turns.
+expect_status 0 bash -c 'ulimit -n 22 && exec ibvtrace report --json full packed ring'
+expect_json out .events "$(ibvtrace report --json full packed ring | jq .events)"
 
 echo "random damage"
 for seed in $(seq "${SEEDS:-24}"); do

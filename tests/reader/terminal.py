@@ -62,7 +62,7 @@ def bars() -> None:
     """No bar is drawn at first. A FIFO holds the command up until that time has passed."""
     os.mkfifo("fifo")
     ours, theirs = os.openpty()
-    process = start("export", "--format", "csv", "-o", "fifo", stderr=theirs)
+    process = start("export", "--format", "perfetto", "-o", "fifo", stderr=theirs)
     os.close(theirs)
     wait_for(process, lambda: is_held_up(process))
     time.sleep(0.25)
@@ -73,7 +73,7 @@ def bars() -> None:
             screen += more
     assert process.wait() == reader.wait() == 0
     stages = list(dict.fromkeys(re.findall(r"\r([A-Za-z ]+) \[[= ]{30}\] +\d+%", screen.decode())))
-    assert stages[-3:] == ["Decoding", "Aligning clocks", "Reading"], screen
+    assert stages[-4:] == ["Decoding", "Aligning clocks", "Reading", "Analysing"], screen
     assert screen.endswith(b"\r\033[K"), screen
 
 
