@@ -13,6 +13,8 @@ from typing import Callable
 
 TEMPORARY = Path("temporary").resolve()
 OUTPUT = Path("output")
+# A killed process may leave events missing.
+FINISHED = 0, 3
 
 
 def start(*arguments: str, stderr: int | None = None) -> subprocess.Popen[bytes]:
@@ -33,7 +35,7 @@ def proc(process: subprocess.Popen[bytes], name: str) -> str:
 def expect_clean_end(process: subprocess.Popen[bytes], number: int) -> None:
     """Only the command gets the signal. It may have finished first."""
     process.send_signal(number)
-    finished = process.wait() == 0
+    finished = process.wait() in FINISHED
     assert finished or process.returncode == -number, process.returncode
     with contextlib.suppress(ProcessLookupError):
         os.killpg(process.pid, 0)
@@ -71,7 +73,7 @@ def bars() -> None:
     with contextlib.suppress(OSError):
         while more := os.read(ours, 4096):
             screen += more
-    assert process.wait() == reader.wait() == 0
+    assert process.wait() in FINISHED and reader.wait() == 0, screen
     stages = list(dict.fromkeys(re.findall(r"\r([A-Za-z ]+) \[[= ]{30}\] +\d+%", screen.decode())))
     assert stages[-4:] == ["Decoding", "Aligning clocks", "Reading", "Analysing"], screen
     assert screen.endswith(b"\r\033[K"), screen
