@@ -24,7 +24,7 @@
 /* The page's script knows these by number. */
 enum item_kind {
 	ITEM_SEND,
-	ITEM_UNSIGNALLED, /* a send that ends when a later one's completion shows it to be done */
+	ITEM_UNSIGNALLED, /* a send with no completion: it ends with a later one's, or never */
 	ITEM_RECV,
 	ITEM_CALL,
 	ITEM_STAGE,

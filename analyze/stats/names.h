@@ -4,6 +4,8 @@
 
 #include <sys/param.h>
 
+#include <infiniband/verbs.h>
+
 #include "analyze/model/objects.h"
 
 /* Requests are counted by their enum ibv_wr_opcode, or as one of these. */
@@ -26,6 +28,12 @@ static inline bool retired_is_timed(const struct model_retired *retired)
 {
 	return retired->outcome == MODEL_COMPLETED ? retired->latency >= 0 :
 						     retired->request->posted;
+}
+
+/* Of a send. It is false if the post was not seen. */
+static inline bool retired_is_unsignalled(const struct model_retired *retired)
+{
+	return retired->request->id && !(retired->request->send_flags & IBV_SEND_SIGNALED);
 }
 
 /* Whether its length is known: `bytes` if it succeeded, or else the length that was posted. */

@@ -50,6 +50,7 @@ static void count_outstanding(struct stats *stats, struct stats_qp *entry,
 	stats->in_flight.at_start += at_start;
 	stats->in_flight.at_end += at_end;
 	stats->in_flight.throughout += at_start && at_end;
+	stats->in_flight.unsignalled += (at_start || at_end) && retired_is_unsignalled(retired);
 	if (retired->time <= stats->end)
 		return;
 	/* It is in none of the counts of what completed, but may be what the user looks for. */

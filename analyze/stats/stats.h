@@ -60,6 +60,7 @@ struct sends_in_flight {
 	uint64_t at_start;
 	uint64_t at_end;
 	uint64_t throughout;
+	uint64_t unsignalled; /* of all those; they may have been done, with nothing to show it */
 };
 
 /* Only what the model does not count. stats_qp_traffic() puts the two together. */

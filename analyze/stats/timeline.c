@@ -91,7 +91,9 @@ int timeline_add_request(struct timeline *timeline, const struct model_retired *
 		.kind = send ? ITEM_SEND : ITEM_RECV,
 	};
 
-	if (send && retired->outcome == MODEL_IMPLIED)
+	/* One that nothing retired may have been done long ago, so it is no wait either. */
+	if (send &&
+	    (retired->outcome == MODEL_IMPLIED || (!ended && retired_is_unsignalled(retired))))
 		item.kind = ITEM_UNSIGNALLED;
 	if (!retired_is_sized(retired))
 		item.length = ITEM_NO_LENGTH;

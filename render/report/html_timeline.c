@@ -4,12 +4,16 @@
 
 #include "render/report/html_private.h"
 
+/* Returns false if the page has no room for it. */
 static bool put_item(struct html_page *page, const struct item *item)
 {
 	bool own_lane = item->qp != ITEM_NO_QP && item->kind != ITEM_CALL;
 	struct json_stream *json = &page->json;
 	char wr_id[24];
 
+	/* An idle QP has no lane, and no items but the flushes of its receives. */
+	if (own_lane && page->report->idle[item->qp] && !page->listed_qps[item->qp])
+		return true;
 	if (!page->listed_processes[item->process] || (own_lane && !page->listed_qps[item->qp]))
 		return false;
 	snprintf(wr_id, sizeof(wr_id), "%" PRIx64, item->wr_id);

@@ -44,6 +44,7 @@ static void put_period(struct json_stream *json, const struct report *report)
 	json_put_if(json, "at_start", known, stats->in_flight.at_start);
 	json_put_if(json, "at_end", known, stats->in_flight.at_end);
 	json_put_if(json, "throughout", known, stats->in_flight.throughout);
+	json_put_if(json, "unsignalled", known, stats->in_flight.unsignalled);
 	json_close(json);
 	json_close(json);
 }

@@ -57,13 +57,18 @@ static bool note_hidden(struct report_notes *notes)
 static bool note_in_flight(struct report *report)
 {
 	const struct sends_in_flight *sends = &report->stats->in_flight;
+	struct phrase doubt = {};
 
-	return !stats_are_of_period(report->stats) || !report->stats->total.sends.bytes_known ||
-	       (!sends->at_start && !sends->at_end) ||
-	       add_sentence(&report->notes,
+	if (!stats_are_of_period(report->stats) || !report->stats->total.sends.bytes_known ||
+	    (!sends->at_start && !sends->at_end))
+		return true;
+	if (sends->unsignalled)
+		doubt = phrase(" They include %s, which may have been done by then.",
+			       phrase_count(sends->unsignalled, "unsignalled send").text);
+	return add_sentence(&report->notes,
 			    phrase("Sends in flight: %" PRIu64 " at the period's start, %" PRIu64
-				   " at its end, %" PRIu64 " throughout.",
-				   sends->at_start, sends->at_end, sends->throughout));
+				   " at its end, %" PRIu64 " throughout.%s",
+				   sends->at_start, sends->at_end, sends->throughout, doubt.text));
 }
 
 static bool add_peer(struct report_notes *notes, bool *listed, const struct model_process *peer)

@@ -45,8 +45,7 @@ class Browser:
         self.call("Page.setLifecycleEventsEnabled", enabled=True)
         self.call("Emulation.setFocusEmulationEnabled", enabled=True)
         self.url = None
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
-                  deviceScaleFactor=1, mobile=False)
+        self.resize(width, height)
 
     def __enter__(self):
         return self
@@ -100,6 +99,9 @@ class Browser:
         while not any(event["name"] == "load" and event["loaderId"] == frame["frame"]["loaderId"]
                       for frame in self.seen("Page.frameNavigated") for event in self.seen("Page.lifecycleEvent")):
             self.receive()
+
+    def resize(self, width=1280, height=720):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
 
     def set_scheme(self, scheme):
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])

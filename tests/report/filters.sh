@@ -42,7 +42,7 @@ selects "--qp 17,18,19" '.outside_filter' null
 # Send 99 is in flight from 20.8 ms to 20.9 ms.
 selects "--from 20.82ms --to 20.83ms" \
 	'[.period.sends_in_flight[], (.totals.sends | .posted, .completed, .max_depth), .slowest[].wr_id]' \
-	'[1,1,1,0,0,1,"0x63"]'
+	'[1,1,1,0,0,0,1,"0x63"]'
 selects "--from 20.82ms" '.notes' "[\"Sends in flight: 1 at the period's start, 0 at its end, 0 throughout.\"]"
 scenario odd odd
 ibvtrace report --json --from 5ms odd >r.json

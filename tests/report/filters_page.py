@@ -28,3 +28,7 @@ def tells_the_truth_under_filters(browser):
     assert "1 throughout" in text and "0 posted in this period" in text, text
     assert column(browser, "slowest", "wr_id") == ["0x63"]
     assert "0x63" in point_at(browser, "isRequest(item)")
+    assert "unusually slow" not in browser.texts("#legend")[0], "nothing in the period says what is usual"
+
+    assert "They include 2 unsignalled sends, which may have been done" in show(browser, "--from", "10ms", "tail")
+    assert "live MRs" in show(browser, "--from", "2s", "leak"), "the leak goes on in the period"

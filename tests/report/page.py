@@ -90,11 +90,22 @@ def shows_what_is_unknown_as_unknown(browser):
     browser.open("control.html")
     assert browser.texts(".tile b")[2:] == ["–"] * 4
     assert sorted(browser.texts("#map .edge text")) == ["2 QPs", "2 QPs, 1 error"]
+    assert browser.eval("plots.map(plot => plot.title)") == ["PortXmitWait"] and view(browser)[1] >= 24e6
+    assert "posted" not in browser.texts("#tiles")[0]
+
+    # The few requests that a digest keeps must not pass for the traffic.
+    browser.open("digest.html")
+    browser.box("#timeline")
+    assert "a gap need not be a pause" in browser.texts("#coverage")[0]
+    steps, (first, last) = browser.eval("(({ summary }) => [summary.steps, summary.span])(rowOf(qps.find(qp => qp.number === 17).lane))")
+    assert steps is None and first < 2e6 and last > 1100e6
 
     browser.open("odd.html")
     assert browser.texts(".note") == ["7 events lost: counts are lower bounds."]
     assert (len(browser.texts("#map .node")), len(browser.texts("#map .absent"))) == (6, 1)
     browser.click("#zoom-all")
+    browser.click("#find-lanes")
+    browser.press(*"QP 40")
     assert "SEND 8 B: outstanding" in point_at(browser, "item.qp != null && item.status === PENDING")
 
     browser.open("ports.html")
@@ -120,6 +131,12 @@ def keeps_names_as_text(browser):
     for letter in "hcdsw":
         assert letter + "</script><img src=x onerror=alert(1)>\"'&\\\\x1b[2J\\x0a" in text, letter
     assert not {"\x1b", "\x9b", "\u202e"} & set(text)
+
+    # A long name pushes no number out of sight.
+    browser.open("lengthy.html")
+    assert browser.eval("document.documentElement.scrollWidth") == 1280 and "rank 0" in browser.texts("#map .node text")
+    browser.box("#timeline")
+    assert any(label.startswith("QP 19 RC ddd") for label in browser.texts(".label"))
 
 
 with Browser() as chromium:

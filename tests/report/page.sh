@@ -7,7 +7,7 @@
 
 need chromium
 export PYTHONPATH=$TESTS/rules
-for name in small hostile wide long odd; do
+for name in small hostile lengthy wide long odd; do
 	scenario $name $name
 	ibvtrace report --html $name.html $name >/dev/null
 done
@@ -18,6 +18,8 @@ ibvtrace report --html ports.html ports >/dev/null
 ibvtrace report --html stretch.html --from 100ms --to 200ms long >/dev/null
 python3 -c 'import slow_stories; slow_stories.print_example()' | mktrace job
 ibvtrace report --html job.html job >/dev/null
+ibvtrace digest -o long.digest long
+ibvtrace report --html digest.html long.digest >/dev/null
 python3 "$TESTS/report/task_scenarios.py" hang |
 	mktrace --without post_send,post_recv,post_sge,completion hang
 ibvtrace report --html hang.html hang >/dev/null
@@ -27,7 +29,7 @@ page() {
 	python3 "$TESTS/report/task_scenarios.py" "${@:2}" | mktrace "$1"
 	ibvtrace report --html "$1.html" "$1" >/dev/null
 }
-for name in queues stale stall churn; do page $name $name; done
+for name in queues stale stall churn tail leak lone; do page $name $name; done
 page 16 job 16 8
 page 130 job 130
 if [ -n "${FULL:-}" ]; then

@@ -112,6 +112,10 @@ def hostile():
     small(*(letter + HOSTILE for letter in "hcdsw"))
 
 
+def lengthy():
+    small(*(letter * 200 for letter in "hcdsw"))
+
+
 def wide(ranks=64):
     """Each of 64 ranks is connected to every other: 4,032 QPs. The last connection fails."""
     processes = [Process(f"node{i // 16}", 1000 + i, rank=i, lid=1 + i // 16) for i in range(ranks)]
@@ -149,6 +153,6 @@ def odd():
 
 
 if __name__ == "__main__":
-    {"small": small, "hostile": hostile, "wide": wide, "long": long, "odd": odd}[sys.argv[1]]()
+    {make.__name__: make for make in (small, hostile, lengthy, wide, long, odd)}[sys.argv[1]]()
     events.sort(key=lambda event: event["elapsed_ns"])
     sys.stdout.writelines(json.dumps(event) + "\n" for event in events)

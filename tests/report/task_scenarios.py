@@ -69,6 +69,37 @@ def churn():
         process.emit(time + 20 * US, "dereg_mr", **region, duration_ns=10 * US)
 
 
+def tail():
+    """Nothing retires the last two writes, which are unsignalled. Two more QPs only have receives flushed."""
+    client, server = Process("node1", 71), Process("node1", 90)
+    qp, idle = pair(client, server, 17, 18), pair(client, server, 19, 20)
+    qp.write(MS, 1, 64, 5 * US)
+    for wr_id in 2, 3:
+        qp.post(wr_id * MS, wr_id, "RDMA_WRITE", 64, flags=0)
+    idle.emit(MS, "post_recv", wr_id=9, length=64, addr=1 << 20, lkey=7, num_sge=1)
+    idle.emit(49 * MS, "modify_qp", qp=idle.serial, old_state="IBV_QPS_RTS", qp_state="IBV_QPS_ERR", attr_mask=1)
+    idle.complete(50 * MS, 9, "RECV", "WR_FLUSH_ERR")
+
+
+def leak():
+    """For 4 s, each write has a new MR of the same buffer."""
+    process = Process("node1", 71)
+    qp = pair(process, Process("node1", 90), 17, 18)
+    for i in range(100):
+        time = (1 + 40 * i) * MS
+        process.emit(time, "reg_mr", mr=2 + i, pd=1, addr=1 << 24, length=4096, lkey=100 + i, rkey=100 + i, duration_ns=US)
+        qp.write(time + US, i, 64, 5 * US)
+
+
+def lone():
+    """In a ring of 16, all writes take 5 us. Only one of rank 11 takes 2 ms, which is a 3,000th of the run."""
+    processes = ranks(16)
+    for i, process in enumerate(processes):
+        qp = pair(process, processes[i - 1], 100 + i, 200 + i)
+        for turn in range(7):
+            qp.write(MS + turn * 1000 * MS, turn, 64, 2 * MS if (i, turn) == (11, 3) else 5 * US)
+
+
 def job(count, reach=1, rounds=3):
     """Each rank exchanges messages with the next `reach`. Those from 5 to 9 take 70 times as long."""
     processes = ranks(count)
@@ -93,6 +124,7 @@ def hang():
 
 
 if __name__ == "__main__":
-    {make.__name__: make for make in (queues, stale, stall, churn, job, hang)}[sys.argv[1]](*map(int, sys.argv[2:]))
+    makers = {make.__name__: make for make in (queues, stale, stall, churn, tail, leak, lone, job, hang)}
+    makers[sys.argv[1]](*map(int, sys.argv[2:]))
     events.sort(key=lambda event: event["elapsed_ns"])
     sys.stdout.writelines(json.dumps(event) + "\n" for event in events)

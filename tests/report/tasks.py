@@ -35,6 +35,25 @@ def finds_the_slowest_send(browser):
     (label, _, frame), = marks(browser)
     assert label == "RDMA_WRITE 4 KiB, 50 ms" and frame["width"] > 400
 
+    browser.open("lone.html")
+    browser.click("nav a", "Timeline")
+    browser.mouse("mouseWheel", 600, 400, deltaX=0, deltaY=1000)
+    browser.wait_for("$('scroller').scrollTop > 0")
+    row, = (label for label in browser.on_screen(".label") if label["text"].split()[:3] == ["▸", "rank", "11"])
+    assert pixels(browser, "lanes", "notice") > 20, "though its lane is folded, and it is narrower than a pixel"
+    x = row["x"] + browser.eval("xOf(3.002e9)")
+    browser.drag(x, row["y"] + 10, x)
+    (label, lane, _), = marks(browser)
+    assert label == "RDMA_WRITE 64 B, 2 ms" and "QP 111" in lane
+
+
+def gives_unsignalled_sends_no_length(browser):
+    browser.open("tail.html")
+    browser.click("#zoom-all")
+    assert point_at(browser, "item.wrId === '3'").endswith("unsignalled, and no later completion shows whether it was done")
+    assert pixels(browser, "lanes", "pending") == 0 and "outstanding" not in browser.texts("#legend")[0]
+    assert browser.texts("#coverage") == [""], "what idle QPs flushed is not missed"
+
 
 def finds_the_slowest_send_of_ib_write_bw(browser):
     if not os.path.exists("perftest.html"):
@@ -68,6 +87,24 @@ def shows_a_failure_and_its_cause(browser):
     browser.click(".finding button")
     (label, lane, frame), = marks(browser)
     assert label.startswith("hang: rank 5") and "rank 5 at fault" in lane and frame["width"] > 500
+    assert sum("→ rank" in label for label in browser.reads(".label")) == 2, "its QPs, and no others"
+
+    browser.open("leak.html")
+    browser.click(".finding button")
+    (label, _, frame), = marks(browser)
+    assert label.startswith("leak: live MRs") and frame["width"] > 500
+    assert "from 0.001006 s to 3.961006 s" in browser.reads("#facts")[0]
+
+
+def fits_a_narrow_window(browser):
+    browser.resize(420, 720)
+    browser.open("stale.html")
+    assert browser.eval("document.documentElement.scrollWidth") == 420 and len(browser.reads("nav a")) == len(
+        browser.texts("nav a:not([hidden])"))
+    browser.click(".finding button")
+    cause, failure = marks(browser)
+    assert failure[2]["x"] - cause[2]["x"] > 100
+    browser.resize()
 
 
 def finds_the_slow_pair(browser):
@@ -250,7 +287,8 @@ def reads_plainly(browser):
         assert column(browser, "qps", "Latency max")[0] == first, "what is unknown comes last"
 
 
-TASKS = (finds_the_slowest_send, finds_the_slowest_send_of_ib_write_bw, shows_a_failure_and_its_cause,
-         finds_the_slow_pair, folds_and_filters_the_lanes, drills_into_large_jobs, works_with_the_keyboard_alone,
+TASKS = (finds_the_slowest_send, gives_unsignalled_sends_no_length, finds_the_slowest_send_of_ib_write_bw,
+         shows_a_failure_and_its_cause, fits_a_narrow_window, finds_the_slow_pair, folds_and_filters_the_lanes,
+         drills_into_large_jobs, works_with_the_keyboard_alone,
          keeps_the_view_in_the_link, shows_a_bottleneck, reads_plainly,
          *[serves_the_largest_jobs] * bool(os.environ.get("FULL")))

@@ -395,6 +395,7 @@ static void survey_growth(struct diagnosis *d, const struct process *process, en
 	finding_of_host(d, SEVERITY_WARNING, process->host, process, begin,
 			"live %ss %" PRId64 " → %" PRIu64 "%s", nouns[kind],
 			count_at_start(process, kind, begin), history->live, maker.text);
+	finding_lasts(d, end - begin);
 	finding_say(d, "Their number grew all through %s, and did not level off.",
 		    phrase_span(end - begin).text);
 	tell_leak(d, process, &leak);

@@ -41,17 +41,38 @@ function box(pen, ink, x, y, width, height, alpha = 1) {
   pen.globalAlpha = 1;
 }
 
+// Lines that share a plot differ in more than hue.
+const DASHES = { recv: [5, 3], call: [2, 2] };
+
+function strokeAs(pen, line) {
+  pen.strokeStyle = pen.fillStyle = colour[line.ink];
+  pen.lineWidth = 1.5;
+  pen.lineJoin = "round";
+  pen.setLineDash(DASHES[line.ink] ?? []);
+  pen.stroke();
+}
+
+function drawCross(pen, x, y) {
+  box(pen, "error", x - 6, y - 6, 12, 12);
+  pen.beginPath();
+  for (const slope of [3, -3]) {
+    pen.moveTo(x - 3, y - slope);
+    pen.lineTo(x + 3, y + slope);
+  }
+  strokeAs(pen, { ink: "card" });
+}
+
 // Fills a stretch of time, however far beyond the view it reaches.
 function band(pen, ink, begin, end, top, height, alpha) {
   if (end < view.begin || begin > view.end) return;
-  const left = Math.round(Math.max(xOf(begin), GUTTER)), right = Math.round(Math.min(xOf(end), view.width));
+  const left = Math.round(Math.max(xOf(begin), view.gutter)), right = Math.round(Math.min(xOf(end), view.width));
   box(pen, ink, left, top, Math.max(right - left, 1), height, alpha);
 }
 
 function clipped(pen, top, height, draw) {
   pen.save();
   pen.beginPath();
-  pen.rect(GUTTER, top, view.width - GUTTER, height);
+  pen.rect(view.gutter, top, view.width - view.gutter, height);
   pen.clip();
   draw();
   pen.restore();

@@ -15,6 +15,9 @@ const data = JSON.parse($("data").textContent);
 const report = visible(data.report);
 const names = visible(data.names);
 
+// Whether some of the report comes from digests that keep few single requests, which then say nothing of a rate.
+const thinned = report.digests?.thinned > 0;
+
 // enum accuracy of html_tables.c
 const ACCURACIES = [{}, { sampled: true, exact: true }, { sampled: true, exact: false }];
 

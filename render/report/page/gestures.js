@@ -9,12 +9,12 @@ function hit(event) {
   if (yIn("axis") < AXIS_HEIGHT) return { x, onAxis: true, moment: momentAt(x) };
   if (yIn("extent") < 0) return { x, plotY: yIn("plots") };
   const row = rowAt(yIn("extent"));
-  return { x, row, item: row && x >= GUTTER && itemAt(row, x, yIn("extent") - row.top) };
+  return { x, row, item: row && x >= view.gutter && itemAt(row, x, yIn("extent") - row.top) };
 }
 
 function tipOf({ x, moment, plotY, row, item }) {
   if (plotY != null) return plotTip(x, plotY);
-  return item ? itemLines(item) : row && x < GUTTER ? rowLines(row) : moment?.tip;
+  return item ? itemLines(item) : row && x < view.gutter ? rowLines(row) : moment?.tip;
 }
 
 function clickOn({ x, moment, row, item }) {
@@ -22,7 +22,7 @@ function clickOn({ x, moment, row, item }) {
   if (item) return pinInPlace(item);
   if (!row) return;
   state.cursor = row.lane.key;
-  if (x < GUTTER && row.children?.length) toggleRow(row);
+  if (x < view.gutter && row.children?.length) toggleRow(row);
   requestRedraw();
 }
 
@@ -57,7 +57,7 @@ function listenToPointer(stage) {
   stage.onpointerleave = hideTip;
   stage.ondblclick = event => {
     const { x, onAxis } = hit(event);
-    if (x < GUTTER) return;
+    if (x < view.gutter) return;
     if (onAxis && data.windows?.length) showNearestWindow(timeAt(x));
     else zoom(1 / 4, timeAt(x));
   };

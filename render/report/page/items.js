@@ -4,11 +4,11 @@
 
 // enum item_kind of analyze/stats/excerpt.h
 const [SEND, UNSIGNALLED, RECV, CALL, STAGE, MARK] = [0, 1, 2, 3, 4, 5];
-const MOST_LEVELS = 8, MOST_CALL_LEVELS = 2, MOST_STAGE_LANES = 16, TICK_HEIGHT = 8;
+const MOST_LEVELS = 8, MOST_CALL_LEVELS = 2, MOST_STAGE_LANES = 16, TICK_HEIGHT = 8, OUTLIER_FACTOR = 10;
 const FLUSHED = "WR_FLUSH_ERR", PENDING = "outstanding";
 
 function inkOf(kind, name, status) {
-  if (status) return status === FLUSHED ? "notice" : status === PENDING ? "pending" : "error";
+  if (status && kind !== UNSIGNALLED) return status === FLUSHED ? "notice" : status === PENDING ? "pending" : "error";
   if (kind >= RECV) return { [RECV]: "recv", [CALL]: "call", [STAGE]: "stage", [MARK]: "notice" }[kind];
   return /^SEND/.test(name) ? "send" : /WRITE/.test(name) ? "write" : /READ/.test(name) ? "read" : "other";
 }
@@ -53,6 +53,9 @@ const slowestSends = report.slowest.filter(send => qpById.has(send.qp_id)).map(s
     i.qp.id === send.qp_id && "0x" + i.wrId === send.wr_id && !i.place);
   return Object.assign(kept ?? addSlowSend(send), { place: report.slowest.indexOf(send) + 1 });
 });
+
+// One of the slowest sends that took many times what is usual for its QP, if that is known.
+const isOutlier = item => item.place > 0 && item.duration >= OUTLIER_FACTOR * (item.qp.latency_ns.p50 ?? Infinity);
 
 const laneByKey = new Map();
 function makeLane(key, more) {
@@ -102,11 +105,12 @@ function itemKeys({ kind, wrId }) {
 }
 
 const itemTitle = item => joined([item.name, (isRequest(item) ? item.length != null : item.length) && asBytes(item.length)]) +
-  (item.status ? ": " + item.status : "");
+  (item.status && item.kind !== UNSIGNALLED ? ": " + item.status : "");
 
 function itemTiming({ kind, status, begin, duration }) {
   const at = asInstant(begin), took = duration != null && asTime(duration);
-  if (kind === UNSIGNALLED) return `posted at ${at}; unsignalled, so it has no latency`;
+  if (kind === UNSIGNALLED)
+    return `posted at ${at}; unsignalled, ${status ? "and no later completion shows whether it was done" : "so it has no latency"}`;
   if (kind === RECV) return joined([`completed at ${at}`, took && `${took} after its post`], ", ");
   if (kind !== SEND) return joined([`at ${at}`, took && `took ${took}`], ", ");
   if (!took) return `ended at ${at}`;

@@ -20,8 +20,9 @@ const nodeName = node => node.unknown ? "unknown" : shortLabel(node);
 const isChosen = ({ from, to }) => !!state.pair && pairHasQp({ process: from, peer: { process: to } });
 const openLink = ({ from, to }) => to.unknown ? narrowTo(from) : narrowTo(from, to);
 
-const medianOf = values => values.sort((a, b) => a - b)[values.length >> 1];
-const latencies = links.map(link => link.latency).filter(value => value != null), usualLatency = medianOf(latencies);
+const sortedValues = key => links.map(link => link[key]).filter(value => value != null).sort((a, b) => a - b);
+const medianOf = sorted => sorted[sorted.length >> 1];
+const latencies = sortedValues("latency"), usualLatency = medianOf(latencies);
 
 const linearScale = high => ({ low: 0, high, part: value => value / (high || 1) });
 
@@ -75,11 +76,12 @@ function pairFacts(pair) {
 
 // The few pairs that are furthest above twice the median.
 function standouts(metric) {
-  const { key } = metric, usual = medianOf(links.map(link => link[key]).filter(value => value != null));
+  const { key } = metric, usual = medianOf(sortedValues(key));
   const top = links.filter(link => link[key] > 0 && link[key] >= 2 * usual).sort((a, b) => b[key] - a[key]).slice(0, STANDOUTS);
-  if (!metric.most || (!top.length && otherLinks.length)) return null;
+  if (!metric.most || !links.length || (!top.length && otherLinks.length)) return null;
   const name = ({ from, to }) => key === "waited" ? `${nodeName(to)} for ${nodeName(from)}` : `${nodeName(from)} \u2192 ${nodeName(to)}`;
-  const title = top.length ? metric.most + ":" : `No pair stands out from the median, ${metric.format(usual)}.`;
+  const title = top.length ? metric.most + ":" : !usual ? `Every pair has ${metric.format(0)}.` :
+    `No pair reaches twice the median of ${metric.format(usual)}.`;
   return html("p", { id: "standouts", class: "faint" }, title, top.map((link, i) =>
     html("button", { id: "standout-" + i, class: "plain link", onclick: () => openLink(link) },
       `${name(link)}, ${metric.format(link[key])}`)));
@@ -90,7 +92,7 @@ function drawMap() {
   if (!mapNodes.length)
     return refill($("map-body"), remark(report.totals.qps ? "No queue pair was connected or had traffic." :
       report.filter ? "The filter selects no queue pair." : "No queue pairs were recorded."));
-  $("overview").classList.toggle("with-matrix", asMatrix);
+  $("overview").classList.toggle("wide-map", mapNodes.length > 2);
   refill($("metrics"), METRICS.length > 1 && METRICS.map(({ key, button }) => html("button",
     { id: "by-" + key, "aria-pressed": key === metric.key, onclick: () => { state.metric = key; drawMap(); } }, button)));
   refill($("map-body"), asMatrix ? [mapOfCells(metric), standouts(metric)] : mapOfBoxes(metric),

@@ -16,8 +16,8 @@ function withPeersTogether(sorted) {
 function boxLines(node) {
   if (node.unknown) return ["Unknown peers", "not recorded, or UD"];
   if (node.outside) return [shortLabel(node), whyOutside];
-  const rank = node.rank == null ? "" : ` rank ${node.rank}`;
-  return manyHosts ? [node.host + rank, `${node.name ?? "pid"} ${node.pid}`] : [node.name ?? node.host, `pid ${node.pid}${rank}`];
+  const where = joined([manyHosts && node.host, node.name], ", ");
+  return [shortLabel({ ...node, host: "" }), node.rank == null ? where : joined([`pid ${node.pid}`, where], ", ")];
 }
 
 function mapBox(node, [x, y], index) {
@@ -26,9 +26,9 @@ function mapBox(node, [x, y], index) {
   return svg("g", { id: "node-" + index, class: joined(["node", absent && "absent", blame?.severity]),
     transform: `translate(${x} ${y})`, ...absent ? withTip(tip) : asButton(tip, () => narrowTo(node)) },
   svg("rect", { x: -BOX_WIDTH / 2, y: -BOX_HEIGHT / 2, width: BOX_WIDTH, height: BOX_HEIGHT, rx: 7 }),
-  svg("text", { y: -3, "text-anchor": "middle", "font-weight": 700 }, shorten(lines[0], 18)),
-  svg("text", { y: 13, "text-anchor": "middle", class: "faint" }, shorten(lines[1], 22)),
-  blame && svg("text", { y: BOX_HEIGHT / 2 + 13, "text-anchor": "middle", style: "fill: var(--tone)" }, faultLabel(blame)));
+  svg("text", { y: blame ? -9 : -3, "text-anchor": "middle", "font-weight": 700 }, shorten(lines[0], 18)),
+  svg("text", { y: blame ? 4 : 13, "text-anchor": "middle", class: "faint" }, shorten(lines[1], 22)),
+  blame && svg("text", { y: 17, "text-anchor": "middle", class: "blame" }, faultLabel(blame)));
 }
 
 // Where the line from a box's centre towards a point leaves the box.
@@ -54,7 +54,7 @@ function mapArrow(a, b, link, { id, part, label }) {
   return svg("g", { id, class: joined(["edge", link.errors && "error", isChosen(link) && "chosen"]),
     style: link.errors ? null : rampTone(part, ARROW_RAMP_START), ...asButton(() => linkTip(link), () => openLink(link)) },
   svg("path", { d, class: "reach" }),
-  svg("path", { d, "stroke-width": 1.2 + 2.8 * part, "stroke-dasharray": link.sends ? null : "3 4" }),
+  svg("path", { d, "stroke-width": 1.2 + 2.8 * part, "stroke-dasharray": link.sends || !sendsKnown ? null : "3 4" }),
   svg("polygon", { points: "0,0 -11,-5.5 -11,5.5", transform: `translate(${end}) rotate(${angle * 180 / Math.PI})` }),
   !!text && svg("text", { x: middle(0), y: middle(1) + (!label ? 4 : via[1] > (a[1] + b[1]) / 2 ? 17 : -8), "text-anchor": "middle" },
     text));
@@ -64,8 +64,8 @@ function mapArrow(a, b, link, { id, part, label }) {
 function placeBoxes(nodes) {
   const paired = nodes.every((node, i) => peersOf(node).length === 1 && peersOf(node)[0] === nodes[i ^ 1]);
   if (paired) return { height: nodes.length * 53, places: nodes.map((_, i) => [82 + 336 * (i & 1), 53 + 106 * (i >> 1)]) };
-  if (nodes.length === 1) return { height: 135, places: [[250, 90]] };
-  return { width: 640, height: 410, crowded: nodes.length > 2, places: nodes.map((_, i) => {
+  if (nodes.length <= 2) return { height: 140, places: nodes.length === 1 ? [[250, 90]] : [[82, 90], [418, 90]] };
+  return { width: 640, height: 410, crowded: true, places: nodes.map((_, i) => {
     const angle = Math.PI + 2 * Math.PI * i / nodes.length;
     return [320 + 238 * Math.cos(angle), 212 + 158 * Math.sin(angle)];
   }) };

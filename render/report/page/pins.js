@@ -3,7 +3,7 @@
 // A pin is { key, marks, lines }, with the `item` or, for a finding, the `lanes` to bring to the top.
 // A mark is { lane, begin, end, label, ink }, with the `item` that it frames if that was kept.
 
-const LEAST_MARK_WIDTH = 8, LEAST_MARK_HEIGHT = 14, FLAG_HEIGHT = 17, LEAD_UP_ITEMS = 12;
+const LEAST_MARK_WIDTH = 8, LEAST_MARK_HEIGHT = 14, FLAG_HEIGHT = 17, MOST_FLAG_WIDTH = 560, LEAD_UP_ITEMS = 12;
 
 const markOfItem = (item, label) => ({ item, label, lane: item.lane, begin: item.begin, end: item.end, ink: item.ink });
 
@@ -39,9 +39,11 @@ function pinOfFinding(finding) {
   const apart = cause && (cause.time_ns !== finding.time_ns || finding.cause_id !== finding.process_id);
   const marks = [apart && causeMark(finding), failure].filter(Boolean), culprit = processById.get(finding.culprit_id);
   const ahead = apart && finding.time_ns - cause.time_ns;
+  const when = finding.until_ns > finding.time_ns ? `from ${asInstant(finding.since_ns)} to ${asInstant(finding.until_ns)}` :
+    `at ${asInstant(finding.time_ns)}`;
   return { key: "finding-" + finding.index, finding, marks,
-    lanes: [...new Set([culprit?.lane, ...marks.map(mark => mark.lane), lane, lane?.qp?.peer && qpById.get(lane.qp.peer.id)?.lane])].filter(Boolean),
-    lines: [`${finding.rule}: ${finding.summary}`, joined([placeLabel(finding), `at ${asInstant(finding.time_ns)}`,
+    lanes: [...new Set([culprit?.lane, ...marks.map(mark => mark.lane), lane, qpById.get(lane?.qp?.peer?.id)?.lane])].filter(Boolean),
+    lines: [`${finding.rule}: ${finding.summary}`, joined([placeLabel(finding), when,
       apart && `${marks[0].label}, in ${fullLabel(marks[0].lane.process)}, ${asTime(Math.abs(ahead))} ${ahead < 0 ? "later" : "earlier"}`,
       !apart && culprit && culprit !== lane?.process && `${faultLabel(finding)}: ${fullLabel(culprit)}`], " \u00b7 ")] };
 }
@@ -114,15 +116,17 @@ function markBox(mark) {
   const row = rowOf(mark.lane);
   if (!row || mark.end < view.begin || mark.begin > view.end) return null;
   const [, y, , high] = mark.item && row.lane === mark.lane ? itemBox(mark.item) : [0, 3, 0, LEAST_MARK_HEIGHT];
-  const left = Math.max(xOf(mark.begin), GUTTER), wide = Math.min(xOf(mark.end), view.width) - left;
+  const left = Math.max(xOf(mark.begin), view.gutter), wide = Math.min(xOf(mark.end), view.width) - left;
   const width = Math.max(wide, LEAST_MARK_WIDTH), height = Math.max(high, LEAST_MARK_HEIGHT);
-  return [clamp(left - (width - wide) / 2, GUTTER + 2, view.width - width - 2), Math.max(row.top + y - (height - high) / 2, 2), width, height];
+  return [clamp(left - (width - wide) / 2, view.gutter + 2, view.width - width - 2),
+    Math.max(row.top + y - (height - high) / 2, 2), width, height];
 }
 
 // Puts a label beside its frame, within it, or under or over it: wherever it covers no other label or frame.
 function placeFlag(flag, [x, y, width, height], taken) {
-  const size = flag.offsetWidth, middle = y + (height - FLAG_HEIGHT) / 2, near = clamp(x + 6, GUTTER, view.width - size);
-  const fits = ([left, top]) => left >= GUTTER && left + size <= view.width && top >= 0 && top + FLAG_HEIGHT <= $("extent").offsetHeight &&
+  const size = flag.offsetWidth, middle = y + (height - FLAG_HEIGHT) / 2, near = clamp(x + 6, view.gutter, view.width - size);
+  const fits = ([left, top]) => left >= view.gutter && left + size <= view.width &&
+    top >= 0 && top + FLAG_HEIGHT <= $("extent").offsetHeight &&
     !taken.some(([a, b, c, d]) => left < a + c && left + size > a && top < b + d - 4 && top + FLAG_HEIGHT > b + 4);
   const [left, top] = [[x + width + 9, middle], [x - size - 6, middle], width > size + 20 && [near, middle],
     [near, y + height + 3], [near, y - FLAG_HEIGHT - 3]].filter(Boolean).find(fits) ?? [near, middle];
@@ -136,6 +140,7 @@ function drawMarks(pen, offset) {
   $("marks").replaceChildren();
   for (const mark of marks) {
     const [x, y, width, height] = mark.place, flag = html("div", { class: "flag" }, mark.label);
+    flag.style.maxWidth = Math.min(MOST_FLAG_WIDTH, view.width - view.gutter) + "px";
     box(pen, mark.ink, x, y - offset, width, height, mark.item || width <= LEAST_MARK_WIDTH ? 1 : 0.3);
     if (mark.item?.ink === "error") drawCross(pen, x + width - Math.min(6, width / 2), y - offset + height / 2);
     $("marks").append(html("div", { class: "mark",

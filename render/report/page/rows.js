@@ -2,11 +2,13 @@
 // Which lanes are on show, and where. They form a tree: groups of processes in a large job, then
 // processes, then their stages and QPs. A folded row stands for all that is under it.
 
-const FEW_LANES = 24, FEW_PROCESSES = 4, LEAST_GROUP = 16, GROUP_HEIGHT = 22;
+// So many lanes fit under the plots in a small window.
+const FEW_LANES = 12, FEW_PROCESSES = 4, LEAST_GROUP = 16, GROUP_HEIGHT = 22;
 
 // A job's ranks stay in their order. Other processes come busiest first, and a few of them beside their peers.
 const orderedProcesses = processes.some(p => p.rank != null) ? [...processes].sort(byRank) :
-  (sorted => sorted.length > MOST_BOXES ? sorted : withPeersTogether(sorted))([...processes].sort((a, b) => byTraffic(a, b) || byRank(a, b)));
+  (sorted => sorted.length > MOST_BOXES ? sorted : withPeersTogether(sorted))(
+    [...processes].sort((a, b) => byTraffic(a, b) || byRank(a, b)));
 for (const process of processes) process.qps.sort((a, b) => byTraffic(a, b) || a.number - b.number);
 
 // The lane on which the page opens: the first finding's, or else the busiest process's if it stands out.
@@ -58,7 +60,10 @@ function layOutRows() {
   }
   function addProcess(process, depth, always = []) {
     const others = (selected.get(process) ?? []).filter(lane => !always.includes(lane));
-    const open = isOpen(process.lane.key, !hoisted.has(process) && (few || (!hoisted.size && process === openingLane?.process)));
+    // A finding about a whole process, such as a hang, comes with its QPs.
+    const usually = hoisted.has(process) ? involved.length === 1 && !always.length && others.length < FEW_LANES :
+      few || (!hoisted.size && process === openingLane?.process);
+    const open = isOpen(process.lane.key, usually);
     add(process.lane, depth, { members: [process], children: others, open });
     for (const lane of open ? [...always, ...others] : always) add(lane, depth + 1);
   }
@@ -77,6 +82,7 @@ function layOutRows() {
   $("extent").style.height = top + "px";
   $("no-lanes").hidden = rows.length > 0 || !state.laneQuery;
   $("fold-all").textContent = rows.some(isUnfolded) ? "Fold all" : "Unfold";
+  $("fold-all").disabled = !rows.some(row => row.children?.length);
   if ($("find-lanes").value !== state.laneQuery) $("find-lanes").value = state.laneQuery;
   redraw();
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-// The header, the notes, the tiles and the two distributions.
+// The header, the notes and the tiles.
 
 const addNote = text => $("notes").appendChild(html("p", { class: "note" }, text));
 
 function drawHeader() {
   const hosts = report.hosts.map(h => h.host);
-  const where = hosts.length > 3 ? plural(hosts.length, "host") : hosts.join(", ");
+  const where = hosts.length > 3 ? plural(hosts.length, "host") : hosts.map(host => shorten(host, 40)).join(", ");
   document.title = `ibvtrace report: ${where}`;
   $("about").textContent = joined([where, report.start && report.start.slice(0, 19).replace("T", " ") + " UTC",
     asTime(report.duration_ns), plural(report.events, "event")], "  \u00b7  ");
@@ -20,7 +20,7 @@ function drawHeader() {
     addNote("The program drives queues itself: * marks counts from sampling, ~ estimates, and a dash what is unknown.");
   else if (report.totals.qps && report.totals.sends.bytes == null)
     addNote("The trace lacks the posts or the completions; a dash marks what is unknown.");
-  if (report.digests?.thinned) addNote(report.digests.limits.join(" "));
+  if (thinned) addNote(report.digests.limits.join(" "));
   if (report.unsearched_qps)
     addNote(`Too many QPs share a number: the search for a peer was given up for ${plural(report.unsearched_qps, "QP")}.`);
   if (report.filter) addNote(`Filtered by ${report.filter}.`);
@@ -48,7 +48,7 @@ function drawTiles() {
   const { sends, recvs, latency_ns: latency, send_bytes_per_s: rate, qps: qpCount, processes: processCount } = report.totals;
   const tile = (title, value, detail, tone = "") =>
     html("div", { class: "tile " + tone }, html("span", {}, title), html("b", {}, value), html("span", {}, detail));
-  const posted = queue => report.period ? `${asCountOf(queue, queue.posted)} posted in this period` :
+  const posted = queue => queue.posted == null ? "" : report.period ? `${asCountOf(queue, queue.posted)} posted in this period` :
     `of ${asCountOf(queue, queue.posted)} posted`;
   $("tiles").append(
     tile("Diagnosis", ...verdict()),
@@ -58,26 +58,4 @@ function drawTiles() {
     tile("Carried by sends", asBytes(sends.delivered_bytes), rate == null ? "" : asBytes(rate) + "/s on average"),
     tile("Median send latency", asTime(latency.p50),
       latency.p50 == null ? "none measured" : `p99 ${asTime(latency.p99)}`));
-}
-
-// `buckets` are [value, count]. There are `bars` bars to each power of `base`, and each is as high
-// as the square root of its count, so that a thin tail still shows.
-function drawDistribution(section, buckets, base, bars, format) {
-  section.hidden = !buckets.length;
-  if (!buckets.length) return;
-  const place = value => value ? Math.floor(Math.log(value) / Math.log(base) * bars + 1e-9) : -1;
-  const bound = index => index < 0 ? 0 : Math.round(base ** (index / bars));
-  const first = Math.max((Math.floor(place(buckets[0][0]) / bars) - (bars === 1)) * bars, -1);
-  const counts = new Array(Math.max(place(buckets.at(-1)[0]) + 2 - first, 2 * bars + 2, 8)).fill(0);
-  for (const [value, count] of buckets) counts[place(value) - first] += count;
-  const total = sum(counts), peak = largest(counts);
-  const step = 550 / counts.length, every = bars * Math.ceil(counts.length / bars / 8);
-  section.append(svg("svg", { viewBox: "0 0 600 130" }, counts.flatMap((count, i) => {
-    const height = count && Math.max(2, 105 * Math.sqrt(count / peak)), x = 25 + i * step;
-    const tip = () => [`${format(bound(first + i))} to under ${format(bound(first + i + 1))}`,
-      `${plural(count, "send")}, ${+(100 * count / total).toPrecision(3)}%`];
-    return [svg("rect", { class: "column info", x, y: 110 - height, width: step * 0.88, height, ...withTip(tip) }),
-      (first + i) % every === 0 && svg("text",
-        { class: "faint", x: x + (bars === 1) * step * 0.44, y: 126, "text-anchor": "middle" }, format(bound(first + i)))];
-  }), svg("path", { d: "M25 110.5H575", stroke: "var(--line)" })));
 }

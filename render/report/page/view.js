@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 // The stretch of time on show, which the plots and the lanes share.
 
-const GUTTER = 250, NARROWEST_NS = 200;
+const NARROWEST_NS = 200;
 // The time that the report covers.
 const whole = { begin: data.whole[0], end: Math.max(data.whole[1], data.whole[0] + 1000) };
-const view = { begin: 0, end: 1, width: 0, selection: null, pending: false };
+// Of its `width` in pixels, the `gutter` on the left holds the names of the plots and the lanes.
+const view = { begin: 0, end: 1, width: 0, gutter: 0, selection: null, pending: false };
 
 // The view can go further, to a cause or a slow send that lies outside --from and --to, and leaves room for labels.
 const limits = (() => {
@@ -14,12 +15,13 @@ const limits = (() => {
   return { begin: begin - margin, end: end + margin };
 })();
 
-const xOf = time => GUTTER + (time - view.begin) / (view.end - view.begin) * (view.width - GUTTER);
-const timeAt = x => view.begin + (x - GUTTER) / (view.width - GUTTER) * (view.end - view.begin);
+const xOf = time => view.gutter + (time - view.begin) / (view.end - view.begin) * (view.width - view.gutter);
+const timeAt = x => view.begin + (x - view.gutter) / (view.width - view.gutter) * (view.end - view.begin);
 
 function redraw() {
   view.pending = false;
-  view.width = Math.max($("scroller").clientWidth, GUTTER + 100);
+  view.width = Math.max($("scroller").clientWidth, 250);
+  view.gutter = Math.round(clamp(view.width / 3, 150, 250));
   $("range").textContent = `${asTime(view.end - view.begin)} from ${asInstant(Math.max(view.begin, 0))}`;
   drawAxis();
   drawPlots();
@@ -48,10 +50,13 @@ const showAll = () => setView(limits.begin, limits.end);
 const showPadded = (begin, end, part) =>
   setView(Math.max(begin - (end - begin) * part, limits.begin), Math.min(end + (end - begin) * part, limits.end));
 
+// A trace without requests has a series too, of its errors alone.
+const hasTraffic = ["sends", "delivered", "recvs"].some(key => report.series[key].some(Boolean));
+
 // The time that had traffic, and these other times.
 function showTraffic(...times) {
   const { start_ns: start, interval_ns: interval, sends } = report.series;
-  if (!sends.length) return showAll();
+  if (!hasTraffic) return showAll();
   showPadded(Math.min(start, report.totals.first_ns ?? start, ...times), Math.max(start + interval * sends.length, ...times), 0.03);
 }
 
@@ -65,20 +70,3 @@ function showMoment(time) {
   $("scroller").scrollTop = 0;
   goToTimeline();
 }
-
-function timeTicks() {
-  const least = (view.end - view.begin) * 120 / (view.width - GUTTER), power = 10 ** Math.floor(Math.log10(least));
-  const step = [1, 2, 5, 10].map(m => m * power).find(s => s >= least), ticks = [];
-  const [unit, name] = view.end >= 1e9 ? [1e9, " s"] : [1e6, " ms"];
-  const digits = Math.max(0, Math.ceil(Math.log10(unit / step) - 1e-9));
-  for (let t = Math.max(0, Math.ceil(view.begin / step)) * step; t <= view.end && ticks.length < 100; t += step)
-    ticks.push({ x: Math.round(xOf(t)), label: (t / unit).toFixed(digits) + name });
-  return ticks;
-}
-
-// Findings and link changes, which cross every plot and lane.
-const moments = [
-  ...findings.filter(f => f.time_ns != null && f.severity !== "info").map(f =>
-    ({ time: f.time_ns, ink: f.severity, label: f.rule, finding: f, tip: [f.rule, placeLabel(f), f.summary] })),
-  ...report.link_changes.map(l => ({ time: l.time_ns, ink: "other", label: "link " + l.kind,
-    tip: ["Link change: " + l.kind, portLabel(l), l.peer && "to " + portLabel(l.peer)] }))];
