@@ -5,6 +5,7 @@
 source "$(dirname "$0")/../../tests/lib.sh"
 need lttng valgrind python3 ib_send_lat overhead-workload overhead-shapes babeltrace2 strace rping mpi-job
 
+export PYTHONPATH=$SOURCE/bench
 lttng-sessiond --daemonize --no-kernel
 (($#)) || set -- instructions time shapes bytes perftest syscalls
 missed=0

@@ -3,7 +3,7 @@
 # How fast `report` reads, against babeltrace2, and how its memory grows. See docs/performance.md.
 # shellcheck source=../../tests/lib.sh
 . "$(dirname "$0")/../../tests/lib.sh"
-need babeltrace2 jq python3 lttng-sessiond
+need babeltrace2 jq mkjob python3 lttng-sessiond
 
 lttng-sessiond --daemonize --no-kernel
 
@@ -21,6 +21,9 @@ record packed packed 10000000
 mkdir job-full job
 mkjob -r 8 -s 400 -e job-full
 mkjob -r 8 -s 2500 job
+# The same on two hosts, whose clocks must be aligned.
+mkdir hosts
+mkjob -r 8 -p 4 -s 2500 hosts
 
 # 50,000 connections between two hosts, all alive at once, and each used a few times.
 end() {
@@ -45,4 +48,4 @@ jq -c . <<END | mktrace qps
 {$each_qp,"events":[$(message a b 5000000),$(message b a 5000000)]}
 END
 
-python3 "$SOURCE/bench/reader/measure.py"
+PYTHONPATH=$SOURCE/bench python3 -B "$SOURCE/bench/reader/reading.py"

@@ -3,7 +3,7 @@
 # `report` on 1,024 recordings, and how soon Ctrl-C ends it. See docs/performance.md.
 # shellcheck source=../../tests/lib.sh
 . "$(dirname "$0")/../../tests/lib.sh"
-need babeltrace2 python3 lttng-sessiond
+need babeltrace2 mkjob python3 lttng-sessiond
 
 lttng-sessiond --daemonize --no-kernel
 
@@ -20,7 +20,8 @@ job() {
 }
 
 job tiny packed 100 256
-job busy packed 50000 16
-[ -z "${FULL:-}" ] || job long full 5000 256
+job ordinary full 1000 256
+mkdir connected
+mkjob -r 1024 -p 1 -q 8 -s 50 -f hung connected
 
-python3 "$SOURCE/bench/recordings/measure.py" tiny ${FULL:+long}
+PYTHONPATH=$SOURCE/bench python3 -B "$SOURCE/bench/recordings/recordings.py"

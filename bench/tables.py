@@ -24,6 +24,14 @@ def checked(what: str, value: float, limit: float | None, digits: int) -> str:
     return f"**{figure(value, digits)}**"
 
 
+def checked_least(what: str, value: float, least: float, digits: int) -> str:
+    """The same for a figure that must be large."""
+    if value >= least:
+        return figure(value, digits)
+    missed.append(f"{what}: {value:.4g}, at least {least:g}")
+    return f"**{figure(value, digits)}**"
+
+
 def at_most(limit: float | None) -> str:
     return "" if limit is None else f"at most {limit:g}" if limit else "0"
 
