@@ -15,6 +15,7 @@
 #include "cli/digest_share.h"
 #include "cli/options.h"
 #include "cli/traces.h"
+#include "util/cleanup.h"
 #include "util/map.h"
 #include "util/paths.h"
 #include "util/rank.h"
@@ -81,14 +82,20 @@ static int write_unless_begun(struct reader *reader, const struct trace_group *g
 			      const char *path, bool *begun, struct error *error)
 {
 	char lock[PATH_MAX + 8];
+	struct cleanup cleanup = { .path = lock };
 	int fd, result = 0;
 
 	snprintf(lock, sizeof(lock), "%s.lock", path);
+	cleanup_hold();
 	fd = open(lock, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 	*begun = fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK;
+	if (!*begun)
+		cleanup_add(&cleanup);
+	cleanup_release();
 	if (!*begun) {
 		result = write_digest(reader, group, path, error);
 		unlink(lock);
+		cleanup_forget(&cleanup);
 	}
 	if (fd >= 0)
 		close(fd);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include <inttypes.h>
 
+#include "analyze/model/jobs.h"
 #include "render/report/report.h"
 #include "util/units.h"
 
@@ -28,6 +29,53 @@ static bool note_runs(struct report *report)
 			      report->stats->filter->description ?
 				      "The figures mix all that the filter selects." :
 				      "The figures mix them."));
+}
+
+/* The size that the launcher gave the ranks' job; 0 if there is none, or more than one. */
+static uint32_t only_world_size(const struct model *model)
+{
+	uint32_t size = 0;
+
+	array_for_each(&model->processes, process) {
+		uint32_t own = (*process)->pub.world_size;
+
+		if (size && own && own != size)
+			return 0;
+		size = own ?: size;
+	}
+	return size;
+}
+
+static bool has_unseen_peer(const struct model *model)
+{
+	array_for_each(&model->qps, qp)
+		if (qp_peer_is_unseen(*qp))
+			return true;
+	return false;
+}
+
+/* As when one host's trace or digest was not copied. A rank that uses no verbs is no loss. */
+static bool note_absent_ranks(struct report *report)
+{
+	const struct model *model = report->analysis.model;
+	uint32_t size = only_world_size(model), first = 0;
+	struct map ranks = {};
+	bool done = true;
+
+	if (!size || !has_unseen_peer(model))
+		return true;
+	array_for_each(&model->processes, process)
+		if ((uint32_t)(*process)->pub.rank < size)
+			done &= map_put(&ranks, MAP_KEY(0, (*process)->pub.rank), *process);
+	while (map_get(&ranks, MAP_KEY(0, first)))
+		first++;
+	if (done && first < size)
+		done = add_sentence(&report->notes,
+				    phrase("Warning: the traces hold %zu of the job's %" PRIu32
+					   " ranks. The first that they lack is rank %" PRIu32 ".",
+					   (size_t)ranks.count, size, first));
+	map_clear(&ranks, NULL);
+	return done;
 }
 
 static bool note_hidden(struct report_notes *notes)
@@ -107,7 +155,7 @@ static bool list_peers(struct report *report)
 
 int report_notes_make(struct report *report)
 {
-	bool done = note_runs(report);
+	bool done = note_runs(report) && note_absent_ranks(report);
 
 	if (report->stats->filter->description)
 		done = done && note_hidden(&report->notes) && note_in_flight(report) &&

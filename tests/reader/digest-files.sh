@@ -50,6 +50,10 @@ for size in -1 1000 0; do
 done
 ln -sf nowhere copy/0.digest
 expect_half 'cannot read copy/0.digest: No such file'
+expect_status 0 ibvtrace report hung/1.digest
+expect_match out "^Warning: the traces hold 2 of the job's 4 ranks. The first that they lack is rank 0\.$"
+ibvtrace report hung >out
+! grep Warning out || fail "a whole job is said to lack ranks"
 cat hung/{0,1}.digest >joined.digest
 expect_status 2 ibvtrace report joined.digest
 expect_match err 'joined.digest is .*damaged'

@@ -52,6 +52,12 @@ def signals() -> None:
         wait_for(process, lambda: any(OUTPUT.iterdir()) if form == "ctf" else
                  proc(process, f"task/{process.pid}/children"))
         expect_clean_end(process, number)
+    # Its lock is the first thing that it puts into the folder.
+    process = start("digest", "-o", str(OUTPUT))
+    wait_for(process, lambda: any(OUTPUT.iterdir()))
+    process.send_signal(signal.SIGTERM)
+    process.wait()
+    assert all(path.suffix == ".digest" for path in OUTPUT.iterdir()), list(OUTPUT.iterdir())
 
 
 def is_held_up(process: subprocess.Popen[bytes]) -> bool:
