@@ -3,7 +3,7 @@
 import unittest
 from typing import Any, Callable
 
-from story import ALL_ACCESS, BUFFER, MS, Pair
+from story import ALL_ACCESS, BUFFER, MS, End, Pair
 
 ENOMEM = 12
 
@@ -104,11 +104,11 @@ class ForkMisuse(Connected):
 
 
 class Leak(Connected):
-    def run_with(self, step: Callable[[int], None]) -> None:
+    def run_with(self, step: Callable[[int], None], pause: int = 10 * MS) -> None:
         for i in range(100):
             self.exchange(10 + i)
             step(i)
-            self.wait(10 * MS)
+            self.wait(pause)
         self.exchange(200)
 
     def register(self, i: int, **fields: Any) -> None:
@@ -123,6 +123,50 @@ class Leak(Connected):
         self.run_with(lambda i: self.register(i, addr=BUFFER))
         self.expect("warning leak: live MRs 1 → 101 ")
         self.blames(71)
+
+    def test_brief_run_and_run_with_a_lull(self) -> None:
+        def step(i: int) -> None:
+            self.register(i, addr=BUFFER)
+            self.wait(lull if i == 50 else 0)
+
+        for lull in 0, 5000 * MS:
+            self.setUp()
+            self.run_with(step, pause=0)
+            self.expect("warning leak: live MRs 1 → 101 ")
+
+    def test_few_steps_in_a_brief_run(self) -> None:
+        def step(i: int) -> None:
+            for j in range(0 if i % 10 else 10):
+                self.register(i + j, addr=BUFFER)
+
+        self.run_with(step, pause=0)
+        self.expect()
+
+    def test_count_before_the_first_leaked(self) -> None:
+        for i in range(100):
+            self.register(i, addr=BUFFER)
+            self.wait(10 * MS)
+        self.expect("warning leak: live MRs 1 → 101 ")
+
+    def connection_for_each_request(self, same_peer: bool) -> None:
+        for i in range(60):
+            a, b = self.a, self.b if same_peer else End(self, "a", 100 + i, 3 + i)
+            a.create(1000 + i)
+            b.create(2000 + i)
+            a.connect(b)
+            b.connect(a)
+            b.recv(1)
+            a.send(1)
+            b.done(1, "RECV")
+            a.done(1)
+            self.wait(10 * MS)
+
+    def test_connections_that_are_left_open(self) -> None:
+        self.connection_for_each_request(same_peer=False)
+        self.expect()
+        self.setUp()
+        self.connection_for_each_request(same_peer=True)
+        self.expect(*["warning leak likely: live QPs .*60 of them idle since a newer one"] * 2)
 
     def test_cache_that_levels_off(self) -> None:
         self.run_with(lambda i: self.register(i, addr=BUFFER) if i < 60 else None)

@@ -3,7 +3,9 @@
  * leak: objects pile up that the program has done with. A count alone does not show that, as a pool
  * or a job's connections pile up too. So each object is asked for a sign that it was given up, and
  * a caller leaks if most of its live objects have one. That is reported where it made a call fail,
- * or where the count rose in each quarter of the run, as a cache's does not.
+ * or where the count was still rising in the last quarter of the run, as a cache's is not. The rise
+ * must also be steady: in each quarter of a run that is long enough, or else in many steps with
+ * work between them, which holds however brief or bursty the run is.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -16,6 +18,7 @@
 
 #define LEAST_BEHIND_FAILURE 4
 #define LEAST_GROWTH 8
+#define LEAST_STEPS 50
 #define SHORTEST_RUN_NS (200 * (int64_t)NS_PER_MS)
 /* A search looks at every live object, so only so many failures of a process get one. */
 #define MAX_SEARCHES 16
@@ -27,6 +30,7 @@ enum sign {
 	SIGN_REPEATED,
 	SIGN_UNUSED,
 	SIGN_DISCONNECTED,
+	SIGN_REPLACED,
 	SIGNS
 };
 
@@ -37,6 +41,8 @@ struct pile {
 	const struct maker *maker;
 	uint64_t caller, live, bytes, used_once;
 	uint64_t signs[SIGNS];
+	uint64_t steps; /* those that were made after some work since the one before */
+	int64_t oldest, oldest_late;
 	uint64_t new_connections; /* sound QPs that were made meanwhile */
 };
 
@@ -44,6 +50,7 @@ struct leak {
 	enum live_kind kind;
 	uint64_t count, bytes; /* of all callers that leak; 0 if there is no leak */
 	uint64_t live, live_bytes;
+	int64_t since; /* the making of the first, the set-up's apart */
 	struct pile largest;
 };
 
@@ -59,6 +66,7 @@ struct search {
 	const struct process *process;
 	bool spread; /* the objects are known to have been made all through the run */
 	struct map piles, contents, used_cqs;
+	struct map newest_qps; /* by the process of their peer */
 };
 
 static bool is_disconnected(const struct qp *qp, int64_t by)
@@ -72,6 +80,23 @@ static bool is_unconnected(const struct qp *qp)
 	return qp->state < IBV_QPS_RTR && qp_states_are_seen(qp);
 }
 
+static struct qp *newest_to_same_peer(const struct search *search, const struct qp *qp)
+{
+	return qp->peer ? map_get(&search->newest_qps, MAP_KEY(0, (uintptr_t)qp->peer->process)) :
+			  NULL;
+}
+
+/* It has been idle since before another was made to the same process. */
+static bool is_replaced(const struct search *search, const struct qp *qp)
+{
+	const struct qp *newest = newest_to_same_peer(search, qp);
+	int64_t used = newest ? MAX(qp->last_success, qp->peer->last_success) : 0;
+
+	return used && used < newest->pub.created && !queue_depth(&qp->sq) &&
+	       !queue_depth(&qp->peer->sq) && !qp->process->losses.any.end &&
+	       !qp->peer->process->losses.any.end;
+}
+
 static void survey_qps(struct search *search, int64_t by)
 {
 	array_for_each(&search->process->qps, slot) {
@@ -81,6 +106,8 @@ static void survey_qps(struct search *search, int64_t by)
 			continue;
 		map_put(&search->used_cqs, MAP_KEY(0, qp->pub.info.send_cq), qp);
 		map_put(&search->used_cqs, MAP_KEY(0, qp->pub.info.recv_cq), qp);
+		if (qp->peer && !qp->datagram)
+			map_put(&search->newest_qps, MAP_KEY(0, (uintptr_t)qp->peer->process), qp);
 		map_for_each(&search->piles, entry) {
 			struct pile *pile = entry->value;
 
@@ -128,6 +155,8 @@ static enum sign sign_of(struct search *search, const struct live_object *object
 		qp = qp_numbered(object->device, object->number);
 		if (qp && is_disconnected(qp, object->maker->last_time))
 			return SIGN_DISCONNECTED;
+		if (qp && is_replaced(search, qp))
+			return SIGN_REPLACED;
 		return qp && in_work && is_unconnected(qp) ? SIGN_UNUSED : SIGN_NONE;
 	}
 	if (object->kind == LIVE_CQ)
@@ -152,6 +181,12 @@ static struct pile *pile_of(struct search *search, const struct live_object *obj
 	return map_obtain(&search->piles, MAP_KEY(0, object->maker->caller), sizeof(struct pile));
 }
 
+/* `known` is 0 if there is none yet. */
+static int64_t earlier(int64_t known, int64_t time)
+{
+	return known ? MIN(known, time) : time;
+}
+
 static struct leak find_leak(const struct process *process, enum live_kind kind, bool spread)
 {
 	const struct live_objects *all = live_objects_of(process);
@@ -171,6 +206,10 @@ static struct leak find_leak(const struct process *process, enum live_kind kind,
 		pile->live++;
 		pile->bytes += live_detail_of(object)->mr.length;
 		pile->used_once += live_detail_of(object)->uses == 1;
+		pile->steps += object->amid_work;
+		pile->oldest = earlier(pile->oldest, object->time);
+		if (object->late)
+			pile->oldest_late = earlier(pile->oldest_late, object->time);
 		latest = MAX(latest, object->time);
 	}
 	survey_qps(&search, latest);
@@ -187,12 +226,14 @@ static struct leak find_leak(const struct process *process, enum live_kind kind,
 			continue;
 		leak.count += pile->live;
 		leak.bytes += pile->bytes;
+		leak.since = earlier(leak.since, pile->oldest_late ?: pile->oldest);
 		if (pile->live > leak.largest.live)
 			leak.largest = *pile;
 	}
 	map_clear(&search.piles, free);
 	map_clear(&search.contents, NULL);
 	map_clear(&search.used_cqs, NULL);
+	map_clear(&search.newest_qps, NULL);
 	return leak;
 }
 
@@ -276,6 +317,7 @@ static void tell_leak(struct diagnosis *d, const struct process *process, const 
 							  "for an address that another of them has",
 		[SIGN_UNUSED] = unused[leak->kind],
 		[SIGN_DISCONNECTED] = "in error or without a peer",
+		[SIGN_REPLACED] = "idle since a newer one was made to the same process",
 	};
 	struct phrase count = phrase_count(pile->live, nouns[leak->kind]);
 	enum sign sign = SIGN_UNMAPPED;
@@ -298,6 +340,8 @@ static void tell_leak(struct diagnosis *d, const struct process *process, const 
 			      never[leak->kind]);
 	if (leak->kind == LIVE_MR && sign == SIGN_UNUSED)
 		finding_doubt(d, "they may be in use in a way that is not recorded");
+	if (sign == SIGN_REPLACED)
+		finding_doubt(d, "they may be kept for later use");
 	finding_blame(d, process);
 	finding_advise(d,
 		       "Call %s() when each has served its purpose, or reuse them. A higher limit "
@@ -372,31 +416,35 @@ static void survey_growth(struct diagnosis *d, const struct process *process, en
 	int64_t begin, end, counts[5], growth;
 	struct phrase maker;
 	struct leak leak;
+	bool steady;
 
 	if (history->live < LEAST_GROWTH || diagnosis_recall(d, history))
 		return;
 	find_run(process, &begin, &end);
-	if (end - begin < SHORTEST_RUN_NS ||
-	    loss_overlaps(&process->losses.control, begin + 1, end))
+	if (loss_overlaps(&process->losses.control, begin + 1, end))
 		return;
 	for (int i = 0; i <= 4; i++)
 		counts[i] = (int64_t)live_count_at(history,
 						   begin + (end - begin) / 4 * i + (i == 4) * 4);
 	growth = counts[4] - counts[0];
-	for (int i = 0; i < 4; i++)
-		if (growth < LEAST_GROWTH || 10 * (counts[i + 1] - counts[i]) < growth)
-			return;
+	if (growth < LEAST_GROWTH || 10 * (counts[4] - counts[3]) < growth)
+		return;
+	steady = end - begin >= SHORTEST_RUN_NS;
+	for (int i = 0; i < 3; i++)
+		steady &= 10 * (counts[i + 1] - counts[i]) >= growth;
+	if (!steady && growth < LEAST_STEPS)
+		return;
 	leak = find_leak(process, kind, true);
-	if (2 * leak.count < (uint64_t)growth)
+	if (2 * leak.count < (uint64_t)growth || (!steady && leak.largest.steps < LEAST_STEPS))
 		return;
 	maker = phrase_caller_briefly(process, leak.largest.caller);
 	if (maker.text[0])
 		maker = phrase(", %" PRIu64 " from %s", leak.largest.live, maker.text);
 	finding_of_host(d, SEVERITY_WARNING, process->host, process, begin,
 			"live %ss %" PRId64 " → %" PRIu64 "%s", nouns[kind],
-			count_at_start(process, kind, begin), history->live, maker.text);
+			count_at_start(process, kind, leak.since - 1), history->live, maker.text);
 	finding_lasts(d, end - begin);
-	finding_say(d, "Their number grew all through %s, and did not level off.",
+	finding_say(d, "Their number grew during %s, and did not level off.",
 		    phrase_span(end - begin).text);
 	tell_leak(d, process, &leak);
 	if (2 * leak.largest.signs[SIGN_USED_WHEN_NEW] > leak.largest.live)
