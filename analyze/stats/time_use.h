@@ -235,7 +235,10 @@ static ALWAYS_INLINE void time_uses_add_post(struct time_uses *uses,
 		} else if (use->late.answered) {
 			kind = TIME_POSTING;
 		}
-	} else if (qp->sends.depth == 1 && !use->in_flight) {
+	} else if (qp->sends.depth == 1 && use->in_flight) {
+		/* Other QPs have work, as with a thread for each, but this one ran dry. */
+		use->late.drained |= key == use->late.open_qp;
+	} else if (qp->sends.depth == 1) {
 		use->lone_request = request->id;
 		use->lone_follows = use->pattern == TIME_LONE_TURN &&
 				    request->posted - use->last < LONG_STRETCH_NS;

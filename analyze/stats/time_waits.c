@@ -5,7 +5,7 @@
  * A long stretch that ends in a completion is a wait. It counts only if it held something up:
  *
  *  - The process took the completions of sends, and posted another before its next wait. Either it
- *    had none left in flight, so that the device ran dry, or it took as many as after the wait
+ *    had none left in flight on that QP, which so ran dry, or it took as many as after the wait
  *    before, so that the polls set the pace.
  *  - It received a message, and then sent one or had no receive to spare. Only the time since that
  *    message was posted counts.

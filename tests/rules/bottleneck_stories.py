@@ -163,6 +163,26 @@ class LatePolling(Run):
         self.costs(found[0], 190 * MS)
         self.assertEqual((found[0]["qp_num"], found[0]["cost_is_upper_bound"]), (17, True))
 
+    def test_a_thread_for_each_qp(self) -> None:
+        a, b = self.pair()
+        a.create(19)
+        b.create(20)
+        a.connect(b)
+        b.connect(a)
+        a("cpu_time", running_ns=1)
+        flying = {17: 0, 19: 0}
+        for i in range(22):
+            a.qp_num = 17 + i % 2 * 2
+            for wr_id in range(flying[a.qp_num]):
+                written(a, wr_id)
+            flying[a.qp_num] = 1 + i % 3
+            for wr_id in range(flying[a.qp_num]):
+                write(a, wr_id, KIB)
+            self.wait(10 * MS)
+        a("progress")
+        a("cpu_time", running_ns=MS)
+        self.costs(self.bottlenecks("late-polling: .*20 polls")[0], 200 * MS)
+
     def test_what_is_not_late(self) -> None:
         cases: list[Json] = [{"running_ns": 200 * MS}, {"queued_ns": 199 * MS}, {"arm": True},
                              {"ended_ns": 10 * MS}, {"empty": 400}, {"length": 29 * MIB}]
