@@ -7,10 +7,11 @@
  * is measured now and then, tells which. The time between two measurements is a window:
  *
  *  - The waiting for a CPU is taken out of the window's long stretches, from each in proportion.
+ *    The stretch that is still open takes its part into the next window.
  *  - Whatever running and waiting for a CPU does not fit into the short stretches, and those
  *    between two posts, is assumed to fall into the waits for completions. Only the rest of those
- *    waits counts as sleep. A measurement may be written late, so what does not fit into them
- *    either is taken from the window before.
+ *    waits counts as sleep. What does not fit into them either falls into the open stretch, and
+ *    then into the window before, since a measurement may be written late.
  */
 #include "analyze/stats/names.h"
 #include "analyze/stats/time_use_private.h"
@@ -58,39 +59,59 @@ static int64_t rise(uint64_t now, uint64_t before)
 	return now > before ? (int64_t)MIN(now - before, LONGEST_NS) : 0;
 }
 
-/* Returns how much of its running and waiting for a CPU may lie in the stretch that is still open.
- */
-static int64_t close_window(struct time_use *use, const struct ev_cpu_time *now, int64_t time)
+/* Returns how much of `busy` is left for the stretch that is still open. */
+static int64_t count_sleep(struct time_use *use, int64_t busy, int64_t long_time, int64_t open)
 {
 	const struct cpu_window *window = &use->window;
-	int64_t running = rise(now->running_ns, window->base.running_ns);
-	int64_t ready = rise(now->queued_ns, window->base.queued_ns);
-	int64_t ended = rise(now->ended_ns, window->base.ended_ns);
-	int64_t busy = running + ready + ended + window->carried, long_time = 0;
-	int64_t short_time, asleep, lost;
+	int64_t short_time = MAX(use->last - window->first_stretch - long_time, 0) +
+			     window->long_time[TIME_POSTING];
+	int64_t asleep = window->waits - MAX(busy - short_time, 0);
+	int64_t left = MIN(MAX(-asleep, 0), open);
+
+	use->late.asleep += MAX(asleep + left, -use->late.latest_sleep);
+	use->late.latest_sleep = MAX(asleep, 0);
+	return left;
+}
+
+static int64_t share_of(int64_t amount, int64_t part, int64_t whole)
+{
+	return part ? (int64_t)((double)amount * (double)part / (double)whole) : 0;
+}
+
+/* Returns how much of `lost` is left for the stretch that is still open. */
+static int64_t count_descheduling(struct time_use *use, int64_t lost, int64_t long_time,
+				  int64_t open)
+{
+	int64_t closed = MIN(share_of(lost, long_time, long_time + open), long_time);
+
+	for (int kind = 0; kind < TIME_KINDS; kind++)
+		use->spent[kind] -= share_of(closed, use->window.long_time[kind], long_time);
+	use->descheduled += closed;
+	return MIN(lost - closed, open);
+}
+
+/* Passes on to `next` what belongs to the stretch that is still open. */
+static void close_window(struct time_use *use, struct cpu_window *next, int64_t open)
+{
+	const struct cpu_window *window = &use->window;
+	int64_t running = rise(next->base.running_ns, window->base.running_ns);
+	int64_t ready = rise(next->base.queued_ns, window->base.queued_ns);
+	int64_t ended = rise(next->base.ended_ns, window->base.ended_ns);
+	int64_t lost = MAX(MIN(ready, next->begin - window->begin - running), 0), long_time = 0;
 
 	if (ended > BRIEF_THREAD_NS + running / 8)
-		return time - use->last;
+		return;
 	for (int kind = 0; kind < TIME_KINDS; kind++)
 		long_time += window->long_time[kind];
-	short_time = MAX(use->last - window->first_stretch - long_time, 0) +
-		     window->long_time[TIME_POSTING];
-	asleep = window->waits - MAX(busy - short_time, 0);
-	use->late.asleep += MAX(asleep, -use->late.latest_sleep);
-	use->late.latest_sleep = MAX(asleep, 0);
-
-	lost = MIN(MIN(ready, long_time), time - window->begin - running);
-	for (int kind = 0; kind < TIME_KINDS && lost > 0; kind++)
-		use->spent[kind] -= (int64_t)((double)window->long_time[kind] * (double)lost /
-					      (double)long_time);
-	use->descheduled += MAX(lost, 0);
-	return MIN(busy, time - use->last);
+	next->busy = count_sleep(use, window->busy + running + ready + ended, long_time, open);
+	next->lost = count_descheduling(use, window->lost + lost, long_time, open);
 }
 
 static void take_cpu_time(struct time_use *use, const struct ev_cpu_time *now, int64_t time)
 {
 	const struct ev_cpu_time *base = &use->window.base;
-	int64_t carried = time - use->last;
+	int64_t open = MAX(time - use->last, 0);
+	struct cpu_window next = { *now, time, use->last, .busy = open };
 
 	/* The recorder's measurement may be written after a later one of the process's own. */
 	if (now->running_ns < base->running_ns && now->ended_ns <= base->ended_ns + BRIEF_THREAD_NS)
@@ -99,8 +120,8 @@ static void take_cpu_time(struct time_use *use, const struct ev_cpu_time *now, i
 	if (use->window.begin && use->last == use->window.first_stretch)
 		return;
 	if (use->window.begin)
-		carried = close_window(use, now, time);
-	use->window = (struct cpu_window){ *now, time, use->last, .carried = carried };
+		close_window(use, &next, open);
+	use->window = next;
 }
 
 static void take_placement(struct time_use *use, const struct ev_placement *e)

@@ -126,7 +126,8 @@ struct time_use {
 		int64_t first_stretch;
 		int64_t long_time[TIME_KINDS];
 		int64_t waits;
-		int64_t carried;
+		/* Of the first stretch's part before `begin`: not asleep, and with no CPU. */
+		int64_t busy, lost;
 	} window;
 };
 

@@ -82,6 +82,17 @@ class Registration(Run):
         a("cpu_time", running_ns=85 * MS, queued_ns=99 * MS)
         self.bottlenecks()
 
+    def test_measured_amid_calls_that_waited_for_a_cpu(self) -> None:
+        a, _ = self.pair()
+        a("cpu_time", running_ns=1)
+        for i in range(1, 5):
+            self.wait(490 * MS)
+            a("cpu_time", running_ns=i * 10 * MS, queued_ns=(i * 490 - 10) * MS)
+            self.wait(10 * MS)
+            a.register(1 + i, 0x200, duration_ns=500 * MS)
+        a("cpu_time", running_ns=40 * MS, queued_ns=1960 * MS)
+        self.bottlenecks()
+
     def test_pool_at_the_start(self) -> None:
         a, _ = self.pair()
         self.wait(SECOND)
@@ -162,6 +173,22 @@ class LatePolling(Run):
         found = self.bottlenecks("late-polling: .*19 polls .*10 ms.*own time cannot be told")
         self.costs(found[0], 190 * MS)
         self.assertEqual((found[0]["qp_num"], found[0]["cost_is_upper_bound"]), (17, True))
+
+    def test_measured_amid_the_waits_of_a_busy_machine(self) -> None:
+        for running, found in (0, 1), (2 * MS, 0):
+            self.setUp()
+            a, _ = self.pair()
+            a("cpu_time", running_ns=1)
+            for i in range(1, 41):
+                write(a, i, KIB)
+                self.wait(9 * MS)
+                a("cpu_time", running_ns=1 + i * running, queued_ns=i * 8 * MS)
+                self.wait(MS)
+                written(a, i)
+            a("progress")
+            a("cpu_time", running_ns=1 + 40 * running, queued_ns=320 * MS)
+            for bottleneck in self.bottlenecks(*["late-polling: "] * found):
+                self.costs(bottleneck, 80 * MS)
 
     def test_a_thread_for_each_qp(self) -> None:
         a, b = self.pair()

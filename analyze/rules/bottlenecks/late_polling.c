@@ -25,7 +25,8 @@ static void measure(struct bottleneck_search *search, const struct timed_process
 	struct measured_cost c = { *subject, .cost = MIN(late->sum.lay, late->asleep) };
 
 	/* With less sleep, the little that is left of the waits may be an error of measurement. */
-	if (late->sum.count < LEAST_WAITS || late->asleep < late->sum.lay / 4)
+	if (late->sum.count < LEAST_WAITS || late->asleep < late->sum.lay / 10 ||
+	    late->asleep < (late->sum.lay - subject->use->descheduled) / 4)
 		return;
 	c.qp = subject_qp(subject, late->qp);
 	if (c.qp && !filter_by_time(search->stats->filter))
