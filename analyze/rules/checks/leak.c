@@ -396,18 +396,17 @@ static void find_run(const struct process *process, int64_t *begin, int64_t *end
 	}
 }
 
-/* The history of a long run is thinned out, so it may lack the last steps of the set-up. */
-static int64_t count_at_start(const struct process *process, enum live_kind kind, int64_t begin)
+/* What came and went is left out here, as it is from the count at the end. */
+static uint64_t count_older(const struct process *process, enum live_kind kind, int64_t time)
 {
-	const struct live_objects *all = live_objects_of(process);
-	uint64_t still_live = 0;
+	uint64_t count = 0;
 
-	map_for_each(&all->objects, entry) {
+	map_for_each(&live_objects_of(process)->objects, entry) {
 		const struct live_object *object = entry->value;
 
-		still_live += object->kind == kind && object->time <= begin;
+		count += object->kind == kind && object->time < time;
 	}
-	return (int64_t)MAX(still_live, live_count_at(&all->history[kind], begin));
+	return count;
 }
 
 static void survey_growth(struct diagnosis *d, const struct process *process, enum live_kind kind)
@@ -441,8 +440,8 @@ static void survey_growth(struct diagnosis *d, const struct process *process, en
 	if (maker.text[0])
 		maker = phrase(", %" PRIu64 " from %s", leak.largest.live, maker.text);
 	finding_of_host(d, SEVERITY_WARNING, process->host, process, begin,
-			"live %ss %" PRId64 " → %" PRIu64 "%s", nouns[kind],
-			count_at_start(process, kind, leak.since - 1), history->live, maker.text);
+			"live %ss %" PRIu64 " → %" PRIu64 "%s", nouns[kind],
+			count_older(process, kind, leak.since), history->live, maker.text);
 	finding_lasts(d, end - begin);
 	finding_say(d, "Their number grew during %s, and did not level off.",
 		    phrase_span(end - begin).text);
