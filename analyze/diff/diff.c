@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Compares findings and settings, orders the changes, and looks for the causes of the worse ones.
- */
+/* Compares findings and settings, orders the changes, and seeks the causes of the worse ones. */
 #include <stdio.h>
 
 #include "analyze/diff/private.h"
@@ -12,6 +11,8 @@
 #define INFO_EFFECT 1e-9
 /* A cheaper bottleneck may come and go between like runs. */
 #define LEAST_BOTTLENECK_SHARE 0.3
+/* No load puts a process to sleep for so much of its run. */
+#define SURE_SLEEP_SHARE 0.5
 #define NOTABLE_CONTENTION 0.25
 
 static const char *const side_names[SIDES] = { "BEFORE", "AFTER" };
@@ -111,9 +112,11 @@ static bool is_noise(const struct run_diff *diff, const struct run_remark *remar
 {
 	bool figures = diff->changes.count && diff->changes.items[0].kind > CHANGE_BOTTLENECK;
 
-	return remark->bottleneck &&
-	       (remark->share < LEAST_BOTTLENECK_SHARE ||
-		(!figures && diff->runs[side].contention >= NOTABLE_CONTENTION));
+	if (!remark->bottleneck ||
+	    (!strcmp(remark->name, "late-polling") && remark->share >= SURE_SLEEP_SHARE))
+		return false;
+	return remark->share < LEAST_BOTTLENECK_SHARE ||
+	       (!figures && diff->runs[side].contention >= NOTABLE_CONTENTION);
 }
 
 static void compare_remarks(struct run_diff *diff, int side)
@@ -227,6 +230,10 @@ static void note_limits(struct run_diff *diff)
 				     runs[AFTER].detail	 ? "BEFORE holds" :
 							   "The traces hold"));
 	for (int side = 0; side < SIDES; side++) {
+		if (runs[side].separate_runs > 1)
+			run_diff_note(diff, phrase("%s holds %zu unrelated runs, and its figures "
+						   "mix them.",
+						   side_names[side], runs[side].separate_runs));
 		if (!runs[side].complete || runs[side].lost)
 			run_diff_note(diff,
 				      phrase("%s is incomplete, so it may lack findings and calls "
@@ -256,6 +263,27 @@ static int by_effect(const void *left, const void *right)
 	return order ?: (strcmp(a->summary, b->summary) ?: strcmp(a->who.text, b->who.text));
 }
 
+static bool is_among(const char *name, const char *const *names)
+{
+	while (*names && strcmp(*names, name) != 0)
+		names++;
+	return *names;
+}
+
+/* How a program treats its memory has nothing to do with paths, ports or queues. */
+static bool may_cause(const struct run_change *cause, const struct run_change *effect)
+{
+	static const char *const memory_rules[] = { "bad-lkey",	   "bad-rkey",
+						    "stale-mr",	   "misaligned-atomic",
+						    "fork-misuse", "buffer-reused",
+						    NULL };
+	static const char *const their_causes[] = { "qp_access_flags", "opcode", "mean_size",
+						    "program",	       "build",	 NULL };
+
+	return effect->kind != CHANGE_FINDING || !is_among(effect->name, memory_rules) ||
+	       is_among(cause->name, their_causes);
+}
+
 /* `concerned` marks the counterparts of the effect. A change of theirs comes before a like one. */
 static unsigned int cause_score(const struct run_diff *diff, const struct run_change *effect,
 				const struct run_change *cause, const bool *concerned)
@@ -266,7 +294,7 @@ static unsigned int cause_score(const struct run_diff *diff, const struct run_ch
 
 	array_for_each(&cause->whose, whose)
 		near |= concerned[*whose - diff->counterparts.items];
-	return score ? 2 * score + 3 * near : 0;
+	return score && may_cause(cause, effect) ? 2 * score + 3 * near : 0;
 }
 
 static void find_causes(const struct run_diff *diff, struct run_change *effect, bool *concerned)

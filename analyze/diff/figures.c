@@ -340,6 +340,14 @@ void compare_figures(struct run_diff *diff)
 					   "little of it was recorded."));
 }
 
+/* A run that is only longer makes more calls, but as many for each request. */
+static bool follows_traffic(const struct run_summary *runs, const double counts[SIDES])
+{
+	return runs[BEFORE].requests && runs[AFTER].requests &&
+	       factor_between(counts[BEFORE] / (double)runs[BEFORE].requests,
+			      counts[AFTER] / (double)runs[AFTER].requests) < COUNT_FACTOR;
+}
+
 static void compare_timed(struct run_diff *diff, const struct run_timed *const timed[SIDES])
 {
 	static const struct histogram never;
@@ -373,7 +381,7 @@ static void compare_timed(struct run_diff *diff, const struct run_timed *const t
 				 c.weight < LEAST_CALL_SHARE	 ? 1 :
 								   3;
 	if (whole && factor_between(each[BEFORE], each[AFTER]) >= 2 &&
-	    factor_between(counts[BEFORE], counts[AFTER]) >= 2 &&
+	    factor_between(counts[BEFORE], counts[AFTER]) >= 2 && !follows_traffic(runs, counts) &&
 	    MAX(each[BEFORE], each[AFTER]) - MIN(each[BEFORE], each[AFTER]) >= LEAST_SAMPLES / 2.0)
 		add_figure(&c, change,
 			   phrase(either->stage ? "passes through stage %s" : "calls of %s",

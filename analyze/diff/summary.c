@@ -2,6 +2,7 @@
 #include "analyze/diff/summary.h"
 
 #include "analyze/model/activity.h"
+#include "analyze/model/runs.h"
 #include "util/text.h"
 
 /* What the passes over a run's processes share. */
@@ -172,8 +173,10 @@ static bool summarise(struct run_summary *run, const struct analysis *analysis,
 		      const struct stats *stats)
 {
 	struct summariser s = { run, stats, .unevenness = unevenness_of(&stats->series) };
-	bool done = jobs_find(&s.jobs, analysis->model);
+	struct separate_runs separate = {};
+	bool done = jobs_find(&s.jobs, analysis->model) && runs_find(&separate, analysis->model);
 
+	run->separate_runs = separate.count;
 	s.contentions = calloc(s.jobs.all.count + 1, sizeof(*s.contentions));
 	done = done && s.contentions && add_processes(&s, analysis->model) &&
 	       add_timed(run, stats->calls.items, stats->calls.count, false) &&

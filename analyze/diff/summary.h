@@ -81,6 +81,7 @@ struct run_summary {
 	bool complete; /* as reader_is_complete() says */
 	bool lost; /* some events were counted as lost */
 	bool overwritten; /* it lacks its beginning */
+	size_t separate_runs; /* more than 1 if unrelated ones were put together */
 	size_t qps;
 	uint64_t requests; /* the sends and completions that are known of */
 	double contention; /* the largest share of any job */

@@ -42,7 +42,8 @@ class Run(Story):
         return a, b
 
     def writes(self, end: End, gap: int | Callable[[int], int] = MS, count: int = 100, size: int = 4096,
-               latency: int = 10 * US, queued: float | None = None, peer: End | None = None) -> None:
+               latency: int = 10 * US, queued: float | None = None, peer: End | None = None,
+               asleep: float = 0) -> None:
         """They begin now, and leave the clock alone. For the share `queued` it waits for a CPU."""
         start = time = self.now
         for i in range(count):
@@ -54,7 +55,7 @@ class Run(Story):
                 for one, share in ((end, queued), (peer, 0)) if queued is not None and peer else ():
                     self.sample("process_cpu", process=one.pid, elapsed_ns=time + latency,
                                 queued_ns=int(share * (time - start)),
-                                running_ns=int((1 - share) * (time - start)))
+                                running_ns=int((1 - share - asleep) * (time - start)))
             time += gap(i) if callable(gap) else gap
         self.now = start
 

@@ -60,6 +60,22 @@ class Speed(Diff):
     def test_a_longer_run_is_no_slower(self) -> None:
         self.expect(BASE, stream(count=300), 0)
 
+    def test_a_longer_run_makes_more_calls(self) -> None:
+        def registering(count: int) -> str:
+            run = Run()
+            a, _ = run.pair()
+            run.writes(a, count=count)
+            for i in range(count):
+                run.wait(MS)
+                a.register(2 + i, 0x200)
+                a("dereg_mr", mr=2 + i, lkey=0x200, rkey=0x200)
+            return run.write()
+        self.expect(registering(30), registering(90), 0)
+
+    def test_new_sleep_on_a_busy_machine(self) -> None:
+        self.expect(stream(latency=900 * US, queued=0.95), stream(latency=900 * US, queued=0.4, asleep=0.55), 0,
+                    "worse None: bottleneck late-polling is new")
+
     def test_waits_for_a_cpu(self) -> None:
         idle = stream(queued=0)
         self.expect(idle, stream(gap=3 * MS, latency=MS, queued=0.67), 0)
@@ -158,6 +174,11 @@ class Errors(Diff):
         self.expect(failed, BASE, 0, "better None: error .* is gone", "changed")
         self.expect(failed, self.failing("REM_ACCESS", access=0), 0)
 
+    def test_no_path_causes_a_bad_key(self) -> None:
+        self.expect(BASE, self.failing("REM_ACCESS", access=0, path_mtu=1), 1,
+                    "worse None: error bad-rkey is new", "changed .*path MTU", "changed .*access")
+        self.assertEqual(self.causes, ["qp_access_flags"])
+
     def test_another_error_of_one_rule(self) -> None:
         self.expect(self.failing("GENERAL"), self.failing("BAD_RESP"), 1, "worse .*is new", "better .*is gone")
 
@@ -204,6 +225,12 @@ class Unrelated(unittest.TestCase):
     def test_two_runs(self) -> None:
         self.assertEqual(self.runs(BASE, stream()), 2)
         self.assertEqual(self.runs(job([MS] * 3), job([MS] * 3, host="b")), 2)
+
+    def test_two_runs_as_one_side_of_diff(self) -> None:
+        os.mkdir("both")
+        for folder in stream(), stream():
+            os.rename(folder, "both/" + folder)
+        self.assertIn("AFTER holds 2 unrelated runs", ibvtrace("diff", BASE, "both").stdout)
 
     def test_client_and_server(self) -> None:
         run = Run()
