@@ -185,6 +185,19 @@ class Stragglers(Job):
                     self.exchange(pairs)
             self.expect(f"warning straggler{likely}: rank {culprit} ")
 
+    def test_the_middle_of_three_ranks(self) -> None:
+        """Working after the others, as a master does, is its job."""
+        rounds = [[(0, 1)], [(1, 2), (2, 1)], [(1, 0)]]
+        for beside, after, patterns in (100, 0, ["warning straggler likely: rank 1 "]), (0, 100, []):
+            self.launch(3, sum(rounds, []))
+            for _ in range(20):
+                self.steps(1, [], lambda rank, step: beside if rank == 1 else 5)
+                self.exchange(rounds[0])
+                self.times[1] += after * MS
+                for pairs in rounds[1:]:
+                    self.exchange(pairs)
+            self.expect(*patterns)
+
     def test_a_root_among_equals_is_set_against_its_traffic(self) -> None:
         for extra, patterns in (2, ["warning straggler likely: rank 0 .*out of proportion"]), (12, []):
             self.launch(5, everyone(5))

@@ -96,6 +96,12 @@ static bool is_among_equals(const struct team *team)
 	return false;
 }
 
+/* In an allreduce of three ranks, one stands in for another, and so they form no loop. */
+static bool is_middle_of_three(const struct team *team, const struct member *member)
+{
+	return team->job->ranked && team->count == 3 && member->partners == 2;
+}
+
 /* Whether it sends far more than most others, as those near a tree's root do. */
 static bool is_hub(const struct team *team, const struct member *member)
 {
@@ -163,6 +169,7 @@ enum excuse find_excuse(const struct team *team, const struct slowness *slow)
 {
 	const int64_t *values = team->values;
 	size_t count = others_spells(team, slow, true), working = 0;
+	bool collective = is_among_equals(team) || is_middle_of_three(team, slow->suspect);
 	bool far_slower = slow->usual < slow->least / 4;
 
 	/* It did the same work as the others, until it turned slow. */
@@ -176,8 +183,7 @@ enum excuse find_excuse(const struct team *team, const struct slowness *slow)
 	    (far_slower && is_root(team, slow)))
 		return EXCUSED;
 	if (!count && (far_slower || is_server(slow->suspect)))
-		return is_among_equals(team) && is_out_of_proportion(team, slow) ? WEAK_EXCUSE :
-										   EXCUSED;
+		return collective && is_out_of_proportion(team, slow) ? WEAK_EXCUSE : EXCUSED;
 	if (!is_pipeline(team) || is_among_equals(team) || slow->usual < slow->least / 8)
 		return NO_EXCUSE;
 	/* Stages that all differ have different work. */
