@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,6 +21,7 @@
 #include "util/paths.h"
 #include "util/rank.h"
 
+static char this_host[HOST_NAME_MAX + 1];
 static const char *output;
 static uint64_t detail = DIGEST_DEFAULT_DETAIL;
 
@@ -32,20 +34,33 @@ static const struct cli_option options[] = {
 	{},
 };
 
+/* Of one digest, the worst last. */
+enum outcome {
+	OUTCOME_NOTHING,
+	OUTCOME_WHOLE,
+	OUTCOME_INCOMPLETE,
+	OUTCOME_FAILED,
+};
+
+/* A trace that cannot be read has a digest which says so, or the report would not miss it. */
+static bool is_worth_keeping(const struct reader *reader)
+{
+	return reader_totals(reader)->events || reader_incomplete(reader);
+}
+
 static int write_digest(struct reader *reader, const struct trace_group *group, const char *path,
 			struct error *error)
 {
-	char host[HOST_NAME_MAX + 1] = "";
-	const struct digest_options how = { detail, host, (const char *const *)group->paths.items,
+	const struct digest_options how = { detail, this_host,
+					    (const char *const *)group->paths.items,
 					    group->paths.count, cli_progress };
 	struct outfile file;
 	int result;
 
-	gethostname(host, sizeof(host) - 1);
 	if (cli_open_output(&file, path, error))
 		return -1;
 	result = digest_write(reader, &how, file.stream, error);
-	if (!result && reader_totals(reader)->events)
+	if (!result && is_worth_keeping(reader))
 		return outfile_commit(&file, error);
 	outfile_discard(&file);
 	return result ? error_wrap(error, "cannot make %s", path) : 0;
@@ -67,7 +82,7 @@ static int name_digest(char path[PATH_MAX], const struct trace_group *group,
 		snprintf(name, sizeof(name), "rank-%d", group->rank);
 	else
 		snprintf(name, sizeof(name), "%.64s-%08" PRIx32,
-			 reader_host_count(reader) ? reader_host_name(reader, 0) : "host",
+			 reader_host_count(reader) ? reader_host_name(reader, 0) : this_host,
 			 (uint32_t)(hash ^ hash >> 32));
 	for (char *at = name; *at; at++)
 		if (!isalnum((unsigned char)*at))
@@ -94,6 +109,7 @@ static int write_unless_begun(struct reader *reader, const struct trace_group *g
 	cleanup_release();
 	if (!*begun) {
 		result = write_digest(reader, group, path, error);
+		cleanup_forget(&cleanup);
 		unlink(lock);
 		cleanup_forget(&cleanup);
 	}
@@ -120,32 +136,69 @@ static int reduce(struct reader *reader, const struct trace_group *group, bool i
 	return write_digest(reader, group, path, error);
 }
 
-/* A launcher ends all ranks when one fails, so a bad trace must not cost the others' digests. */
-static int digest_group(const struct trace_group *group, bool into_folder, bool launched)
+/* Where the job has other hosts, this one may have had no part in it. */
+static bool has_other_hosts(void)
 {
+	unsigned int world = rank_world_size();
+
+	return rank_from_environment() >= 0 && (!world || rank_place_on_host().count != (int)world);
+}
+
+static enum outcome tell_outcome(const struct reader *reader, const struct trace_group *group)
+{
+	size_t count;
+	const struct reader_notice *notices = reader_notices(reader, &count);
+
+	if (!is_worth_keeping(reader)) {
+		log_message("%s on %s holds no verbs event, so it has no digest",
+			    group->paths.items[0], this_host);
+		return OUTCOME_NOTHING;
+	}
+	for (size_t i = 0; i < count; i++)
+		log_message("%s", notices[i].text);
+	return reader_incomplete(reader) || reader_totals(reader)->causes & 1U << GAP_MISSING ?
+		       OUTCOME_INCOMPLETE :
+		       OUTCOME_WHOLE;
+}
+
+static enum outcome digest_group(const struct trace_group *group, bool into_folder)
+{
+	bool one_of_many = group->rank >= 0 || has_other_hosts(), begun = false;
 	struct error error;
-	struct reader *reader =
-		cli_open_traces(group->paths.items, (int)group->paths.count, &error);
-	bool begun = false, failed = !reader || reduce(reader, group, into_folder, &begun, &error);
-	int status = EXIT_DONE;
+	struct reader *reader = (one_of_many ? cli_open_any_traces : cli_open_traces)(
+		group->paths.items, (int)group->paths.count, &error);
+	bool failed = !reader || reduce(reader, group, into_folder, &begun, &error);
+	enum outcome outcome = OUTCOME_FAILED;
 
 	cli_progress_end();
 	if (failed)
-		status = cli_fail(EXIT_USAGE, &error);
-	else if (!begun)
-		status = cli_reader_notices(reader);
-	if (launched && (!failed || (!reader && group->rank >= 0)))
-		status = EXIT_DONE;
+		log_message("%s", error.text);
+	else
+		outcome = begun ? OUTCOME_WHOLE : tell_outcome(reader, group);
 	reader_close(reader);
-	return status;
+	return outcome;
 }
 
-static bool names_folder(const char *path)
+/* A launcher ends all ranks when one fails, and a bad trace must not cost the others' digests. */
+static int digest_share(const struct digest_share *share, bool into_folder, bool launched)
+{
+	enum outcome worst = OUTCOME_NOTHING;
+
+	array_for_each(&share->groups, group) {
+		enum outcome outcome = digest_group(group, into_folder);
+
+		worst = MAX(worst, outcome);
+	}
+	if (worst == OUTCOME_FAILED || (worst == OUTCOME_NOTHING && !launched))
+		return EXIT_USAGE;
+	return worst == OUTCOME_INCOMPLETE && !launched ? EXIT_INCOMPLETE : EXIT_DONE;
+}
+
+static bool is_folder(const char *path)
 {
 	struct stat status;
 
-	return !outfile_is_stdout(path) &&
-	       (path[strlen(path) - 1] == '/' || (!stat(path, &status) && S_ISDIR(status.st_mode)));
+	return !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
 static int make_folder(struct error *error)
@@ -154,7 +207,7 @@ static int make_folder(struct error *error)
 
 	snprintf(path, sizeof(path), "%s", output);
 	make_parents(path);
-	if (mkdir(output, 0700) && (errno != EEXIST || !names_folder(output)))
+	if (mkdir(output, 0700) && (errno != EEXIST || !is_folder(output)))
 		return error_errno(error, "cannot make the folder %s", output);
 	return 0;
 }
@@ -175,17 +228,19 @@ static int run(int count, char **traces)
 			"under a launcher, -o names a folder for all the ranks' digests");
 	if (outfile_is_stdout(output) && isatty(STDOUT_FILENO))
 		return usage_error("a digest is not text; send it to a file or a pipe");
-	into_folder = !outfile_is_stdout(output) && (launched || names_folder(output));
-	for (int i = 0; !status && i < count; i++)
-		if ((into_folder ? share_add : share_add_whole)(&share, traces[i], &error))
+	into_folder = !outfile_is_stdout(output) &&
+		      (launched || is_folder(output) || output[strlen(output) - 1] == '/');
+	gethostname(this_host, sizeof(this_host) - 1);
+	for (int i = 0; !status && i < count; i++) {
+		if (has_other_hosts() && access(traces[i], F_OK) && errno == ENOENT)
+			log_message("%s has no %s, so it makes no digest of that", this_host,
+				    traces[i]);
+		else if ((into_folder ? share_add : share_add_whole)(&share, traces[i], &error))
 			status = cli_fail(EXIT_USAGE, &error);
+	}
 	if (!status && into_folder && make_folder(&error))
 		status = cli_fail(EXIT_USAGE, &error);
-	for (size_t i = 0, groups = status ? 0 : share.groups.count; i < groups; i++) {
-		int outcome = digest_group(&share.groups.items[i], into_folder, launched);
-
-		status = status == EXIT_USAGE ? status : outcome ?: status;
-	}
+	status = status ?: digest_share(&share, into_folder, launched);
 	share_clear(&share);
 	return status;
 }

@@ -49,15 +49,26 @@ void cli_progress_end(void)
 	drawn = NULL;
 }
 
-struct reader *cli_open_traces(char *const *paths, int count, struct error *error)
+static struct reader *open_traces(char *const *paths, int count, bool may_be_empty,
+				  struct error *error)
 {
-	const struct reader_options options = { cli_jobs, show_stage };
+	const struct reader_options options = { cli_jobs, show_stage, may_be_empty };
 	struct reader *reader;
 
 	cleanup_on_signals();
 	reader = reader_open_with((const char *const *)paths, count, &options, error);
 	cli_progress_end();
 	return reader;
+}
+
+struct reader *cli_open_traces(char *const *paths, int count, struct error *error)
+{
+	return open_traces(paths, count, false, error);
+}
+
+struct reader *cli_open_any_traces(char *const *paths, int count, struct error *error)
+{
+	return open_traces(paths, count, true, error);
 }
 
 int cli_open_output(struct outfile *file, const char *path, struct error *error)

@@ -19,6 +19,8 @@ extern int cli_jobs;
  * Ctrl-C's ends the program at once, and leaves no decoder or temporary file behind.
  */
 struct reader *cli_open_traces(char *const *paths, int count, struct error *error);
+/* The same, but the folders need not hold a readable trace. */
+struct reader *cli_open_any_traces(char *const *paths, int count, struct error *error);
 
 /*
  * outfile_open() for what is made of traces, one file at a time. A trace holds addresses and remote

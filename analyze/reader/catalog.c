@@ -330,7 +330,7 @@ static int walk(struct catalog_builder *builder, char *root, struct error *error
 	if (!result && errno)
 		result = error_errno(error, "cannot read %s", root);
 	fts_close(tree);
-	if (result || builder->found)
+	if (result || builder->found || builder->options->may_be_empty)
 		return result;
 	if (barred)
 		return error_set(error, "%s", builder->problem.text);
@@ -485,7 +485,7 @@ static int build(struct catalog_builder *builder, const char *const *paths, size
 		if (read_metadata(builder, folder))
 			return -1;
 	}
-	if (!catalog->traces.count && !catalog->digests.count)
+	if (!catalog->traces.count && !catalog->digests.count && !builder->options->may_be_empty)
 		return error_set(error, "%s", count ? builder->problem.text : "no trace was named");
 	array_for_each(&catalog->traces, trace)
 		if (check_layout(builder, trace))

@@ -257,7 +257,9 @@ int digests_open(struct reader *reader, struct error *error)
 					(double)i / (double)catalog->digests.count);
 	}
 	/* If nothing can be read, the last digest's error is the reason. */
-	return catalog->traces.count || reader->digests.inputs.count ? 0 : -1;
+	return catalog->traces.count || reader->digests.inputs.count || !catalog->digests.count ?
+		       0 :
+		       -1;
 }
 
 void digests_free(struct digests *digests)

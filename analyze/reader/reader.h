@@ -43,6 +43,8 @@ struct reader_options {
 	/* For long work outside a visitor's pass, such as "Opening". It may be called very often.
 	 */
 	void (*progress)(const char *stage, double fraction);
+	/* Folders with no readable trace are no error. Any damage is then in the notices. */
+	bool may_be_empty;
 };
 
 static inline void reader_options_progress(const struct reader_options *options, const char *stage,
