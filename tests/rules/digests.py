@@ -2,19 +2,23 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Checks that digests give the report that their traces give.
 
-    digests.py REPORT.json TRACE...     makes the digests
-    digests.py --compare REPORT.json DIGEST...
+    digests.py TRACE
 
 The judges call check() with each report. It does nothing unless DIGESTS or FULL is set:
 
     DIGESTS=one     one digest of all the traces, thinned however short they are
-    DIGESTS=each    also the traces cut into one for each process, and a digest of each; as FULL=1
+    DIGESTS=each    a digest for each process, both thinned and by default; as FULL=1
     DIGESTS=mpirun  the same, with mpirun starting `ibvtrace digest`
 
-A process's digest does not depend on the others in its trace, so the first tests nearly all.
+A recording that has no folder for each rank is cut into one trace for each process.
+With DIGEST_LOG=FOLDER a difference is no failure. Each check is noted in FOLDER/log, and traces
+that differ are copied there.
 """
+import glob
 import json
+import math
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -26,6 +30,8 @@ Json = dict[str, Any]
 THIN = "--keep=128"
 NOTHING_WHOLE = "--keep=0"
 MOST_RANKS = 64
+COMPLETENESS = ("events", "lost_events", "lost_events_is_lower_bound", "missing_events", "complete",
+                "verified")
 
 
 def run(*command: str, lines: str | None = None) -> str:
@@ -39,30 +45,48 @@ def report_of(*inputs: str) -> Json:
     return result
 
 
+class Times(dict[str, Any]):
+    """Latencies. A digest's are on its host's own clock, which the other traces may correct a little."""
+
+    def __init__(self, row: Json) -> None:
+        super().__init__({key: row["latency_ns"][key] or 0 for key in ("count", "mean", "max")})
+
+    def __eq__(self, other: Any) -> bool:
+        return bool(self["count"] == other["count"]
+                    and all(math.isclose(self[key], other[key], rel_tol=0.01, abs_tol=1) for key in self))
+
+
+def verdict(finding: Json) -> list[Any]:
+    return [finding[key] for key in ("severity", "rule", "likely", "culprit")]
+
+
 def essence(report: Json) -> Json:
     """What must be the same, by a name for each part."""
-    parts = {key: report[key] for key in ("events", "lost_events", "complete")}
-    for first in report["findings"][:1]:
-        culprit = first["culprit"] or {}
-        parts["first finding"] = first["severity"], first["rule"], culprit.get("pid"), culprit.get("rank")
-    parts["bottlenecks"] = [bottleneck["kind"] for bottleneck in report["bottlenecks"]]
+    parts = {key: report[key] for key in COMPLETENESS}
+    parts["first finding"] = [verdict(first) for first in report["findings"][:1]]
+    parts["rules"] = sorted({f["rule"] for f in report["findings"] if f["severity"] != "info"})
+    parts["totals"] = [report["totals"][key] for key in ("processes", "qps", "sends", "recvs", "registration")]
+    parts["opcodes"] = [(row["opcode"], row["bytes"], row["size_bytes"], Times(row)) for row in report["opcodes"]]
+    parts["bottlenecks"] = [(found["kind"], found["pid"], found["place"]) for found in report["bottlenecks"]]
     parts["calls"] = sorted((call["name"], call["count"], call["failed"]) for call in report["calls"])
-    # Each process's first finding, as a recording may hold many scenarios.
     for finding in report["findings"]:
+        # Each process's first, as a recording may hold many scenarios.
         if finding["severity"] == "error":
-            parts.setdefault(f"first error of {finding['pid']}",
-                             (finding["rule"], (finding["culprit"] or {}).get("pid")))
+            parts.setdefault(f"first error of {finding['pid']}", verdict(finding))
+        if finding["rule"] == "leak":
+            parts.setdefault(f"leaks of {finding['pid']}", []).append(finding["summary"])
     for qp in report["qps"]:
         parts.setdefault(f"QP {qp['qp_num']} of {qp['host']} {qp['pid']}", []).append(
-            [qp[key] for key in ("sends", "recvs", "latency_ns", "opcodes")] + [(qp["peer"] or {}).get("pid")])
+            [qp["sends"], qp["recvs"], qp["opcodes"], Times(qp), (qp["peer"] or {}).get("pid")])
     return parts
 
 
-def compare(expected: Json, *digests: str) -> None:
-    wanted, got = essence(expected), essence(report_of(*digests))
-    differences = [f"{name}:\n  traces:  {wanted.get(name)}\n  digests: {got.get(name)}"
-                   for name in sorted({*wanted, *got}) if wanted.get(name) != got.get(name)]
-    assert not differences, "the digests differ from the traces in\n" + "\n".join(differences[:8])
+def differences(report: Json, traces: tuple[str, ...], keep: list[str], launcher: list[str]) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        run(*launcher, "ibvtrace", "digest", *keep, "-o", folder, *traces)
+        wanted, got = essence(report), essence(report_of(folder))
+    return [f"{name} {keep}:\n  traces:  {wanted.get(name)}\n  digests: {got.get(name)}"
+            for name in {**wanted, **got} if wanted.get(name) != got.get(name)][:8]
 
 
 def cut_apart(traces: tuple[str, ...], folder: str) -> int:
@@ -80,30 +104,41 @@ def cut_apart(traces: tuple[str, ...], folder: str) -> int:
     return len(parts)
 
 
+def judge(report: Json, traces: tuple[str, ...], keeps: list[list[str]], launcher: list[str]) -> None:
+    found = "\n".join(line for keep in keeps for line in differences(report, traces, keep, launcher))
+    log = os.environ.get("DIGEST_LOG")
+    if not log:
+        assert not found, "the digests differ from the traces in\n" + found
+        return
+    outcome = "same"
+    if found:
+        copy = tempfile.mkdtemp(dir=log)
+        for trace in traces:
+            shutil.copytree(trace, f"{copy}/{os.path.basename(trace)}")
+        outcome = f"DIFFERENT {copy}\n{found}"
+    with open(log + "/log", "a", encoding="utf-8") as file:
+        file.write(outcome + "\n")
+
+
 def check(report: Json, *traces: str) -> None:
     mode = os.environ.get("DIGESTS") or ("each" if os.environ.get("FULL") else "")
     if not mode or not report["events"]:
         return
+    ranks = len(glob.glob(traces[0] + "/rank-*"))
+    if mode == "one" or not ranks:
+        judge(report, traces, [[NOTHING_WHOLE]], [])
+    if mode == "one":
+        return
     with tempfile.TemporaryDirectory() as folder:
-        run("ibvtrace", "digest", NOTHING_WHOLE, "-o", folder + "/all.digest", *traces)
-        compare(report, folder + "/all.digest")
-        ranks = cut_apart(traces, folder + "/apart") if mode != "one" else 0
         if not ranks:
-            return
-        launcher = ["mpirun", "--oversubscribe", "-n", str(ranks)] if mode == "mpirun" else []
-        apart = report_of(folder + "/apart")
-        for keep in [THIN], []:
-            run(*launcher, "ibvtrace", "digest", *keep, "-o", folder + "/each/", folder + "/apart")
-            assert len(os.listdir(folder + "/each")) <= ranks
-            compare(apart, folder + "/each")
-
-
-def main(arguments: list[str]) -> None:
-    only_compare = arguments[0] == "--compare"
-    with open(arguments[only_compare], encoding="utf-8") as file:
-        report = json.load(file)
-    (compare if only_compare else check)(report, *arguments[1 + only_compare:])
+            ranks = cut_apart(traces, folder + "/apart")
+            traces = (folder + "/apart",)
+            report = report_of(*traces) if ranks else report
+        launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)]
+        if ranks:
+            judge(report, traces, [[THIN], []], launcher if mode == "mpirun" else [])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    os.environ.setdefault("DIGESTS", "each")
+    check(report_of(sys.argv[1]), sys.argv[1])

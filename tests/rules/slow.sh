@@ -46,6 +46,7 @@ echo 1 >sys/class/infiniband/far0/device/numa_node
 SYSFS_PATH=$PWD/sys ibvtrace record -q --shm -o trace/shm -- bash -c run_all
 ibvtrace record -q -o trace/adapter -- bash -c run_on_adapter
 
+[ -z "${DIGESTS:-}" ] || python3 -B "$TESTS/rules/digests.py" trace
 expect_status 0 ibvtrace report --check --json trace
 expect_json out '[.bottlenecks[] | [.kind, .pid, .similar]] | sort' "$(jq -c . <<-END
 	[["late-polling", $(<sleepy0.pid), 0], ["registration", $(<regeach0.pid), 0],

@@ -19,6 +19,7 @@ record() {
 	expect_status 0 ibvtrace record -q -o trace -- bash -ec "$1" - "${PERFTEST[@]}" "${@:2}"
 	counts >counts.json
 	ibvtrace report --json trace >report.json
+	[ -z "${DIGESTS:-}" ] || python3 -B "$TESTS/rules/digests.py" trace
 	[ -z "${SHOW:-}" ] || ibvtrace report trace
 }
 
