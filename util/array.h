@@ -37,3 +37,12 @@ static inline void *array_extend(void *items_pointer, size_t *count, size_t *cap
 	}
 	return memset(items + (*count)++ * size, 0, size);
 }
+
+/* The address of the item at `index`, after adding zeroed ones up to it; NULL when out of memory.
+ */
+#define array_reach(array, index)                                         \
+	({                                                                \
+		while ((array)->count <= (index) && array_add(array))     \
+			;                                                 \
+		(array)->count > (index) ? &(array)->items[index] : NULL; \
+	})

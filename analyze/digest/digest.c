@@ -7,8 +7,7 @@
 #include "analyze/digest/thinning.h"
 #include "analyze/stats/stats.h"
 
-/* A process keeps one sample of its flows for so many events of the detail, and no fewer than this.
- */
+/* A process keeps one sample for so many events of the detail, and no fewer than this. */
 #define SAMPLE_PART 4
 #define LEAST_SAMPLES 128U
 

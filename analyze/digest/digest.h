@@ -17,8 +17,7 @@
 #define DIGEST_DEFAULT_DETAIL 2048
 
 struct digest_options {
-	/* A process with no more events than this to leave out is kept whole. All limits follow it.
-	 */
+	/* A process with no more events than this to leave out is kept whole. Limits follow it. */
 	uint64_t detail;
 	const char *host; /* where the traces lie */
 	const char *const *traces;

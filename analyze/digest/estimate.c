@@ -167,8 +167,7 @@ static void add_path(struct estimation *e, const struct flow *flow, const struct
 		e->waits->out_of_memory = true;
 }
 
-/* Its sender may have polled late, so a message's transit is taken from the samples of both ends.
- */
+/* Its sender may have polled late, so a message's transit comes from both ends' samples. */
 static bool correct_path(struct saved_path *path, const struct timed_samples *timed)
 {
 	const __typeof__(*timed->classes) *class = &timed->classes[path->size_class];
@@ -317,8 +316,7 @@ static void share_incoming(struct estimation *e, size_t place, struct flow *flow
 			ending.sent = seek_time(&sender, &more, &begun, in);
 		else if (seek_number(&sender, &more, &begun, in->number))
 			ending.sent = sender.sample.posted;
-		/* Only a message that is known to have waited long for its poll is taken to have.
-		 */
+		/* Without evidence, a message is not taken to have lain in the CQ. */
 		if (!ending.sent && !in_step && flow->kind == FLOW_RECEIVES)
 			ending.sent = in->completed;
 		ending.sent = ending.sent ?: in->completed - in->interval;

@@ -11,6 +11,33 @@
 /* The most bins in a process's series. */
 #define SAVED_BINS 64
 
+CARRY_RESTS_ON(HISTOGRAM_BITS, 5);
+CARRY_RESTS_ON(SERIES_COARSENING, 2);
+
+/* A set of opcodes is stored as bits: these two, and then each enum ibv_wr_opcode. */
+enum {
+	BIT_RECV,
+	BIT_UNKNOWN,
+	BIT_OPCODES,
+};
+
+static uint64_t bit_of_slot(unsigned int slot)
+{
+	return 1ULL << (slot == OPCODE_RECV    ? BIT_RECV :
+			slot == OPCODE_UNKNOWN ? BIT_UNKNOWN :
+						 BIT_OPCODES + slot);
+}
+
+/* Of the lowest bit. A later release may know more opcodes. */
+static unsigned int slot_of_bits(uint64_t bits)
+{
+	unsigned int bit = __builtin_ctzll(bits);
+
+	return bit == BIT_RECV	  ? OPCODE_RECV :
+	       bit == BIT_UNKNOWN ? OPCODE_UNKNOWN :
+				    MIN(bit - BIT_OPCODES, OPCODE_UNKNOWN);
+}
+
 static struct stats *stats_of(struct carrier *carrier)
 {
 	return codec_of(carrier)->stats;
@@ -37,8 +64,7 @@ static int reserve_buckets(struct bytes_cursor in, size_t used, struct histogram
 		       0;
 }
 
-/* `into` may be NULL. Each bucket that is in use follows as its step from the last, and its count.
- */
+/* `into` may be NULL. Each bucket in use follows as its step from the last, and its count. */
 static void load_histogram(struct codec *codec, struct histogram *into)
 {
 	struct bytes_cursor *in = &codec->loaded;
@@ -97,16 +123,15 @@ static void carry_histogram(struct carrier *carrier, struct histogram *histogram
 
 static void carry_qp_opcodes(struct carrier *carrier, struct stats_qp *entry, bool selected)
 {
-	uint32_t slots = 0;
+	uint64_t bits = 0;
 
 	for (unsigned int slot = 0; slot < OPCODE_SLOTS; slot++)
-		slots |= (uint32_t) !!entry->opcode_places[slot] << slot;
-	CARRY(carrier, slots);
-	for (slots &= (1U << OPCODE_SLOTS) - 1; slots; slots &= slots - 1) {
+		bits |= entry->opcode_places[slot] ? bit_of_slot(slot) : 0;
+	for (CARRY(carrier, bits); bits; bits &= bits - 1) {
 		struct opcode_count scratch, *count = NULL;
 
 		if (selected)
-			count = stats_obtain_opcode(stats_of(carrier), entry, __builtin_ctz(slots));
+			count = stats_obtain_opcode(stats_of(carrier), entry, slot_of_bits(bits));
 		if (!count)
 			*(count = &scratch) = (struct opcode_count){};
 		carry_sum(carrier, &count->completed);
@@ -136,10 +161,19 @@ static void carry_qps(struct carrier *carrier, const struct process *process)
 
 static void carry_opcodes(struct carrier *carrier, const struct process *process)
 {
+	struct stats_opcode *opcodes = stats_of(carrier)->opcodes;
+	uint64_t bits = 0;
+
 	for (unsigned int slot = 0; slot < OPCODE_SLOTS; slot++) {
-		struct stats_opcode *opcode = &stats_of(carrier)->opcodes[slot];
+		struct stats_opcode *opcode = &opcodes[slot];
 
 		stats_end_run(stats_of(carrier), opcode, 0);
+		if (opcode->sizes.count || opcode->latency.count || opcode->unsized)
+			bits |= bit_of_slot(slot);
+	}
+	for (CARRY(carrier, bits); bits; bits &= bits - 1) {
+		struct stats_opcode *opcode = &opcodes[slot_of_bits(bits)];
+
 		carry_histogram(carrier, &opcode->sizes);
 		carry_histogram(carrier, &opcode->latency);
 		carry_sum(carrier, &opcode->unsized);
@@ -236,8 +270,7 @@ static void save_bin(struct bytes *out, struct series_bin *bin)
 	bytes_put_number(out, 0);
 }
 
-/* A saved bin lies across two of the series at most, which share its counts by their parts of it.
- */
+/* A saved bin lies across two of the series at most, which share its counts in proportion. */
 static void load_bin(struct bytes_cursor *in, struct series *series, int64_t begin, int64_t width)
 {
 	struct series_bin *last = series_bin_at(series, begin + width - 1);

@@ -72,8 +72,7 @@ void flow_index_add(struct flow_index *index, const struct process *process,
 
 	if (!size || size > UINT32_MAX)
 		return;
-	while (index->processes.count <= process->pub.index && !index->out_of_memory)
-		index->out_of_memory = !array_add(&index->processes);
+	index->out_of_memory |= !array_reach(&index->processes, process->pub.index);
 	if (index->out_of_memory || index->processes.items[process->pub.index])
 		return;
 	copy = malloc(sizeof(*copy) + size);

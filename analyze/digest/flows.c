@@ -33,12 +33,11 @@ double sample_chance(const struct qp *qp, uint32_t remote_qp_num, uint64_t numbe
 static struct process_flows *process_flows(struct flows *flows, const struct model_process *process,
 					   bool make)
 {
-	struct process_flows **slot;
+	struct process_flows **slot =
+		allocated(flows, array_reach(&flows->processes, process->index));
 
-	while (flows->processes.count <= process->index)
-		if (!allocated(flows, array_add(&flows->processes)))
-			return NULL;
-	slot = &flows->processes.items[process->index];
+	if (!slot)
+		return NULL;
 	if (!*slot && make && (*slot = allocated(flows, calloc(1, sizeof(**slot)))))
 		(*slot)->time.process = process;
 	return *slot;
@@ -61,13 +60,9 @@ static struct gathered_flow *add_flow(struct flows *flows, struct process_flows 
 static struct gathered_flow *qp_flow(struct flows *flows, struct process_flows *own,
 				     const struct qp *qp, enum flow_kind kind)
 {
-	struct qp_flows **slot;
+	struct qp_flows **slot = allocated(flows, array_reach(&flows->qps, qp->pub.index));
 
-	while (flows->qps.count <= qp->pub.index)
-		if (!allocated(flows, array_add(&flows->qps)))
-			return NULL;
-	slot = &flows->qps.items[qp->pub.index];
-	if (!*slot && !(*slot = allocated(flows, calloc(1, sizeof(**slot)))))
+	if (!slot || (!*slot && !(*slot = allocated(flows, calloc(1, sizeof(**slot))))))
 		return NULL;
 	if (!(*slot)->of_kind[kind])
 		(*slot)->of_kind[kind] = add_flow(flows, own, qp, kind);

@@ -20,8 +20,7 @@ enum flow_kind {
 	FLOW_SENDS, /* that need a receive */
 	FLOW_ONE_SIDED,
 	FLOW_RECEIVES,
-	FLOW_TICKETS, /* the posts of RDMA writes with immediate, which may wait for a peer's write
-		       */
+	FLOW_TICKETS, /* posts of RDMA writes with immediate, which may await a peer's write */
 	FLOW_KINDS
 };
 

@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Writes a process's flows as flow_index.c reads them. docs/trace-format.md has the layout. */
+/* Writes a process's flows as flow_index.c reads them. */
 #include "analyze/digest/flows_private.h"
 #include "analyze/model/state.h"
+
+CARRY_RESTS_ON(SPELL_SHIFT, 14);
+CARRY_RESTS_ON(SPELL_BUCKETS, 192);
+CARRY_RESTS_ON(SPELL_PERIODS, 64);
+CARRY_RESTS_ON(TRANSIT_SHIFT, 9);
+CARRY_RESTS_ON(FLOW_KINDS, 4);
 
 static void save_spells(const struct rank_time *time, struct bytes *out)
 {

@@ -15,6 +15,8 @@
 
 /* A window reaches back over one part in so many of the detail, and on for half as far. */
 #define WINDOW_PART 32
+/* A rule that looks at both ends of a message needs a few requests of each. */
+#define LEAST_WINDOW 4U
 #define WINDOWS 8
 #define FIRST_REPEATS 4
 #define NOTED_QPS 64
@@ -66,6 +68,11 @@ static void keep_occasion(struct plan *plan, struct process_plan *own)
 	own->occasions++;
 }
 
+static uint64_t window_size(const struct plan *plan)
+{
+	return MAX(plan->detail / WINDOW_PART, LEAST_WINDOW);
+}
+
 static void open_window(struct plan *plan, struct process_plan *own, uint64_t end)
 {
 	if (own->recent.count)
@@ -82,7 +89,7 @@ static void follow_window(struct plan *plan, struct process_plan *own, bool inje
 	plan->out_of_memory |= !slot;
 	if (slot)
 		*slot = injected ? own->injection : plan->serial;
-	if (own->recent.count > plan->detail / WINDOW_PART)
+	if (own->recent.count > window_size(plan))
 		fifo_pop(&own->recent, sizeof(*slot));
 	if (own->to_come) {
 		own->windows.spans.items[own->windows.spans.count - 1].last = plan->serial;
@@ -100,7 +107,7 @@ static void note_failure(struct plan *plan, struct process_plan *own, const stru
 	churn_keep(plan, own, false);
 	open_window(plan, own, plan->serial);
 	if (own->windows.spans.count > windows)
-		own->to_come = plan->detail / WINDOW_PART / 2;
+		own->to_come = window_size(plan) / 2;
 }
 
 static void note_slow_send(struct plan *plan, struct process_plan *own, int64_t took)
@@ -176,28 +183,25 @@ static void note_queues(struct plan *plan, struct process_plan *own, const struc
 {
 	const struct qp *qp = of->qp ?: plan->retired_from;
 	const struct shared_queue *shared = of->shared;
+	uint64_t *end;
 
 	if (!of->qp && qp && event->as.completion.opcode & IBV_WC_RECV)
 		shared = qp->srq;
 	if (shared)
 		count_event(plan, own, MAP_KEY(TALLY_SHARED, (uintptr_t)shared), true);
-	while (qp && plan->qp_ends.count <= qp->pub.index && !plan->out_of_memory)
-		plan->out_of_memory = !array_add(&plan->qp_ends);
-	if (qp && !plan->out_of_memory)
-		plan->qp_ends.items[qp->pub.index] = plan->serial;
+	end = qp ? array_reach(&plan->qp_ends, qp->pub.index) : NULL;
+	if (end)
+		*end = plan->serial;
+	plan->out_of_memory |= qp && !end;
 }
 
 static struct process_plan *obtain_process(struct plan *plan, const struct process *process)
 {
-	struct process_plan **slot;
+	struct process_plan **slot = array_reach(&plan->processes, process->pub.index);
 
-	while (plan->processes.count <= process->pub.index)
-		if (!array_add(&plan->processes))
-			return NULL;
-	slot = &plan->processes.items[process->pub.index];
-	if (!*slot)
+	if (slot && !*slot)
 		*slot = calloc(1, sizeof(**slot));
-	return *slot;
+	return slot ? *slot : NULL;
 }
 
 /* What the model had before an event. */
@@ -289,10 +293,7 @@ bool plan_begin(struct plan *plan, const struct reader *reader)
 {
 	plan->model = lone_model_create(
 		&(struct model_observer){ .retired = on_retired, .data = plan }, reader);
-	while (plan->host_ends.count < reader_host_count(reader))
-		if (!array_add(&plan->host_ends))
-			return false;
-	return plan->model;
+	return plan->model && array_reach(&plan->host_ends, reader_host_count(reader));
 }
 
 static int by_first(const void *left, const void *right)

@@ -37,8 +37,7 @@ struct process_plan {
 	struct fifo recent; /* the serials of its latest requests */
 	uint64_t to_come; /* in the latest window */
 	unsigned int failures;
-	uint64_t
-		occasions; /* how often something has happened that any live MR or AH may explain */
+	uint64_t occasions; /* how many events there were that any live MR or AH may explain */
 	uint64_t injection;
 	bool injection_kept;
 	uint64_t last_of_key[2][KEY_PLACES];

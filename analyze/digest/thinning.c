@@ -55,15 +55,11 @@ static void put_event(struct thinning *t, const struct event *event)
 
 static struct queue_debt *debt_of_qp(struct thinning *t, const struct qp *qp)
 {
-	struct queue_debt **slot;
+	struct queue_debt **slot = array_reach(&t->qps, qp->pub.index);
 
-	while (t->qps.count <= qp->pub.index)
-		if (!allocated(t, array_add(&t->qps)))
-			return NULL;
-	slot = &t->qps.items[qp->pub.index];
-	if (!*slot)
-		*slot = allocated(t, calloc(1, sizeof(**slot)));
-	return *slot;
+	if (slot && !*slot)
+		*slot = calloc(1, sizeof(**slot));
+	return allocated(t, slot ? *slot : NULL);
 }
 
 static struct queue_debt *debt_of_shared(struct thinning *t, const struct shared_queue *shared)
@@ -270,11 +266,11 @@ void thinning_add_retired(struct thinning *t, const struct model_retired *retire
 
 static bool know_source(struct thinning *t, const struct event_source *source)
 {
-	while (t->sources.count <= source->index)
-		if (!allocated(t, array_add(&t->sources)))
-			return false;
-	t->sources.items[source->index] = source;
-	return true;
+	const struct event_source **slot = allocated(t, array_reach(&t->sources, source->index));
+
+	if (slot)
+		*slot = source;
+	return slot;
 }
 
 /* A state_process may begin another process with the same PID, so that comes first. */
@@ -383,7 +379,6 @@ bool thinning_add_gap(struct thinning *t, const struct event_gap *gap)
 bool thinning_finish(struct thinning *t)
 {
 	flush_gaps(t);
-	t->keeping = true;
 	return !t->failed;
 }
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The second pass of a digest: writes the events that the plan keeps, and checkpoints between them.
- */
+/* The second pass of a digest: writes the events that the plan keeps, and checkpoints. */
 #pragma once
 
 #include "analyze/digest/plan.h"

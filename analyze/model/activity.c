@@ -279,6 +279,8 @@ void activity_attach(struct model *model)
 	model_add_hook(model, ON_EVENT + EV_JOB_SIGNAL, take_signal);
 }
 
+CARRY_RESTS_ON(WAIT_PLACES, 3);
+
 static void carry_threads(struct carrier *carrier, struct thread_summary *threads)
 {
 	CARRY(carrier, threads->count);

@@ -4,8 +4,9 @@
  *
  * One function both saves and loads: it names each value in turn, and the carrier either writes it
  * down or replaces it. Loading comes after the last event and before model_finish(). Values are
- * known by their order, so new ones go at a block's end; an older digest gives 0 for them. What is
- * loaded is input like any other, so a count or an index must be checked before use.
+ * known by their order, so new ones go at a block's end, where an older digest gives 0 for them, or
+ * into a new block. What is loaded is input like any other, so a count or an index must be checked
+ * before use.
  */
 #pragma once
 
@@ -20,8 +21,7 @@ struct carrier {
 	bool loading;
 	uint64_t (*number)(struct carrier *carrier, uint64_t value);
 	int64_t (*time)(struct carrier *carrier, int64_t time); /* corrects the clock; 0 stays 0 */
-	/* Calls `carry` for a block of that name, unless the digest has none. Blocks do not nest.
-	 */
+	/* Calls `carry` for the block of that name, if there is one. Blocks do not nest. */
 	void (*block)(struct carrier *carrier, const char *name, carry_function *carry);
 };
 
@@ -29,6 +29,13 @@ struct carrier {
 #define CARRY(carrier, value) \
 	((value) = (__typeof__(value))(carrier)->number(carrier, (uint64_t)(value)))
 #define CARRY_TIME(carrier, value) ((value) = (carrier)->time(carrier, value))
+
+/*
+ * Stored digests rest on this constant's value. To change it, keep the old block as it is stored,
+ * and convert what it loads.
+ */
+#define CARRY_RESTS_ON(constant, value) \
+	_Static_assert((constant) == (value), "stored digests rest on " #constant "; see carrier.h")
 
 /* For the count of an array that has room for `most`. */
 static inline size_t carry_at_most(struct carrier *carrier, size_t count, size_t most)
@@ -52,8 +59,10 @@ static inline void carry_text(struct carrier *carrier, char *text, size_t size)
 {
 	size_t i = 0;
 
-	while (i < size - 1 && (text[i] = (char)carrier->number(carrier, (uint8_t)text[i])))
-		i++;
+	/* It ends in 0 even if it fills its room, which may be another size when it is loaded. */
+	for (char c; (c = (char)carrier->number(carrier, i < size - 1 ? (uint8_t)text[i] : 0));)
+		if (i < size - 1)
+			text[i++] = c;
 	text[i] = 0;
 }
 

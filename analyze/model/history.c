@@ -107,6 +107,8 @@ struct total_rise history_rise(const struct total_history *history, int64_t begi
 	return rise;
 }
 
+CARRY_RESTS_ON(HISTORY_POINTS, 64);
+
 static void carry_totals(struct carrier *carrier, struct total_history *history)
 {
 	uint64_t total = 0;

@@ -279,6 +279,9 @@ void live_objects_take(const struct hook_args *on)
 	}
 }
 
+CARRY_RESTS_ON(LIVE_SAMPLES, 128);
+CARRY_RESTS_ON(LIVE_KINDS, 4);
+
 static void carry_history(struct carrier *carrier, struct live_history *history)
 {
 	size_t count = carry_at_most(carrier, history->samples.count, LIVE_SAMPLES);

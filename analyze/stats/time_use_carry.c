@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "analyze/stats/time_use.h"
 
+CARRY_RESTS_ON(TIME_LONE_TURN, 6);
+CARRY_RESTS_ON(TOP_CALLERS, 4);
+CARRY_RESTS_ON(QP_MAKERS, 8);
+CARRY_RESTS_ON(PLACED_DEVICES, 16);
+
 static void carry_requests(struct carrier *carrier, struct request_pattern *pattern)
 {
 	CARRY(carrier, pattern->count);

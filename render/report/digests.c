@@ -3,9 +3,10 @@
 
 #include <limits.h>
 
+#include "analyze/model/state.h"
 #include "util/text.h"
 
-#define LINES 4
+#define LINES 5
 
 /* Sentences, not yet escaped. Those that do not apply are empty. */
 struct digest_note {
@@ -29,11 +30,27 @@ static const struct model_process *first_thinned(const struct report *report)
 	return NULL;
 }
 
+/* Why such a message was dropped shows only in the requests of both ends at that moment. */
+static const struct qp *first_unexplained_drop(const struct report *report)
+{
+	const struct digest_origins *origins = &report->analysis.digests;
+
+	array_for_each(&report->findings, finding)
+		if (!strcmp((*finding)->rule, "no-receive"))
+			return NULL;
+	array_for_each(&report->analysis.model->qps, qp)
+		if ((*qp)->messages_addressed > (*qp)->messages_received &&
+		    origin_of_process(origins, (*qp)->pub.process))
+			return *qp;
+	return NULL;
+}
+
 static void make_note(struct digest_note *note, const struct report *report)
 {
 	const struct digest_origins *origins = &report->analysis.digests;
 	const struct model_process *process = first_thinned(report);
 	const struct digest_origin *origin = origin_of_process(origins, process);
+	const struct qp *dropping = origin ? first_unexplained_drop(report) : NULL;
 	size_t size = sizeof(note->lines[0]);
 
 	*note = (struct digest_note){};
@@ -55,6 +72,12 @@ static void make_note(struct digest_note *note, const struct report *report)
 		 process->rank >= 0 ? (uint32_t)process->rank : process->pid, origin->host,
 		 origin->traces.count ? origin->traces.items[0] : "?",
 		 origin->traces.count > 1 ? " or one that --json lists with it" : "");
+	if (dropping)
+		snprintf(
+			note->lines[4], size,
+			"Not all unreliable messages to pid %u were received; its trace on %s and the senders' may tell why.",
+			dropping->pub.process->pid,
+			origin_of_process(origins, dropping->pub.process)->host);
 }
 
 void text_write_digests(FILE *out, const struct report *report)

@@ -102,6 +102,18 @@ static void find_stretch(struct slowness *slow)
 	}
 }
 
+/* Samples can miss whole periods. A stretch that cannot hold the slow steps then means nothing. */
+static void doubt_sampled_stretch(struct slowness *slow)
+{
+	const struct rank_time *time = slow->suspect->time;
+
+	if (slow->end - slow->begin >= slow->least * (int64_t)slow->steps)
+		return;
+	slow->begin = time->first;
+	slow->end = time->last;
+	slow->earlier = 0;
+}
+
 /* Counts those that waited for `least` or more. A server loses nothing by waiting. */
 static struct harm harm_by(const struct team *team, const struct rank_time *cause, int64_t least)
 {
@@ -196,6 +208,8 @@ static bool judge(struct diagnosis *d, const struct team *team, const struct mem
 	excuse = find_excuse(team, &slow);
 	if (excuse == EXCUSED)
 		return false;
+	if (team->waits->estimated)
+		doubt_sampled_stretch(&slow);
 	begin_finding(d, team, &harm, process_of(time), phrase_rank(process_of(time)).text,
 		      slow.begin, time->last - time->first);
 	finding_lasts(d, slow.end - slow.begin);
