@@ -137,6 +137,7 @@ static int on_gap(void *data, const struct event_gap *gap)
 
 static void clear(struct estimate *estimate)
 {
+	replay_clear(&estimate->replay);
 	model_destroy(estimate->model);
 	map_clear(&estimate->samples, free);
 	map_clear(&estimate->sampled_pairs, NULL);
@@ -155,24 +156,28 @@ static int run_pass(struct estimate *estimate, struct reader *reader, bool may_m
 		    struct error *error)
 {
 	const struct reader_visitor visitor = { on_event, on_gap, on_progress, estimate };
-	const struct model_observer observer = { .retired = clocks_time_message, .data = estimate };
 	uint32_t hosts = reader_host_count(reader);
+	struct model_observer observer;
 
 	*estimate = (struct estimate){
 		.reader = reader,
-		.model = model_create(&observer),
+		.replay = { reader,
+			    .observer = { .retired = clocks_time_message, .data = estimate } },
 		.hosts = hosts,
 		.placings = calloc(hosts, sizeof(*estimate->placings)),
 		.corrections = calloc(hosts, sizeof(*estimate->corrections)),
 		.clocks = calloc(hosts, sizeof(*estimate->clocks)),
 		.may_mute = may_mute,
 	};
+	observer = replay_observer(&estimate->replay);
+	estimate->model = model_create(&observer);
 	if (!estimate->model || !estimate->placings || !estimate->corrections ||
 	    !estimate->clocks || !model_describe_hosts(estimate->model, reader))
 		return error_set(error, "out of memory");
 	if (reader_run(reader, READER_ALL, &visitor, error) < 0)
 		return -1;
-	return model_finish(estimate->model, error);
+	return model_finish(estimate->model, error) ?:
+		       replay_join(&estimate->replay, estimate->model, error);
 }
 
 /* Whether some host's muted connections went on for long after those that were followed. */

@@ -234,8 +234,20 @@ static void bound_by(struct estimate *estimate, const struct qp *qp)
 		       peer->first_flush);
 }
 
+/* The requests that a digest keeps are too few, and seldom the same at both ends. */
+static void bound_by_sample(void *estimate, const struct flow *sender, const struct flow *receiver)
+{
+	if (!clocks_is_between_hosts(sender->qp))
+		return;
+	before(estimate, sender->qp, sender->sample.posted, receiver->qp,
+	       receiver->sample.completed);
+	before(estimate, receiver->qp, receiver->sample.posted, sender->qp,
+	       sender->sample.completed);
+}
+
 void clocks_gather_bounds(struct estimate *estimate)
 {
 	array_for_each(&estimate->model->qps, qp)
 		bound_by(estimate, *qp);
+	flow_index_messages(&estimate->replay.index, bound_by_sample, estimate);
 }

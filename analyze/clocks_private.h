@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyze/clocks.h"
+#include "analyze/digest/replay.h"
 #include "analyze/drift.h"
 #include "analyze/model/state.h"
 
@@ -47,6 +48,7 @@ struct estimate {
 	uint32_t hosts;
 	struct map samples; /* by QP */
 	struct map sampled_pairs; /* of hosts */
+	struct replay replay; /* its index has the messages that digests have sampled */
 	struct map bounds;
 	struct placing *placings;
 	struct clock_correction *corrections;

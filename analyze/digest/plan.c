@@ -5,7 +5,8 @@
  * rule writes each kind of note, and a window of requests around the first failures and at the end.
  *
  * A peer's rules need some requests that mean nothing here: the first datagram to a destination,
- * whose Q_Key may be wrong, and the last use of an rkey, whose memory may have been unmapped.
+ * whose Q_Key may be wrong; an unreliable message that is longer than any before, and may not fit
+ * its receive; and the last use of an rkey, whose memory may have been unmapped.
  */
 #include "analyze/digest/plan.h"
 
@@ -16,17 +17,19 @@
 /* A window reaches back over one part in so many of the detail, and on for half as far. */
 #define WINDOW_PART 32
 /* A rule that looks at both ends of a message needs a few requests of each. */
-#define LEAST_WINDOW 4U
+#define LEAST_WINDOW 16U
 #define WINDOWS 8
 #define FIRST_REPEATS 4
 #define NOTED_QPS 64
 #define DESTINATIONS 16
+#define LONGER_SENDS 64
 
 /* The kinds of tally that are no event's type and no note's address. */
 enum {
 	TALLY_DESTINATION = EV_TYPES,
 	TALLY_DESTINATIONS,
 	TALLY_SHARED,
+	TALLY_LONGER,
 };
 
 struct event_tally {
@@ -207,6 +210,7 @@ static struct process_plan *obtain_process(struct plan *plan, const struct proce
 /* What the model had before an event. */
 struct before {
 	uint32_t qps;
+	uint32_t longest_send; /* of the event's QP */
 	size_t incidents;
 	bool injecting;
 };
@@ -229,6 +233,10 @@ static void weigh_event(struct plan *plan, struct process_plan *own, const struc
 		note_failure(plan, own, event);
 	if (keeping == KEEP_REQUEST) {
 		note_request(plan, own, of, event);
+		if (of->qp && of->qp->longest_send > before.longest_send &&
+		    !qp_is_reliable(of->qp) &&
+		    count_event(plan, own, MAP_KEY(TALLY_LONGER, 0), true) < LONGER_SENDS)
+			plan_keep(plan, own, plan->serial);
 	} else if (keeping == KEEP_REPEAT || keeping == KEEP_LATEST) {
 		bool paired = injected || event->type == EV_INJECTED;
 		uint64_t earlier =
@@ -253,11 +261,10 @@ int plan_add_event(void *data, const struct event *event)
 {
 	struct plan *plan = data;
 	struct model *model = plan->model;
-	const struct process *known = subjects_of(model, event).process;
-	struct before before = { model->qp_count, model->incidents.count,
-				 known && known->injecting };
+	struct subjects of = subjects_of(model, event);
+	struct before before = { model->qp_count, of.qp ? of.qp->longest_send : 0,
+				 model->incidents.count, of.process && of.process->injecting };
 	struct process_plan *own;
-	struct subjects of;
 
 	plan->host_ends.items[event->source->host_index] = ++plan->serial;
 	plan->retired_from = NULL;

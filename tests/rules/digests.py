@@ -26,8 +26,7 @@ from typing import Any
 
 Json = dict[str, Any]
 
-# Windows of four requests, so that nearly everything must come from checkpoints.
-THIN = "--keep=128"
+# The least that a digest can keep, so that nearly everything must come from checkpoints.
 NOTHING_WHOLE = "--keep=0"
 MOST_RANKS = 64
 COMPLETENESS = ("events", "lost_events", "lost_events_is_lower_bound", "missing_events", "complete",
@@ -89,13 +88,18 @@ def differences(report: Json, traces: tuple[str, ...], keep: list[str], launcher
             for name in {**wanted, **got} if wanted.get(name) != got.get(name)][:8]
 
 
-def cut_apart(traces: tuple[str, ...], folder: str) -> int:
+def cut_apart(report: Json, traces: tuple[str, ...], folder: str) -> int:
     """Writes a trace for each process as FOLDER/rank-N, and returns how many."""
     parts: dict[tuple[str, int], list[str]] = {}
+    clocks = {host["host"]: (host["clock_offset_ns"] or 0, host["clock_drift_ppb"] or 0) for host in report["hosts"]}
+    base = 10**9 + max(offset for offset, _ in clocks.values())
     for line in run("ibvtrace", "export", "--format", "jsonl", "-o", "-", *traces).splitlines():
         event = json.loads(line)
         owner = event.get("fields", {}).get("process", event["pid"])
-        parts.setdefault((event["host"], owner), []).append(line + "\n")
+        # The export has corrected the clocks, and the digests must do without that.
+        offset, drift = clocks.get(event["host"], (0, 0))
+        event["elapsed_ns"] += base - offset - event["elapsed_ns"] * drift // 10**9
+        parts.setdefault((event["host"], owner), []).append(json.dumps(event) + "\n")
     if len(parts) > MOST_RANKS:
         return 0
     os.mkdir(folder)
@@ -131,12 +135,12 @@ def check(report: Json, *traces: str) -> None:
         return
     with tempfile.TemporaryDirectory() as folder:
         if not ranks:
-            ranks = cut_apart(traces, folder + "/apart")
+            ranks = cut_apart(report, traces, folder + "/apart")
             traces = (folder + "/apart",)
             report = report_of(*traces) if ranks else report
         launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)]
         if ranks:
-            judge(report, traces, [[THIN], []], launcher if mode == "mpirun" else [])
+            judge(report, traces, [[NOTHING_WHOLE], []], launcher if mode == "mpirun" else [])
 
 
 if __name__ == "__main__":

@@ -90,6 +90,16 @@ static bool collect(struct diagnosis *d, struct paths *paths)
 	return paths->all.count;
 }
 
+/* A few unlucky samples can stand for many sends. A real loss also shows as time in the network. */
+static bool is_beyond_evidence(const struct waits *waits, const struct path_time *time,
+			       int64_t loss)
+{
+	const struct rank_time *receiver = waits_of(waits, time->peer->process);
+
+	return waits->estimated && loss / 2 > waits_of(waits, time->qp->process)->transit +
+						      (receiver ? receiver->transit : 0);
+}
+
 static void compare(const struct paths *paths, struct timed_path *path,
 		    const struct timed_path *median)
 {
@@ -109,7 +119,8 @@ static void compare(const struct paths *paths, struct timed_path *path,
 	if (path->quick || path_median(time) < SLOWER / 2 * fair || loss < LEAST_LOSS_NS ||
 	    (double)loss < LEAST_LOSS_PART * (double)(sender->last - sender->first) ||
 	    (path_median(time) < TIME_SLICE_NS && time->count < MANY_SENDS) ||
-	    (!time->one_sided && (doubt < 0 || extra < doubt)))
+	    (!time->one_sided && (doubt < 0 || extra < doubt)) ||
+	    is_beyond_evidence(paths->waits, time, loss))
 		return;
 	path->loss = loss;
 }

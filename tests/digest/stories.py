@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
+"""What happens in the middle of a long run, far from the requests that a digest keeps anyway."""
+import json
+import subprocess
+import tempfile
+import unittest
+
+import digests
+from story import MS, End, Json, Story
+
+
+class Thinned(Story):
+    def digest_report(self) -> Json:
+        with tempfile.TemporaryDirectory() as folder:
+            lines = "".join(json.dumps(line) + "\n" for line in self.lines)
+            subprocess.run(["mktrace", folder + "/t"], input=lines, text=True, check=True)
+            digests.run("ibvtrace", "digest", "--keep=0", "-o", folder + "/d", folder + "/t")
+            report = digests.report_of(folder + "/d")
+        self.assertEqual(report["digests"]["thinned"], 1)
+        return report
+
+
+class Clocks(Thinned):
+    def test_samples_tie_the_clocks(self) -> None:
+        """The last requests of each are with nobody, so only the samples are left."""
+        skew = 5000 * MS
+        a, b = End(self, "a", 71, 1), End(self, "b", 90, 2, skew)
+        a.create(17)
+        b.create(18)
+        self.wait(50 * MS)
+        a.connect(b)
+        b.connect(a)
+        self.wait(300 * MS)
+        for wr_id in range(1, 100):
+            for sender, receiver in (a, b), (b, a):
+                receiver.recv(wr_id)
+                sender.send(wr_id)
+                receiver.done(wr_id, "RECV")
+                sender.done(wr_id)
+            self.wait(MS)
+        for wr_id in range(100, 140):
+            a.recv(wr_id)
+            b.recv(wr_id)
+        first, second = self.digest_report()["hosts"]
+        self.assertLess(second["clock_error_ns"], 5000)
+        self.assertAlmostEqual(first["clock_offset_ns"] - second["clock_offset_ns"], skew, delta=5000)
+
+
+class Datagrams(Thinned):
+    def setUp(self) -> None:
+        super().setUp()
+        self.a, self.b = End(self, "a", 71, 1), End(self, "a", 90, 2)
+        self.a.open_datagram(17, 5)
+        self.b.open_datagram(18, 5)
+        self.a("create_ah", ah=1, pd=1, dlid=2, ah_port_num=1)
+
+    def send(self, length: int = 64) -> None:
+        self.a.send(1, ah=1, remote_qpn=18, remote_qkey=5, length=length)
+        self.a.done(1)
+
+    def exchange(self) -> None:
+        for _ in range(50):
+            self.b.recv(1, length=256)
+            self.send()
+            self.b.done(1, "RECV", byte_len=104, src_qp=17)
+
+    def test_a_message_that_is_too_long(self) -> None:
+        self.exchange()
+        self.b.recv(1, length=256)
+        self.send(256)
+        self.b.fail(1, "LOC_LEN")
+        for _ in range(50):
+            self.send()
+        first = self.digest_report()["findings"][0]
+        self.assertEqual(digests.verdict(first),
+                         ["error", "recv-too-small", False, {"host": "a", "pid": 90, "rank": None}])
+
+    def test_a_drop_is_left_to_the_traces(self) -> None:
+        self.exchange()
+        self.assertNotIn("unreliable", " ".join(self.digest_report()["digests"]["limits"]))
+        self.send()
+        self.wait(200 * MS)
+        self.exchange()
+        self.assertIn("Not all unreliable messages to pid 90 were received",
+                      self.digest_report()["digests"]["limits"][-1])
+
+
+if __name__ == "__main__":
+    unittest.main()
