@@ -1,0 +1,5 @@
+script_test(command LABELS asan)
+if(ENABLE_LTTNG)
+  script_test(job)
+  script_test(stories LABELS asan)
+endif()
