@@ -23,6 +23,9 @@
 #define NOTED_QPS 64
 #define DESTINATIONS 16
 #define LONGER_SENDS 64
+/* Where messages go one way and queue up, only the first ones tie the clocks from both sides. */
+#define FIRST_SENDS 4
+#define FIRST_COMPLETIONS 8
 
 /* The kinds of tally that are no event's type and no note's address. */
 enum {
@@ -158,6 +161,9 @@ static void note_send(struct plan *plan, struct process_plan *own, const struct 
 static void note_request(struct plan *plan, struct process_plan *own, const struct subjects *of,
 			 const struct event *event)
 {
+	if ((event->type == EV_POST_SEND && own->sends++ < FIRST_SENDS) ||
+	    (event->type == EV_COMPLETION && own->completions++ < FIRST_COMPLETIONS))
+		plan_keep(plan, own, plan->serial);
 	if (event->type == EV_POST_SEND)
 		note_send(plan, own, &event->as.post_send);
 	else if (event->type == EV_REQ_NOTIFY_CQ || event->type == EV_CQ_EVENT)

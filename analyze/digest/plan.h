@@ -33,6 +33,8 @@ struct process_plan {
 
 	/* Only the first pass uses these. */
 	uint64_t optional; /* events that could be left out */
+	uint64_t sends;
+	uint64_t completions;
 	uint64_t last;
 	struct fifo recent; /* the serials of its latest requests */
 	uint64_t to_come; /* in the latest window */
