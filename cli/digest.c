@@ -109,7 +109,6 @@ static int write_unless_begun(struct reader *reader, const struct trace_group *g
 	cleanup_release();
 	if (!*begun) {
 		result = write_digest(reader, group, path, error);
-		cleanup_forget(&cleanup);
 		unlink(lock);
 		cleanup_forget(&cleanup);
 	}
