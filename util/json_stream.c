@@ -93,8 +93,12 @@ void json_close(struct json_stream *json)
 
 void json_put_raw(struct json_stream *json, const char *key, const char *text)
 {
+	FILE *out = json->out;
+
 	begin_member(json, key);
-	fputs_unlocked(text, json->out);
+	/* For a few characters, this takes half as long as fputs(). */
+	for (; *text; text++)
+		fputc_unlocked(*text, out);
 }
 
 void json_put_null(struct json_stream *json, const char *key)

@@ -2,6 +2,7 @@
 #include "analyze/stats/timeline.h"
 
 #include <infiniband/verbs.h>
+#include <string.h>
 
 #define REQUEST_CHUNKS 192
 #define MOST_ACTIVITIES 1024
@@ -42,10 +43,11 @@ static struct activity *find_activity(struct timeline *timeline, const struct mo
 	struct activity *activity = map_get(&timeline->activities, MAP_KEY(0, qp->index));
 
 	for (; activity && activity->shift < timeline->series->shift; activity->shift++) {
-		for (int i = 1; i < SERIES_BINS; i++) {
-			activity->counts[i / 2] += activity->counts[i];
-			activity->counts[i] = 0;
-		}
+		uint32_t joined[SERIES_BINS] = {};
+
+		for (size_t i = 0; i < SERIES_BINS / 2; i++)
+			joined[i] = activity->counts[2 * i] + activity->counts[2 * i + 1];
+		memcpy(activity->counts, joined, sizeof(joined));
 	}
 	return activity;
 }

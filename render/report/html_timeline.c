@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* What the page's timeline draws singly, and the stretches for which it has all or too little. */
-#include <inttypes.h>
-
 #include "render/report/html_private.h"
+#include "util/units.h"
 
 /* Returns false if the page has no room for it. */
 static bool put_item(struct html_page *page, const struct item *item)
@@ -16,7 +15,7 @@ static bool put_item(struct html_page *page, const struct item *item)
 		return true;
 	if (!page->listed_processes[item->process] || (own_lane && !page->listed_qps[item->qp]))
 		return false;
-	snprintf(wr_id, sizeof(wr_id), "%" PRIx64, item->wr_id);
+	format_digits(wr_id, item->wr_id, 16);
 	json_open_array(json, NULL);
 	json_put_uint(json, NULL, item->kind);
 	json_put_uint(json, NULL, item->process);

@@ -173,6 +173,10 @@ def drills_into_large_jobs(browser):
     browser.click("#qps tbody tr")
     assert "→ rank" in browser.reads(".label.current")[0]
     assert any(label.startswith("▾ rank 129") for label in browser.reads(".label"))
+    browser.press("Home")
+    browser.wait_for("!address.waiting")
+    browser.reload()
+    assert "ranks 0–15" in browser.reads(".label.current")[0]
 
 
 def serves_the_largest_jobs(browser):

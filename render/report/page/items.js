@@ -57,10 +57,7 @@ const slowestSends = report.slowest.filter(send => qpById.has(send.qp_id)).map(s
 // One of the slowest sends that took many times what is usual for its QP, if that is known.
 const isOutlier = item => item.place > 0 && item.duration >= OUTLIER_FACTOR * (item.qp.latency_ns.p50 ?? Infinity);
 
-const laneByKey = new Map();
-function makeLane(key, more) {
-  return laneByKey.set(key, { key, items: [], height: 0, ...more }).get(key);
-}
+const makeLane = (key, more) => ({ key, items: [], height: 0, ...more });
 
 function stageLane({ process, name }) {
   const { stages } = process.lane, find = stage => stages.find(lane => lane.stage === stage);

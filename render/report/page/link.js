@@ -62,11 +62,12 @@ function readState(values) {
   const text = key => (values.get(key) ?? "").slice(0, LONGEST_QUERY), list = key => values.get(key)?.split(",") ?? [];
   const numbers = (key, count) => list(key).length === count && list(key).every(n => /^-?\d{1,18}$/.test(n)) && list(key).map(Number);
   const pair = (numbers("pair", 2) || numbers("pair", 1) || []).map(id => processById.get(id));
-  const folds = (key, open) => list(key).filter(lane => /^[gp][\d.]{1,20}$/.test(lane)).map(lane => [lane, open]);
+  const isLaneKey = key => /^[gpqs][\d.]{1,20}$/.test(key);
+  const folds = (key, open) => list(key).filter(isLaneKey).map(lane => [lane, open]);
   Object.assign(state, freshState(), { pair: pair.length && pair.every(Boolean) ? pair : null,
     metric: METRICS.find(metric => metric.key === text("map"))?.key, block: blockAt(...numbers("block", 3) || [0, 0, 0]),
     directWaits: values.has("direct"), laneQuery: text("lanes"), foldAll: values.has("folded"),
-    folds: new Map([...folds("open", true), ...folds("shut", false)]), cursor: laneByKey.get(text("lane"))?.key });
+    folds: new Map([...folds("open", true), ...folds("shut", false)]), cursor: list("lane").find(isLaneKey) });
   for (const { id } of tables) {
     state.sorts.set(id, numbers("sort-" + id, 1)[0]);
     state.queries.set(id, text("find-" + id));
