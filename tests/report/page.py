@@ -72,6 +72,13 @@ def keeps_what_matters_of_a_long_trace(browser):
     browser.click(".finding button")
     assert point_at(browser, "item.ink === 'error'").startswith("RDMA_WRITE 64 B: REM_ACCESS_ERR | node1 pid 71 QP 19")
 
+    # As for a QP beyond those whose shading a page holds.
+    assert browser.eval("""(({ lane }) => {
+        const row = { lane, members: [lane.process], children: lane.process.qps.map(qp => qp.lane) }, whole = summaryOf(row);
+        Object.assign(lane.process.qps[1], { activity: null, sends: 1 });
+        return [whole, summaryOf(row)].map(({ steps, span }) => [!!steps, !!span]);
+    })(qps.find(qp => qp.number === 17).process)""") == [[True, False], [True, True]]
+
     browser.open("stretch.html")
     # 10,000 complete in the stretch, and one is in flight at its end.
     assert browser.texts("#coverage") == [""] and browser.eval("items.length") == 10001

@@ -23,8 +23,11 @@ function summaryOf({ lane, members, children }) {
   const owners = (lane.process?.qps.length ? queuePairs : members).filter(owner => owner.first != null);
   const opcode = best(queuePairs, requestsOf)?.opcode ?? "SEND";
   const folded = (lane.qp ? [] : [...queuePairs, ...lane.process ? [] : members]).flatMap(owner => owner.lane.items);
-  return { steps: thinned ? null : busyness(queuePairs), ink: inkOf(opcode === "RECV" ? RECV : SEND, opcode),
-    span: owners.length > 0 && [best(owners, o => -o.first).first, largest(owners.map(o => o.last))],
+  const steps = thinned ? null : busyness(queuePairs);
+  // Where the shading leaves out some traffic, a line says when the traffic began and ended.
+  const partial = !steps || (data.windows && queuePairs.some(qp => !qp.activity && requestsOf(qp)));
+  return { steps, ink: inkOf(opcode === "RECV" ? RECV : SEND, opcode),
+    span: partial && owners.length > 0 && [best(owners, o => -o.first).first, largest(owners.map(o => o.last))],
     failures: folded.filter(item => item.ink === "error"), outliers: folded.filter(isOutlier) };
 }
 
@@ -32,8 +35,7 @@ function drawShading(pen, row, top) {
   row.summary = row.summary ?? summaryOf(row);
   const { steps, ink, span } = row.summary, { start_ns: start, interval_ns: interval } = report.series;
   const shade = (begin, end, alpha, tint = ink) => band(pen, tint, begin, end, top + 3, row.height - 7, alpha);
-  // A line says only when the traffic began and ended.
-  if (!steps && span) band(pen, ink, ...span, top + row.height / 2 - 1, 2, 0.6);
+  if (span) band(pen, ink, ...span, top + row.height / 2 - 1, 2, 0.6);
   // Steps that are narrower than a pixel are taken together.
   const stride = Math.ceil(1 / pixelsOf(0, interval));
   for (let i = 0; i < (steps?.length ?? 0); i += stride) {
