@@ -53,6 +53,10 @@ def gives_unsignalled_sends_no_length(browser):
     assert point_at(browser, "item.wrId === '3'").endswith("unsignalled, and no later completion shows whether it was done")
     assert pixels(browser, "lanes", "pending") == 0 and "outstanding" not in browser.texts("#legend")[0]
     assert browser.texts("#coverage") == [""], "what idle QPs flushed is not missed"
+    x, y = place_of(browser, "item.wrId === '3'")
+    browser.drag(x, y, x)
+    (label, _, frame), = marks(browser)
+    assert label == "RDMA_WRITE 64 B, unsignalled" and frame["width"] < 20
 
 
 def finds_the_slowest_send_of_ib_write_bw(browser):
