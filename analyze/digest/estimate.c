@@ -42,11 +42,6 @@ struct estimation {
 	ARRAY(struct late_poll) late_polls;
 };
 
-static double chance_of_keeping(const struct flow *flow, double weight)
-{
-	return weight < flow->owner->threshold ? weight / flow->owner->threshold : 1;
-}
-
 /* Steps on to the sample of that number, and says whether there is one. */
 static bool seek_number(struct flow *flow, bool *more, bool *begun, uint64_t number)
 {
@@ -123,8 +118,7 @@ static void time_messages(struct flow *sender, struct flow *receiver, struct tim
 		if (!send->completed || !seek_number(receiver, &more, &begun, send->number))
 			continue;
 		sample.length = transit_of(send, receive);
-		sample.times = 1 / MIN(chance_of_keeping(sender, sample_weight(send)),
-				       chance_of_keeping(receiver, sample_weight(receive)));
+		sample.times = 1 / MIN(flow_chance(sender), flow_chance(receiver));
 		class->all += sample.times;
 		if (!sample.length)
 			continue;
@@ -260,8 +254,7 @@ static void share_outgoing(struct estimation *e, size_t place, struct flow *flow
 	bool begun = false;
 
 	while (flow_next_sample(flow)) {
-		struct ending ending = { send->posted, send->completed,
-					 chance_of_keeping(flow, sample_weight(send)),
+		struct ending ending = { send->posted, send->completed, flow_chance(flow),
 					 !e->transits[place] || flow->kind == FLOW_ONE_SIDED };
 
 		if (!send->completed || !send->idle)
@@ -289,6 +282,15 @@ static int64_t seek_time(struct flow *sender, bool *more, bool *begun, const str
 	return posted > in->completed - in->interval ? posted : 0;
 }
 
+/* Datagrams often leave two hosts' clocks untied. */
+static bool have_common_time(const struct flow *one, const struct flow *other)
+{
+	const struct model_host *a = &one->qp->process->host->pub,
+				*b = &other->qp->process->host->pub;
+
+	return a == b || (a->clock_error >= 0 && b->clock_error >= 0);
+}
+
 static void share_incoming(struct estimation *e, size_t place, struct flow *flow,
 			   struct shares *shares)
 {
@@ -299,13 +301,17 @@ static void share_incoming(struct estimation *e, size_t place, struct flow *flow
 	int64_t transit = paired ? e->transits[e->index->entries.items[place].partner - 1] : 0;
 	double threshold = paired ? 2 * sender.owner->threshold : 0;
 
+	if (paired && flow->kind == FLOW_RECEIVES && !have_common_time(flow, &sender)) {
+		shares->waiting = (double)flow->idle;
+		return;
+	}
 	/* A peer that writes nothing gives no tickets. */
 	if (!paired && (flow->kind != FLOW_TICKETS || !flow->qp->peer))
 		return;
 	while (flow_next_sample(flow)) {
 		double chance =
 			in_step ? sample_chance(flow->qp, flow->remote_qp_num, in->number) : 1;
-		struct ending ending = { .chance = chance_of_keeping(flow, sample_weight(in)),
+		struct ending ending = { .chance = flow_chance(flow),
 					 .guessed = paired && !transit };
 
 		if (!in->idle || (double)in->interval < threshold * chance)

@@ -66,6 +66,14 @@ bool flow_partner(const struct flow_index *index, size_t place, struct flow *par
 /* Steps to the sample of the next higher number. Returns false after the last. */
 bool flow_next_sample(struct flow *flow);
 
+/* How likely its current sample was to be kept. */
+static inline double flow_chance(const struct flow *flow)
+{
+	double weight = sample_weight(&flow->sample);
+
+	return weight < flow->owner->threshold ? weight / flow->owner->threshold : 1;
+}
+
 /* Whether the nth request of the one is the nth of the other. */
 bool flows_in_step(const struct flow *one, const struct flow *other);
 

@@ -375,6 +375,7 @@ void replay_estimate(struct replay *replay)
 		return;
 	array_for_each(&replay->open_sends, send)
 		count_if_delivered(replay->stats, send);
+	late_polls_estimate(&replay->stats->time_uses, &replay->index);
 	waits_clear(&replay->stats->waits);
 	replay->stats->waits = (struct waits){ .estimated = true };
 	waits_estimate(&replay->stats->waits, &replay->index);

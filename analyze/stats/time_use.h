@@ -65,6 +65,8 @@ struct poll_wait {
 struct late_polls {
 	struct poll_wait
 		sum; /* of the waits that held something up; `lay` allows for empty polls */
+	struct poll_wait
+		unmatched; /* in a digest: further waits, which messages of unknown age ended */
 	int64_t longest;
 	int64_t asleep; /* in any wait, at least */
 	uint64_t empty_polls; /* meanwhile */
@@ -72,11 +74,11 @@ struct late_polls {
 	bool from_counts; /* the requests were not recorded */
 
 	/* Only time_use.c and time_waits.c use these. */
-	struct poll_wait open, round;
+	struct poll_wait open, round, round_unmatched;
 	uint64_t open_qp, completed_before, last_batch, counted_waits;
 	uint64_t empty_seen, empty_before, polled_cqs, most_polled_cqs;
 	int64_t round_last, round_time, latest_sleep;
-	bool open_is_send, drained, answered;
+	bool open_is_send, open_is_unmatched, drained, answered;
 };
 
 struct time_use {

@@ -28,11 +28,16 @@ static void carry_calls(struct carrier *carrier, struct call_pattern *pattern)
 	}
 }
 
+static void carry_wait(struct carrier *carrier, struct poll_wait *wait)
+{
+	CARRY(carrier, wait->length);
+	CARRY(carrier, wait->lay);
+	CARRY(carrier, wait->count);
+}
+
 static void carry_polls(struct carrier *carrier, struct late_polls *late)
 {
-	CARRY(carrier, late->sum.length);
-	CARRY(carrier, late->sum.lay);
-	CARRY(carrier, late->sum.count);
+	carry_wait(carrier, &late->sum);
 	CARRY(carrier, late->longest);
 	CARRY(carrier, late->asleep);
 	CARRY(carrier, late->empty_polls);
@@ -76,4 +81,5 @@ void time_use_carry(struct carrier *carrier, struct time_use *use)
 	carry_calls(carrier, &use->regions);
 	carry_calls(carrier, &use->connections);
 	carry_places(carrier, use);
+	carry_wait(carrier, &use->late.unmatched);
 }

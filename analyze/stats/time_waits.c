@@ -37,8 +37,10 @@ static void close_wait(struct time_use *use)
 	if (!late->open.count)
 		return;
 	if (late->answered && (!late->open_is_send || late->drained || batch == late->last_batch)) {
-		add_wait(&late->round, &late->open);
-		late->longest = MAX(late->longest, late->open.lay);
+		add_wait(late->open_is_unmatched ? &late->round_unmatched : &late->round,
+			 &late->open);
+		if (!late->open_is_unmatched)
+			late->longest = MAX(late->longest, late->open.lay);
 		late->qp = late->open_qp;
 	}
 	late->last_batch = batch;
@@ -62,7 +64,8 @@ void time_use_add_wait(struct time_use *use, const struct model_retired *retired
 	if (!cq || cq->armed)
 		return;
 	use->window.waits += length;
-	if (!posted)
+	late->open_is_unmatched = !send && qp->device->model->joins_no_peers && qp_is_reliable(qp);
+	if (!posted && !late->open_is_unmatched)
 		return;
 	late->open = (struct poll_wait){ length, MAX(MIN(length, retired->time - posted), 0), 1 };
 	late->open_qp = qp_key(&qp->pub);
@@ -114,12 +117,33 @@ static void count_round_as_waits(struct time_use *use, const struct process *pro
 	late->counted_waits = 0;
 }
 
+/* Adds the round's waits to the sums, as far as so many empty polls allow. Returns their number. */
+static uint64_t sum_round(struct late_polls *late, uint64_t empty)
+{
+	struct poll_wait *round = &late->round, *unmatched = &late->round_unmatched;
+	uint64_t count = round->count + unmatched->count;
+	/* A loop over several CQs makes several empty polls each time. */
+	uint64_t turns = MAX(empty / MAX(late->most_polled_cqs, 1), count);
+
+	if (turns < MOST_TURNS * count) {
+		int64_t most = (int64_t)((double)(round->length + unmatched->length) *
+					 (double)count / (double)turns);
+
+		round->lay = MIN(round->lay, most);
+		unmatched->lay = MIN(unmatched->lay, most - round->lay);
+		add_wait(&late->sum, round);
+		add_wait(&late->unmatched, unmatched);
+		late->empty_polls += empty;
+	}
+	*round = *unmatched = (struct poll_wait){};
+	return count;
+}
+
 void time_waits_take_round(struct time_use *use, const struct process *process,
 			   const struct event *event)
 {
 	uint64_t total = event->as.progress.empty_polls, empty;
 	struct late_polls *late = &use->late;
-	struct poll_wait *round = &late->round;
 
 	if (!late->round_time)
 		late->empty_before = late->empty_seen = total;
@@ -133,21 +157,9 @@ void time_waits_take_round(struct time_use *use, const struct process *process,
 	/* Otherwise the latest wait may yet turn out to have held something up. */
 	if (late->answered)
 		close_wait(use);
-	if (round->count) {
-		/* A loop over several CQs makes several empty polls each time. */
-		uint64_t turns = MAX(empty / MAX(late->most_polled_cqs, 1), round->count);
-
-		round->lay = MIN(round->lay, (int64_t)((double)round->length *
-						       (double)round->count / (double)turns));
-		if (turns < MOST_TURNS * round->count) {
-			add_wait(&late->sum, round);
-			late->empty_polls += empty;
-		}
-	}
 	/* In the middle of a wait, its empty polls are left for the round in which it ends. */
-	if (round->count || use->last != late->round_last)
+	if (sum_round(late, empty) || use->last != late->round_last)
 		late->empty_before = total;
-	*round = (struct poll_wait){};
 	late->round_last = use->last;
 	late->round_time = event->time;
 }

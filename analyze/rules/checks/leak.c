@@ -457,6 +457,8 @@ static void survey(struct diagnosis *d, const struct model *model)
 			survey_growth(d, *process, kind);
 }
 
+CARRY_RESTS_ON(SIGNS, 7);
+
 static void carry_leak(struct carrier *carrier, struct leak *leak)
 {
 	leak->kind = carry_at_most(carrier, leak->kind, LIVE_KINDS - 1);
