@@ -4,10 +4,10 @@
 
     digests.py TRACE
 
-The judges call check() with each report. It does nothing unless DIGESTS or FULL is set:
+The judges call check() with each report. It does nothing unless DIGESTS is set:
 
     DIGESTS=one     one digest of all the traces, thinned however short they are
-    DIGESTS=each    a digest for each process, both thinned and by default; as FULL=1
+    DIGESTS=each    a digest for each process, both thinned and by default
     DIGESTS=mpirun  the same, with mpirun starting `ibvtrace digest`
 
 A recording that has no folder for each rank is cut into one trace for each process.
@@ -125,7 +125,7 @@ def judge(report: Json, traces: tuple[str, ...], keeps: list[list[str]], launche
 
 
 def check(report: Json, *traces: str) -> None:
-    mode = os.environ.get("DIGESTS") or ("each" if os.environ.get("FULL") else "")
+    mode = os.environ.get("DIGESTS")
     if not mode or not report["events"]:
         return
     ranks = len(glob.glob(traces[0] + "/rank-*"))

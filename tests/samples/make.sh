@@ -26,11 +26,29 @@ sample() {
 # A trace names its program's file, which should not be in anyone's build folder.
 mkdir bin
 ln -s "$BUILD/tests/lib" lib
-cp "$BUILD"/tests/bin/{faults,varied} bin
+cp "$BUILD"/tests/bin/{faults,job,slow,varied} bin
 
 # The samples of format 1 serve for all but batches, which are what has changed since.
 sample packed --shm --detail packed -- bin/faults shm0 0 rkey-stale
 sample varied --detail packed -- taskset -c 0 bin/varied 1 500 10
+
+# digest_sample NAME COMMAND...: the digests of its recording, and what that gave.
+digest_sample() {
+	"${@:2}" >/dev/null || true
+	ibvtrace digest --keep 0 -o "$digests/$1/" "$1"
+	ibvtrace report --json "$1" | jq -cf "$TESTS/samples/digest-results.jq" >"$digests/$1.json"
+}
+
+digests=digest-$(sed -n 's/^#define DIGEST_VERSION //p' "$SOURCE/analyze/digest/digest.h")
+if [ ! -e "$TESTS/samples/$digests.tar.gz" ]; then
+	for job in hang straggler; do
+		digest_sample $job env JOB=$job RANKS=3 STEPS=60 COMPUTE_MS=30 GRACE_MS=5000 LIMIT=60 \
+			WRAPPER="exec ibvtrace record -q --shm --detail packed -o $job -- \"\$@\"" bin/job shm0 0
+	done
+	digest_sample slow ibvtrace record -q --shm --detail packed -o slow -- \
+		sh -c 'bin/slow leak shm0 400 && bin/slow regeach shm0 1000'
+	pack "$digests" "$TESTS/samples/$digests.tar.gz"
+fi
 
 # plain_sample FORMAT: what LTTng 2.15 or later writes when a user drives it by hand.
 plain_sample() {
