@@ -27,6 +27,8 @@ STATES = {
     "full": "ibv_*",
 }
 BASE = "no package"
+# Where its memory happens to lie can make a process a third slower. So times are taken in several.
+PROCESSES = 5
 
 
 def lttng(*words: str) -> str:
@@ -168,18 +170,19 @@ def timing() -> None:
         "`ibv_wr_*`, extended poll for 1": (1, 1, 1),
         "`ibv_post_send`, polling for 1, on each of two threads": (2, 0, 1),
     }
-    states, reference = start(counted=False)
     samples: dict[tuple[str, str], list[float]] = defaultdict(list)
     events = []
-    for _ in range(31):
-        for load, (threads, extended, size) in loads.items():
-            events.append(reference.ask("50000"))
-            for state, subject in states.items():
-                samples[load, state].append(subject.ask(f"2000 {threads} {extended} {size} 0"))
-    assert b":batch:" in states["packed"].events(), "nothing was packed"
-    assert b":post_send:" in states["full"].events(), "no request was recorded"
-    for subject in [*states.values(), reference]:
-        subject.close()
+    for _ in range(PROCESSES):
+        states, reference = start(counted=False)
+        for _ in range(7):
+            for load, (threads, extended, size) in loads.items():
+                events.append(reference.ask("50000"))
+                for state, subject in states.items():
+                    samples[load, state].append(subject.ask(f"2000 {threads} {extended} {size} 0"))
+        assert b":batch:" in states["packed"].events(), "nothing was packed"
+        assert b":post_send:" in states["full"].events(), "no request was recorded"
+        for subject in [*states.values(), reference]:
+            subject.close()
 
     event = median(events)
     rows = {load: extras({s: median(samples[load, s]) for s in STATES}) for load in loads}

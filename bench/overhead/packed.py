@@ -10,7 +10,7 @@ from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
-from overhead import STATES, Subject
+from overhead import PROCESSES, STATES, Subject
 from tables import at_most, checked, figure, table, verdict
 
 PROGRAM = "overhead-shapes"
@@ -53,37 +53,38 @@ SIZES = {
 MADE = "single 0 made"
 
 
-def records_in(events: bytes, made: float) -> range:
-    """The numbers of one thread's records. They must run up to its last without a gap."""
-    batches = [(int(first), int(count)) for first, count in
+def batches_in(events: bytes, made: float) -> list[range]:
+    """The numbers of the records in each of one thread's batches, which must reach its last."""
+    batches = [range(int(first), int(first) + int(count)) for first, count in
                re.findall(rb":batch: .*? first = (\d+),.*? count = (\d+), nesting", events)]
-    assert batches, "nothing was recorded"
-    numbers = range(batches[0][0], sum(batches[-1]))
-    assert numbers.stop == made, f"the trace ends at record {numbers.stop} of {made:.0f}"
-    assert sum(count for _, count in batches) == len(numbers), "batches were lost"
-    return numbers
+    assert batches and batches[-1].stop == made, f"the last of {made:.0f} records is missing"
+    return batches
 
 
-def costs() -> None:
+def take_samples(samples: dict[str, list[tuple[float, float, float]]]) -> float:
+    """Adds to them from new processes. Returns what the tracer's threads take for a record."""
     bare, packed = Subject(PROGRAM, "", False, False), Subject(PROGRAM, STATES["packed"], True, False)
     reference = Subject("overhead-reference", "bench:reference", False, False)
     # One CPU for all, and short turns, so that each ratio is of times under the same conditions.
     for subject in bare, packed, reference:
         os.sched_setaffinity(subject.process.pid, {CPU})
-    samples: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
-    for _ in range(61):
+    for _ in range(13):
         for name, (shape, phase, _) in COSTS.items():
             line = f"{shape} 40 {phase}"
             event, before = reference.ask("3000"), bare.ask(line)
             extra = packed.ask(line) - before
             samples[name].append((before, extra, extra / event))
-    others = packed.ask("single 3000 others")
-    made = packed.ask(MADE)
+    others, made = packed.ask("single 1000 others"), packed.ask(MADE)
     packed.process.communicate()  # its exit sends the last batch
-    records_in(packed.events(), made)
+    batches_in(packed.events(), made)
     for subject in bare, packed, reference:
         subject.close()
+    return others
 
+
+def costs() -> None:
+    samples: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
+    others = median(take_samples(samples) for _ in range(PROCESSES))
     rows = []
     for name, (shape, phase, limit) in COSTS.items():
         before, extra, events = map(median, zip(*samples[name]))
@@ -102,11 +103,13 @@ def bytes_each(shape: str, rounds: int, option: str, size: str) -> float:
         input=f"{shape} {rounds} all\n{MADE}\n", capture_output=True, text=True, check=False)
     assert run.returncode == 1, run.stderr
     events = subprocess.check_output(["babeltrace2", "sized"])
-    records = records_in(events, float(run.stdout.split()[-1]))
-    assert option == "--ring" or records.start == 0, "the first batches were lost"
+    batches = batches_in(events, float(run.stdout.split()[-1]))
+    records = sum(map(len, batches))
+    first = batches[0].start if option == "--ring" else 0
+    assert records == batches[-1].stop - first, f"{shape}: records were lost"
     total = sum(path.stat().st_size for path in Path("sized").rglob("data_*") if not path.suffix)
     shutil.rmtree("sized")
-    return total / len(records)
+    return total / records
 
 
 def sizes() -> None:
