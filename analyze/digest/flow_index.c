@@ -243,9 +243,8 @@ void flow_index_messages(const struct flow_index *index, message_visitor *visit,
 static void load_spells(struct bytes_cursor *in, struct rank_time *time)
 {
 	for (uint64_t count; (count = get_span(in, 0));) {
-		struct spell_bucket *bucket = &time->spells[bytes_get_number(in) % SPELL_BUCKETS];
-
-		*bucket = (struct spell_bucket){ count, get_span(in, 0) };
+		bytes_get_number(in); /* the bucket, which follows from the other two */
+		restore_spells(time, count, get_span(in, 0));
 	}
 	time->period_shift = bytes_get_number(in) % 56;
 	for (int i = 0; i < SPELL_PERIODS; i++) {

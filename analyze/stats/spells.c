@@ -12,11 +12,17 @@ static void join_periods(struct rank_time *rank)
 	rank->period_shift++;
 }
 
-static ALWAYS_INLINE void add_to_bucket(struct rank_time *rank, uint64_t length, uint64_t times)
+static ALWAYS_INLINE struct spell_bucket *bucket_of(struct rank_time *rank, uint64_t length)
 {
 	unsigned int power = 63 - __builtin_clzll(length);
 	unsigned int index = (power - SPELL_SHIFT) * 8 + (length >> (power - 3) & 7);
-	struct spell_bucket *bucket = &rank->spells[MIN(index, SPELL_BUCKETS - 1)];
+
+	return &rank->spells[MIN(index, SPELL_BUCKETS - 1)];
+}
+
+static ALWAYS_INLINE void add_to_bucket(struct rank_time *rank, uint64_t length, uint64_t times)
+{
+	struct spell_bucket *bucket = bucket_of(rank, length);
 
 	bucket->count += times;
 	bucket->sum += times * length;
@@ -52,6 +58,12 @@ void count_spells(struct rank_time *rank, int64_t end, int64_t length, uint64_t 
 		return;
 	add_to_bucket(rank, length, times);
 	add_to_period(rank, MAX(end - rank->first, 0), (double)length, (double)times);
+}
+
+void restore_spells(struct rank_time *rank, uint64_t count, uint64_t sum)
+{
+	if ((sum / count) >> SPELL_SHIFT && sum <= INT64_MAX / 2 / SPELL_BUCKETS)
+		*bucket_of(rank, sum / count) = (struct spell_bucket){ count, sum };
 }
 
 int64_t rank_nth_spell(const struct rank_time *rank, uint64_t n)

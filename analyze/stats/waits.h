@@ -131,6 +131,9 @@ static inline struct wait_pair *waits_pair(const struct waits *waits, const stru
 	return map_get(&waits->pairs, MAP_KEY((uintptr_t)rank, (uintptr_t)peer));
 }
 
+/* Fills the bucket that their mean lies in, unless no run could have had such spells. */
+void restore_spells(struct rank_time *rank, uint64_t count, uint64_t sum);
+
 /* About the length of its nth longest spell; 0 if it has fewer that were counted. */
 int64_t rank_nth_spell(const struct rank_time *rank, uint64_t n);
 
