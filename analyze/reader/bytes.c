@@ -70,8 +70,9 @@ const void *bytes_get(struct bytes_cursor *cursor, uint64_t size)
 
 const char *bytes_get_text(struct bytes_cursor *cursor)
 {
-	return bytes_get(cursor, strnlen((const char *)cursor->at, cursor->end - cursor->at) + 1) ?:
-		       "";
+	size_t left = cursor->end - cursor->at;
+
+	return bytes_get(cursor, left ? strnlen((const char *)cursor->at, left) + 1 : 1) ?: "";
 }
 
 size_t bytes_get_count(struct bytes_cursor *cursor)

@@ -14,8 +14,9 @@ record() { ibvtrace record -q -o "$1" --detail "$2" --buffers 512M -- \
 
 record full-short full 300000
 record full full 3000000
-record packed-short packed 1000000
-record packed packed 10000000
+# At 3 bytes for a record, a shorter one would not fill that mapping.
+record packed-short packed 3000000
+record packed packed 30000000
 
 # Eight processes of two threads each, with 512 QPs, and two sends in three unsignalled.
 mkdir job-full job
