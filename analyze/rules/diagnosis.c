@@ -18,6 +18,8 @@ static const struct rule *const rules[] = {
 #undef RULE
 };
 
+_Static_assert(ARRAY_SIZE(rules) <= 64, "each rule has a bit in `covering_rules`");
+
 void rules_attach(struct model *model)
 {
 	activity_attach(model);
@@ -40,6 +42,7 @@ void rules_carry(struct carrier *carrier)
 
 static const struct rule *run(struct diagnosis *d, size_t index)
 {
+	d->rule_bit = 1ULL << index;
 	return d->rule = d->rules[index];
 }
 
@@ -83,6 +86,11 @@ void diagnosis_remember(struct diagnosis *d, const void *object)
 bool diagnosis_recall(const struct diagnosis *d, const void *object)
 {
 	return map_get(&d->remembered, MAP_KEY((uintptr_t)d->rule, (uintptr_t)object));
+}
+
+bool diagnosis_has_covered(const struct diagnosis *d, const struct qp *qp)
+{
+	return qp && d->covering_rules[qp->pub.index] & d->rule_bit;
 }
 
 static struct draft *cause_of(const struct diagnosis *d, const struct qp *qp)
@@ -134,7 +142,7 @@ static bool follows_from_finding(struct diagnosis *d, const struct incident *inc
 /* Both ends of a connection may fail for the one reason that a rule has already given. */
 static bool has_spoken(const struct diagnosis *d, const struct qp *qp)
 {
-	return diagnosis_recall(d, qp) || diagnosis_recall(d, qp_partner(qp));
+	return diagnosis_has_covered(d, qp) || diagnosis_has_covered(d, qp_partner(qp));
 }
 
 static bool explain(struct diagnosis *d, const struct incident *incident)
@@ -236,8 +244,10 @@ int diagnose_with(const struct rule *const *list, size_t count, const struct mod
 	bool *explained = calloc(model->incidents.count + 1, sizeof(*explained));
 
 	d.by_qp = calloc(model->qp_count + 1, sizeof(*d.by_qp));
+	d.covering_rules = calloc(model->qp_count + 1, sizeof(*d.covering_rules));
 	d.by_incident = calloc(model->incidents.count + 1, sizeof(*d.by_incident));
-	d.failed = !explained || !d.by_qp || !d.by_incident || !jobs_find(&d.jobs, model);
+	d.failed = !explained || !d.by_qp || !d.covering_rules || !d.by_incident ||
+		   !jobs_find(&d.jobs, model);
 	if (!d.failed)
 		run_rounds(&d, explained);
 	findings_publish(&d, findings);
@@ -245,6 +255,7 @@ int diagnose_with(const struct rule *const *list, size_t count, const struct mod
 	jobs_clear(&d.jobs);
 	free(explained);
 	free(d.by_qp);
+	free(d.covering_rules);
 	free(d.by_incident);
 	map_clear(&d.remembered, NULL);
 	free(d.drafts.items);

@@ -22,9 +22,11 @@ struct diagnosis {
 	struct model_jobs jobs;
 	struct job_case *cases; /* NULL until one is asked for */
 	const struct rule *rule; /* the running one */
+	uint64_t rule_bit; /* for its place among the `rules` */
 	struct draft *draft; /* the latest, or NULL after a failure */
 	ARRAY(struct draft *) drafts;
 	struct draft **by_qp; /* by its index: the error that accounts for the QP */
+	uint64_t *covering_rules; /* by the QP's index, as one finding may cover a million */
 	struct draft **by_incident; /* by its index: the finding that was made of it */
 	struct map remembered; /* by rule and object */
 	bool failed;

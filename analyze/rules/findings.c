@@ -79,7 +79,7 @@ static struct finding *begin(struct diagnosis *d, enum severity severity, int64_
 
 void finding_covers(struct diagnosis *d, const struct qp *qp)
 {
-	diagnosis_remember(d, qp);
+	d->covering_rules[qp->pub.index] |= d->rule_bit;
 	if (d->draft && !d->by_qp[qp->pub.index] && d->draft->finding.severity == SEVERITY_ERROR)
 		d->by_qp[qp->pub.index] = d->draft;
 }

@@ -107,6 +107,8 @@ bool diagnosis_allocated(struct diagnosis *d, const void *memory);
 /* Marks an object as dealt with by the running rule. */
 void diagnosis_remember(struct diagnosis *d, const void *object);
 bool diagnosis_recall(const struct diagnosis *d, const void *object);
+/* Whether a finding of the running rule covers the QP, which may be NULL. */
+bool diagnosis_has_covered(const struct diagnosis *d, const struct qp *qp);
 
 /* Gives a new model the rules' hooks. */
 void rules_attach(struct model *model);

@@ -16,8 +16,7 @@ from tables import checked, checked_least, table, verdict
 QPS = 64
 SENDS_PER_STEP = 3
 ROUNDS = 3
-# 2 GiB for 16,384 ranks.
-MOST_MIB_PER_RANK = 1 / 8
+FULL_RANKS, MOST_MIB = 16384, 2048
 # For four times the ranks. The CPU's caches hold less of a larger job.
 MOST_MEMORY_GROWTH, MOST_TIME_GROWTH = 4.2, 6
 LEAST_SPEEDUP = 20
@@ -89,13 +88,13 @@ def growth(ranks: int) -> None:
     for job in Job(ranks // 16, per_host=1), Job(ranks // 16), small, large:
         make(job)
         found = costs[job] = report_on(job)
-        most = ranks * MOST_MIB_PER_RANK if job == large else None
+        most = MOST_MIB if job.ranks == FULL_RANKS else None
         rows.append([f"{job.ranks:,}", f"{job.ranks // job.per_host:,}", size_of(job.digests),
                      f"{checked('MiB of memory', found.memory, most, 0)} MiB", f"{found.cpu:.1f} s"])
     rows += [["The last row against the one before", "", "",
               checked("growth of memory", costs[large].memory / costs[small].memory, MOST_MEMORY_GROWTH, 2),
               checked("growth of CPU time", costs[large].cpu / costs[small].cpu, MOST_TIME_GROWTH, 2)],
-             ["Target", "", "", f"at most {ranks * MOST_MIB_PER_RANK:g} MiB, and {MOST_MEMORY_GROWTH} times",
+             ["Target", "", "", f"at most {MOST_MIB} MiB for {FULL_RANKS:,}, and {MOST_MEMORY_GROWTH} times",
               f"at most {MOST_TIME_GROWTH} times"]]
     table(["Ranks", "Digests", "Their size", "Memory", "CPU time"], rows)
 

@@ -41,36 +41,54 @@ static int select_findings(struct report *report)
 	return 0;
 }
 
-struct sort_key {
-	uint64_t keys[6]; /* larger is earlier, and the first that differs decides */
-	const void *entry;
-};
-
-static int compare_keys(const void *left, const void *right)
-{
-	const struct sort_key *a = left, *b = right;
-
-	for (size_t i = 0; i < ARRAY_SIZE(a->keys); i++)
-		if (a->keys[i] != b->keys[i])
-			return a->keys[i] < b->keys[i] ? 1 : -1;
-	return 0;
-}
-
-/* What makes a QP or a process stand out; by the model's index. */
+/* What makes a QP or a process stand out. The first member that differs decides. */
 struct interest {
 	bool idle;
 	uint64_t finding; /* the larger, the more important its first finding */
+	uint64_t failures;
 	uint64_t slowest;
+	uint64_t bytes;
 };
 
-static struct sort_key key_of(const void *entry, const struct traffic *traffic,
-			      const struct interest *interests, uint32_t index)
+static int larger_first(uint64_t one, uint64_t other)
 {
-	return (struct sort_key){ { !interests[index].idle, interests[index].finding,
-				    traffic_failures(traffic), interests[index].slowest,
-				    traffic->sends.counts.bytes + traffic->recvs.counts.bytes,
-				    ~index },
-				  entry };
+	return (one < other) - (one > other);
+}
+
+/* `interests` is by the model's index. */
+static int compare(const struct interest *interests, uint32_t one, uint32_t other)
+{
+	const struct interest *a = &interests[one], *b = &interests[other];
+
+	if (a->idle != b->idle)
+		return a->idle ? 1 : -1;
+	if (a->finding != b->finding)
+		return larger_first(a->finding, b->finding);
+	if (a->failures != b->failures)
+		return larger_first(a->failures, b->failures);
+	if (a->slowest != b->slowest)
+		return larger_first(a->slowest, b->slowest);
+	return larger_first(a->bytes, b->bytes) ?: larger_first(other, one);
+}
+
+static int compare_qps(const void *left, const void *right, void *interests)
+{
+	const struct stats_qp *const *a = left, *const *b = right;
+
+	return compare(interests, (*a)->qp->index, (*b)->qp->index);
+}
+
+static int compare_processes(const void *left, const void *right, void *interests)
+{
+	const struct stats_process *const *a = left, *const *b = right;
+
+	return compare(interests, (*a)->process->index, (*b)->process->index);
+}
+
+static void note_traffic(struct interest *interest, const struct traffic *traffic)
+{
+	interest->failures = traffic_failures(traffic);
+	interest->bytes = traffic->sends.counts.bytes + traffic->recvs.counts.bytes;
 }
 
 static void raise_to(uint64_t *value, uint64_t least)
@@ -106,8 +124,7 @@ static void find_interests(const struct report *report, struct interest *qps,
 	}
 }
 
-static void rank_entries(struct report *report, struct sort_key *order, struct interest *qps,
-			 struct interest *processes)
+static void rank_entries(struct report *report, struct interest *qps, struct interest *processes)
 {
 	struct stats *stats = report->stats;
 	size_t count = 0;
@@ -116,39 +133,34 @@ static void rank_entries(struct report *report, struct sort_key *order, struct i
 	array_for_each(&stats->qps, qp) {
 		const struct traffic traffic = stats_qp_traffic(*qp);
 
-		order[count++] = key_of(*qp, &traffic, qps, (*qp)->qp->index);
+		note_traffic(&qps[(*qp)->qp->index], &traffic);
+		report->ranked_qps[count++] = *qp;
 	}
-	qsort(order, count, sizeof(*order), compare_keys);
-	for (size_t i = 0; i < count; i++)
-		report->ranked_qps[i] = order[i].entry;
+	qsort_r(report->ranked_qps, count, sizeof(void *), compare_qps, qps);
 
 	count = 0;
-	array_for_each(&stats->processes, process)
-		order[count++] = key_of(*process, &(*process)->traffic, processes,
-					(*process)->process->index);
-	qsort(order, count, sizeof(*order), compare_keys);
-	for (size_t i = 0; i < count; i++)
-		report->ranked_processes[i] = order[i].entry;
+	array_for_each(&stats->processes, process) {
+		note_traffic(&processes[(*process)->process->index], &(*process)->traffic);
+		report->ranked_processes[count++] = *process;
+	}
+	qsort_r(report->ranked_processes, count, sizeof(void *), compare_processes, processes);
 }
 
 static int rank_all(struct report *report)
 {
 	size_t qp_count, process_count;
 	struct interest *interests;
-	struct sort_key *order;
 	bool ready;
 
 	model_qps(report->analysis.model, &qp_count);
 	model_processes(report->analysis.model, &process_count);
 	interests = calloc(qp_count + process_count + 1, sizeof(*interests));
-	order = calloc(MAX(qp_count, process_count) + 1, sizeof(*order));
 	report->ranked_qps = calloc(qp_count + 1, sizeof(*report->ranked_qps));
 	report->ranked_processes = calloc(process_count + 1, sizeof(*report->ranked_processes));
-	ready = interests && order && report->ranked_qps && report->ranked_processes;
+	ready = interests && report->ranked_qps && report->ranked_processes;
 	if (ready)
-		rank_entries(report, order, interests, interests + qp_count);
+		rank_entries(report, interests, interests + qp_count);
 	free(interests);
-	free(order);
 	return ready ? 0 : -1;
 }
 

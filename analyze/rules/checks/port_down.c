@@ -292,7 +292,7 @@ static bool explain(struct diagnosis *d, const struct incident *incident)
 	fault = fault_behind(incident);
 	if (!fault.qp)
 		return false;
-	if (diagnosis_recall(d, incident->qp))
+	if (diagnosis_has_covered(d, incident->qp))
 		return true;
 	finding_of_incident(d, SEVERITY_ERROR, incident, NULL);
 	tell_fault(d, &fault, incident->qp, incident->event.time);

@@ -165,7 +165,7 @@ static void survey_others(struct diagnosis *d, const struct model *model)
 	array_for_each(&model->qps, slot) {
 		const struct qp *qp = *slot;
 
-		if (diagnosis_has_cause(d, qp) || diagnosis_recall(d, qp))
+		if (diagnosis_has_cause(d, qp) || diagnosis_has_covered(d, qp))
 			continue;
 		if (has_failed(qp) && qp_seen(qp)->state_still && watched_long(qp->process))
 			tell_state(d, qp);
