@@ -148,6 +148,13 @@ class Leak(Connected):
             self.wait(10 * MS)
         self.expect("warning leak: live MRs 1 → 101 ")
 
+    def test_first_leaked_before_any_connection(self) -> None:
+        Pair.setUp(self)
+        self.register(100, addr=BUFFER, caller=5)
+        self.connect()
+        self.run_with(lambda i: self.register(i, addr=BUFFER, caller=5))
+        self.expect("warning leak: live MRs 1 → 102")
+
     def connection_for_each_request(self, same_peer: bool) -> None:
         for i in range(60):
             a, b = self.a, self.b if same_peer else End(self, "a", 100 + i, 3 + i)

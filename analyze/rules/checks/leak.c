@@ -50,7 +50,7 @@ struct leak {
 	enum live_kind kind;
 	uint64_t count, bytes; /* of all callers that leak; 0 if there is no leak */
 	uint64_t live, live_bytes;
-	int64_t since; /* the making of the first, the set-up's apart */
+	int64_t since; /* the making of the first */
 	struct pile largest;
 };
 
@@ -187,6 +187,12 @@ static int64_t earlier(int64_t known, int64_t time)
 	return known ? MIN(known, time) : time;
 }
 
+/* Where callers are not known, the set-up's objects are in the same pile. */
+static int64_t pile_began(const struct pile *pile)
+{
+	return !pile->caller && pile->oldest_late ? pile->oldest_late : pile->oldest;
+}
+
 static struct leak find_leak(const struct process *process, enum live_kind kind, bool spread)
 {
 	const struct live_objects *all = live_objects_of(process);
@@ -226,7 +232,7 @@ static struct leak find_leak(const struct process *process, enum live_kind kind,
 			continue;
 		leak.count += pile->live;
 		leak.bytes += pile->bytes;
-		leak.since = earlier(leak.since, pile->oldest_late ?: pile->oldest);
+		leak.since = earlier(leak.since, pile_began(pile));
 		if (pile->live > leak.largest.live)
 			leak.largest = *pile;
 	}
