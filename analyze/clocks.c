@@ -210,6 +210,10 @@ static int estimate_offsets(struct estimate *estimate, struct reader *reader, st
 		correction->drift = estimate->clocks[i].drift;
 		if (correction->error > 0)
 			correction->error += (int64_t)(USUAL_DRIFT * (double)unheard);
+		/* The samples of digests may be far from the moment that a rule asks about. */
+		if (correction->drift && correction->error > 0 &&
+		    estimate->replay.index.entries.count)
+			correction->error += GOOD_ENOUGH;
 	}
 	return estimate->failed ? error_set(error, "out of memory") : 0;
 }

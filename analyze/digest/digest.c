@@ -7,9 +7,8 @@
 #include "analyze/digest/thinning.h"
 #include "analyze/stats/stats.h"
 
-/* A process keeps one sample for so many events of the detail, and no fewer than this. */
+/* A process keeps one sample for so many events of the detail, but no fewer than the default. */
 #define SAMPLE_PART 4
-#define LEAST_SAMPLES 128U
 
 /* The statistics of one thinned process. */
 struct process_figures {
@@ -209,7 +208,7 @@ int digest_write(struct reader *reader, const struct digest_options *options, FI
 {
 	struct digestion d = { reader, options, .plan.detail = options->detail,
 			       .flows.most_samples =
-				       MAX(options->detail / SAMPLE_PART, LEAST_SAMPLES) };
+				       MAX(options->detail / SAMPLE_PART, DEFAULT_SAMPLES) };
 	int status = 1;
 
 	d.thinning = (struct thinning){ &d.plan, .writer = event_writer_create(out) };

@@ -10,7 +10,8 @@
 #include "analyze/digest/codec.h"
 #include "analyze/stats/waits.h"
 
-#define DEFAULT_SAMPLES 512
+/* With fewer, healthy jobs on busy hosts seem to have stragglers. */
+#define DEFAULT_SAMPLES 512U
 /* Spans in a sample are stored in units of 2^SAMPLE_SHIFT ns. */
 #define SAMPLE_SHIFT 8
 #define IDLE_WEIGHT 8

@@ -17,7 +17,13 @@
 struct copying {
 	bool saving;
 	int64_t now;
+	double drift; /* for which `now` has been corrected, and ages have not */
 };
+
+static struct copying restoring(const struct device *device, const struct event *event)
+{
+	return (struct copying){ false, event->time, device->process->host->pub.clock_drift };
+}
 
 #define COPY(how, field, member) \
 	((how).saving ? (void)((field) = (member)) : (void)((member) = (field)))
@@ -26,10 +32,12 @@ static void copy_time(struct copying how, uint64_t *age, int64_t *time)
 {
 	if (how.saving)
 		*age = *time ? (uint64_t)how.now - (uint64_t)MIN(*time, how.now) + 1 : 0;
+	else if (!*age)
+		*time = 0;
+	else if (how.now <= 0 || *age > (uint64_t)how.now)
+		*time = 1;
 	else
-		*time = !*age					 ? 0 :
-			how.now > 0 && *age <= (uint64_t)how.now ? how.now - (int64_t)*age + 1 :
-								   1;
+		*time = MAX(how.now - (int64_t)*age + 1 - (int64_t)(how.drift * (double)*age), 1);
 }
 
 static void copy_queue(struct copying how, struct ev_queue_state *e, struct queue *queue)
@@ -157,7 +165,7 @@ static void restore_qp(struct qp *qp, const struct event *event)
 	struct ev_qp_checkpoint e = event->as.qp_checkpoint;
 	uint64_t received_before = qp->messages_received;
 
-	copy_qp((struct copying){ false, event->time }, &e, qp);
+	copy_qp(restoring(qp->device, event), &e, qp);
 	qp->process->last_progress = MAX(qp->process->last_progress, qp->last_success);
 	catch_up_inbound(qp, received_before);
 	if (qp->peer) {
@@ -213,7 +221,7 @@ static void restore_request(struct device *device, struct qp *qp, struct queue *
 	struct model_request request = { .id = ++device->model->requests };
 	struct model_request *slot = place_request(device->model, queue, e.place);
 
-	copy_request((struct copying){ false, event->time }, &e, &request);
+	copy_request(restoring(device, event), &e, &request);
 	request.destination.ah = ah ? ah->number : 0;
 	if (queue->kind != EV_QUEUE_SEND)
 		request.send_flags = REQUEST_HELD;
@@ -259,7 +267,7 @@ static void restore_shared(struct device *device, const struct event *event)
 	if (!shared)
 		return;
 	shared->posted = e.posted;
-	copy_queue((struct copying){ false, event->time }, &e.queue, &shared->queue);
+	copy_queue(restoring(device, event), &e.queue, &shared->queue);
 }
 
 struct qp *checkpoints_take(struct device *device, const struct event *event)

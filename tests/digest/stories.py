@@ -45,6 +45,27 @@ class Clocks(Thinned):
         self.assertLess(second["clock_error_ns"], 5000)
         self.assertAlmostEqual(first["clock_offset_ns"] - second["clock_offset_ns"], skew, delta=5000)
 
+    def test_a_checkpoint_follows_the_drift(self) -> None:
+        """The first post is known by its age, on a fast clock. It came 1 ms after the peer's RTR."""
+        a, b = End(self, "a", 71, 1), End(self, "b", 90, 2)
+        a.create(17)
+        b.create(18)
+        b.connect(a)
+        a.connect(b)
+        for wr_id in range(1, 200):
+            self.wait(MS if wr_id == 1 else 500 * MS)
+            for sender, receiver in (b, a), (a, b):
+                receiver.recv(wr_id)
+                sender.send(wr_id)
+                receiver.done(wr_id, "RECV")
+                sender.done(wr_id)
+        for line in self.lines:
+            if line["host"] == "b":
+                line["elapsed_ns"] += line["elapsed_ns"] // 10**4
+        report = self.digest_report()
+        self.assertAlmostEqual(report["hosts"][1]["clock_drift_ppb"], -10**5, delta=1000)
+        self.assertEqual(report["findings"], [])
+
 
 class Datagrams(Thinned):
     def setUp(self) -> None:
