@@ -4,6 +4,7 @@
 import os
 import subprocess
 import sys
+import time
 from typing import Any, NamedTuple
 
 from browser import Browser
@@ -43,16 +44,14 @@ def cpu_seconds(*options: str) -> float:
 def measure(browser: Any, trace: str) -> Figures:
     page = trace + ".html"
     text, html = cpu_seconds(trace), cpu_seconds("--html", page, trace)
-    # The first time may start a process of Chromium's, and end another.
-    browser.open(page)
     loads = []
     for _ in range(3):
-        start = browser.cpu_seconds()
+        start = time.monotonic()
         browser.open(page)
-        loads.append(browser.cpu_seconds() - start)
+        loads.append(time.monotonic() - start)
     result = Figures(text, html, os.path.getsize(page), min(loads), browser.eval(FRAME))
     print(f"{browser.eval('report.events'):,} events: {text:.2f} s of CPU for the text, {html:.2f} s with the page;"
-          f" {result.size / 2**20:.1f} MiB, {result.load:.2f} s of CPU to open, {result.frame:.0f} ms a frame")
+          f" {result.size / 2**20:.1f} MiB, opens in {result.load:.2f} s, {result.frame:.0f} ms a frame")
     return result
 
 
@@ -60,7 +59,7 @@ with Browser() as chromium:
     short, long = measure(chromium, "short"), measure(chromium, "long")
 targets = [
     ("ten times the events, the page's size", long.size / short.size, 1.2),
-    ("ten times the events, the CPU to open it", long.load / short.load, 1.5),
+    ("ten times the events, the time to open it", long.load / short.load, 1.5),
     ("report with the page against without", long.html / long.text, 1.5),
 ]
 for what, ratio, most in targets:

@@ -165,13 +165,6 @@ class Browser:
     def texts(self, selector):
         return self.eval(f"[...document.querySelectorAll({json.dumps(selector)})].map(n => n.textContent)")
 
-    def cpu_seconds(self):
-        """Of all of Chromium's processes, so far."""
-        session, self.session = self.session, None
-        processes = self.call("SystemInfo.getProcessInfo")["processInfo"]
-        self.session = session
-        return sum(process["cpuTime"] for process in processes)
-
     def screenshot(self, path):
         pathlib.Path(path).write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
