@@ -87,7 +87,7 @@ def costs() -> None:
     others = median(take_samples(samples) for _ in range(PROCESSES))
     rows = []
     for name, (shape, phase, limit) in COSTS.items():
-        before, extra, events = map(median, zip(*samples[name]))
+        before, extra, events = (median(column) for column in zip(*samples[name]))
         rows.append([name, figure(before, 1), figure(extra, 1),
                      checked(f"time: {shape}, {phase}", events, limit, 3), at_most(limit)])
     table(["Traffic", "No package, ns", "Added, ns", "In reference events", "Target"], rows)

@@ -134,6 +134,7 @@ struct packing_hints {
 	_Atomic(uint16_t) slots[16];
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the data path has its own lines */
 struct tracked_qp {
 	struct tracked_object object;
 	struct wr_builder builder;
