@@ -88,6 +88,7 @@ static int write_page(const struct report *report, struct outfile *page, struct 
 {
 	if (!page->stream && cli_open_output(page, args.html, error))
 		return -1;
+	cli_progress_yield(page->stream);
 	if (report_write_html(report, page->stream))
 		return error_set(error, "out of memory");
 	if (ferror(page->stream))
@@ -103,6 +104,7 @@ static int write_outputs(const struct report *report, struct outfile *page, stru
 	/* The page comes first, in case whatever reads standard output stops early. */
 	if (args.html && !empty && write_page(report, page, error))
 		return -1;
+	cli_progress_yield(stdout);
 	args.text.colour = cli_use_colour(stdout);
 	args.text.unicode = locale_is_utf8();
 	if (args.json)
@@ -133,8 +135,10 @@ static int conclude(const struct report *report, struct outfile *page)
 {
 	struct error error;
 	bool failed = check_filter(report, &error) || write_outputs(report, page, &error);
-	int status = cli_reader_notices(report->reader);
+	int status;
 
+	cli_progress_end();
+	status = cli_reader_notices(report->reader);
 	if (failed)
 		return cli_fail(EXIT_USAGE, &error);
 	return args.check && report->by_severity[SEVERITY_ERROR] ? EXIT_FOUND : status;

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
 #include "cli/cli.h"
 #include "util/cleanup.h"
@@ -16,6 +17,7 @@
 
 int cli_jobs;
 
+static bool hidden;
 static uint64_t next_draw;
 static const char *drawn; /* the stage that is on the screen */
 
@@ -29,7 +31,7 @@ static void show_stage(const char *stage, double fraction)
 	if (now < next_draw && (!drawn || (!strcmp(stage, drawn) && fraction < 1)))
 		return;
 	next_draw = now + REDRAW_NS;
-	if (!cli_use_colour(stderr))
+	if (hidden || !cli_use_colour(stderr))
 		return;
 	fraction = MIN(MAX(fraction, 0), 1);
 	fprintf(stderr, "\r%s [%-*.*s] %3d%%\033[K", stage, BAR_WIDTH, (int)(fraction * BAR_WIDTH),
@@ -59,6 +61,14 @@ static struct reader *open_traces(char *const *paths, int count, bool may_be_emp
 	reader = reader_open_with((const char *const *)paths, count, &options, error);
 	cli_progress_end();
 	return reader;
+}
+
+void cli_progress_yield(FILE *out)
+{
+	struct stat status;
+
+	cli_progress_end();
+	hidden = fstat(fileno(out), &status) || !S_ISREG(status.st_mode);
 }
 
 struct reader *cli_open_traces(char *const *paths, int count, struct error *error)

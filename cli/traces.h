@@ -32,6 +32,8 @@ int cli_open_output(struct outfile *file, const char *path, struct error *error)
 void cli_progress(void *unused, double fraction);
 /* Wipes the bar. Call it before printing anything. */
 void cli_progress_end(void);
+/* Wipes it, and draws no more unless `out` is a file: a pipe may lead to the same terminal. */
+void cli_progress_yield(FILE *out);
 
 /*
  * After a pass over the whole trace, prints what could not be read. Returns EXIT_USAGE if no

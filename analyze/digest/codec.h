@@ -13,13 +13,14 @@ struct time_origin {
 	int64_t base; /* times are stored as their distance from this */
 };
 
+/* Whatever the digest holds, two results can be added or subtracted. */
 static inline int64_t origin_time(const struct time_origin *origin, uint64_t distance)
 {
 	int64_t time = (int64_t)((uint64_t)origin->base + distance);
 
-	return origin->reader ?
-		       reader_digest_time(origin->reader, origin->digest, origin->host, time) :
-		       time;
+	if (origin->reader)
+		time = reader_digest_time(origin->reader, origin->digest, origin->host, time);
+	return MIN(MAX(time, 1), INT64_MAX / 2);
 }
 
 struct codec {

@@ -3,14 +3,11 @@
 
 #include "analyze/model/private.h"
 
-/* No span is longer, so that sums of a few cannot overflow. */
-#define LONGEST_NS ((uint64_t)1 << 56)
-
 static int64_t get_span(struct bytes_cursor *in, unsigned int shift)
 {
 	uint64_t span = bytes_get_number(in);
 
-	return (int64_t)(MIN(span, LONGEST_NS >> shift) << shift);
+	return (int64_t)(MIN(span, (uint64_t)CARRY_LONGEST_NS >> shift) << shift);
 }
 
 /* Reads a flow from after the step to its QP. */
@@ -126,7 +123,6 @@ bool flow_next_sample(struct flow *flow)
 	sample->number += bytes_get_number(in);
 	flow->distance += bytes_get_signed(in);
 	own = origin_time(&flow->owner->origin, flow->distance);
-	own = MIN(MAX(own, 1), INT64_MAX / 2);
 	latency = get_span(in, 0);
 	sample->posted = outgoing ? own : latency ? own - latency + 1 : 0;
 	sample->completed = !outgoing ? own : latency ? own + latency - 1 : 0;

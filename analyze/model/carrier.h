@@ -10,6 +10,8 @@
  */
 #pragma once
 
+#include <sys/param.h>
+
 #include "analyze/model/state.h"
 
 struct carrier;
@@ -25,9 +27,23 @@ struct carrier {
 	void (*block)(struct carrier *carrier, const char *name, carry_function *carry);
 };
 
-/* For an integer, a bool or a span of time; for a moment; and for a double. */
-#define CARRY(carrier, value) \
-	((value) = (__typeof__(value))(carrier)->number(carrier, (uint64_t)(value)))
+/* No span of time that is loaded is longer, so that sums of a few cannot overflow. */
+#define CARRY_LONGEST_NS ((int64_t)1 << 56)
+
+static inline uint64_t carry_number(struct carrier *carrier, uint64_t value, bool is_span)
+{
+	int64_t carried = (int64_t)carrier->number(carrier, value);
+
+	return is_span && carrier->loading ?
+		       MAX(MIN(carried, CARRY_LONGEST_NS), -CARRY_LONGEST_NS) :
+		       carried;
+}
+
+/* For an integer, a bool or a span of time, which any int64_t is taken for; for a moment. */
+#define CARRY(carrier, value)                       \
+	((value) = (__typeof__(value))carry_number( \
+		 carrier, (uint64_t)(value),        \
+		 __builtin_types_compatible_p(__typeof__(value), int64_t)))
 #define CARRY_TIME(carrier, value) ((value) = (carrier)->time(carrier, value))
 
 /*

@@ -181,6 +181,7 @@ static void make_graph(struct html_page *page, struct graph *graph)
 	for (size_t i = 0; i < graph->qps.count && !page->out_of_memory;) {
 		struct link *link = array_add(&graph->links);
 
+		report_progress(report, "Drawing the map", graph->links.count, graph->qps.count);
 		note_allocation(page, link);
 		if (link) {
 			*link = sum_link(page, graph, i);

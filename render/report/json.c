@@ -364,8 +364,10 @@ void json_put_report(struct json_stream *json, const char *key, const struct rep
 		put_process(json, report, contents->processes[i]);
 	json_close(json);
 	json_open_list(json, "qps");
-	for (size_t i = 0; i < contents->qp_count; i++)
+	for (size_t i = 0; i < contents->qp_count; i++) {
+		report_progress(report, "Writing", i, contents->qp_count);
 		put_qp(json, report, contents->qps[i]);
+	}
 	json_close(json);
 	json_put_job(json, report, contents);
 	put_opcodes(json, stats);

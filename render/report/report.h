@@ -41,6 +41,15 @@ int report_make(struct report *report, struct reader *reader, const struct repor
 /* Before the reader is closed. */
 void report_clear(struct report *report);
 
+/* For a loop over all QPs, which takes seconds in a large job. */
+static inline void report_progress(const struct report *report, const char *stage, size_t done,
+				   size_t count)
+{
+	if (done % 4096 == 4095)
+		reader_options_progress(reader_options(report->reader), stage,
+					(double)done / (double)count);
+}
+
 /* How long after the trace's first event. */
 static inline int64_t report_time(const struct report *report, int64_t time)
 {

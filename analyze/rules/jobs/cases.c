@@ -347,6 +347,20 @@ static bool counts_are_rough(const struct job_case *c)
 	return datagrams && !sized;
 }
 
+/* Members come in order, so no later one looks for this one's links to earlier ones. */
+static void add_links(struct case_builder *b, uint32_t member)
+{
+	const struct process *process = case_process(b->c, member);
+
+	array_for_each(&process->qps, qp)
+		add_qp(b, member, *qp);
+	array_for_each(&process->qps, qp)
+		if ((*qp)->peer)
+			map_remove(&b->link_places,
+				   MAP_KEY(b->jobs->places[(*qp)->peer->process->pub.index].member,
+					   member));
+}
+
 static void judge_job(struct case_builder *b)
 {
 	struct job_case *c = b->c;
@@ -365,8 +379,7 @@ static void judge_job(struct case_builder *b)
 	if (!clocks_are_good(c->job))
 		align_by_last_traffic(b);
 	for (uint32_t i = 0; i < members; i++)
-		array_for_each(&case_process(c, i)->qps, qp)
-			add_qp(b, i, *qp);
+		add_links(b, i);
 	map_clear(&b->link_places, NULL);
 	forget_if_bypassed(c);
 	find_ticking(c);
