@@ -418,7 +418,7 @@ static void estimate_process(struct estimation *e, const struct saved_flows *sav
 					 pooled->waiting + shares->waiting,
 					 pooled->transit + shares->transit };
 	}
-	for (size_t i = 0; i < saved->count; i++)
+	for (size_t i = 0; i < e->of_flows.count; i++)
 		charge_flow(e, saved->first + i, &e->of_flows.items[i]);
 	count_late_polls(e, e->rank->own - sure);
 }

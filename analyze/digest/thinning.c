@@ -281,7 +281,7 @@ static void put_kept(struct thinning *t, const struct subjects *of, const struct
 
 	if (opens && event->type != EV_STATE_PROCESS)
 		PUT(t, of->device, EV_OMISSION, .omission = {});
-	while (t->due.count)
+	while (of->device && t->due.count)
 		PUT(t, of->device, EV_HELD_REQUEST, .held_request = t->due.items[--t->due.count]);
 	put_event(t, event);
 	if (opens && event->type == EV_STATE_PROCESS)

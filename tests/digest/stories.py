@@ -67,6 +67,37 @@ class Clocks(Thinned):
         self.assertEqual(report["findings"], [])
 
 
+class LatePolls(Thinned):
+    def bottlenecks(self, lay: int) -> list[Json]:
+        """A server sleeps for 10 ms before each of 50 requests, which came `lay` before its poll."""
+        a, b = End(self, "a", 71, 1), End(self, "a", 90, 2)
+        a.create(17)
+        b.create(18)
+        a.connect(b)
+        b.connect(a)
+        a("cpu_time", running_ns=1)
+        for wr_id in range(100):
+            a.recv(wr_id)
+        for wr_id in range(50):
+            self.wait(10 * MS - lay)
+            b.send(wr_id)
+            b.done(wr_id)
+            self.wait(lay)
+            a.done(wr_id, "RECV")
+            a.send(wr_id, "RDMA_WRITE", send_flags=0)
+        a("progress")
+        a("cpu_time", running_ns=MS)
+        return list(self.digest_report()["bottlenecks"])
+
+    def test_messages_lie_in_the_cq(self) -> None:
+        (found,) = self.bottlenecks(6 * MS)
+        self.assertEqual((found["kind"], found["pid"]), ("late-polling", 71))
+        self.assertAlmostEqual(found["cost_ns"], 300 * MS, delta=10 * MS)
+
+    def test_an_idle_server(self) -> None:
+        self.assertEqual(self.bottlenecks(0), [])
+
+
 class Datagrams(Thinned):
     def setUp(self) -> None:
         super().setUp()
