@@ -291,8 +291,8 @@ int replay_restore(struct replay *replay, struct model *model, struct digest_ori
 	if (!r.incidents || !r.seen || !origins->of_process.items ||
 	    !list_processes(&r.known, model))
 		status = error_set(error, "out of memory");
-	else
-		origins->of_process.count = origins->of_process.capacity = model->process_count;
+	origins->of_process.count = origins->of_process.capacity =
+		origins->of_process.items ? model->process_count : 0;
 	for (size_t i = 0; !status && i < reader_digest_count(replay->reader); i++)
 		status = restore_digest(&r, i, &content, error);
 	status = status ?: check_filter(&r, error);

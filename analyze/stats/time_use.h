@@ -272,7 +272,7 @@ static ALWAYS_INLINE void time_uses_add_retired(struct time_uses *uses,
 			use->pattern = TIME_OTHER;
 			use->last_qp = use->lone_request = 0;
 			if (unlikely(!use->late.answered) && use->late.open_is_send &&
-			    length < LONG_STRETCH_NS && retired->message)
+			    length < LONG_STRETCH_NS)
 				time_use_add_message(use, retired);
 		} else if (use->pattern == TIME_STREAMING) {
 			kind = length <= STREAM_GAP_NS ? TIME_STREAMING : TIME_OTHER;

@@ -47,6 +47,15 @@ static void close_wait(struct time_use *use)
 	late->open.count = 0;
 }
 
+/* While a digest is made, no receive is matched to its send. The report makes up for that. */
+static bool is_matched_later(const struct model_retired *retired)
+{
+	const struct qp *qp = qp_of(retired->qp);
+
+	return qp && retired->queue != EV_QUEUE_SEND && qp->device->model->joins_no_peers &&
+	       qp_is_reliable(qp);
+}
+
 void time_use_add_wait(struct time_use *use, const struct model_retired *retired, int64_t length)
 {
 	const struct qp *qp = retired->qp ? qp_of(retired->qp) : NULL;
@@ -64,7 +73,7 @@ void time_use_add_wait(struct time_use *use, const struct model_retired *retired
 	if (!cq || cq->armed)
 		return;
 	use->window.waits += length;
-	late->open_is_unmatched = !send && qp->device->model->joins_no_peers && qp_is_reliable(qp);
+	late->open_is_unmatched = is_matched_later(retired);
 	if (!posted && !late->open_is_unmatched)
 		return;
 	late->open = (struct poll_wait){ length, MAX(MIN(length, retired->time - posted), 0), 1 };
@@ -79,7 +88,12 @@ void time_use_add_message(struct time_use *use, const struct model_retired *reti
 {
 	struct poll_wait *open = &use->late.open;
 
-	open->lay = MAX(MIN(open->length, retired->time - retired->message->posted), 0);
+	if (retired->message)
+		open->lay = MAX(MIN(open->length, retired->time - retired->message->posted), 0);
+	else if (is_matched_later(retired))
+		use->late.open_is_unmatched = true;
+	else
+		return;
 	use->late.open_is_send = false;
 }
 

@@ -18,7 +18,7 @@
 /* What it must lose: in all, and as a part of the time for which it was slow. */
 #define LEAST_LOSS_NS (100 * (int64_t)NS_PER_MS)
 #define LEAST_LOSS_PART 0.1
-/* Waits that are estimated from digests must pass the parts by so much. */
+/* Waits that are estimated from digests must pass that part by so much. */
 #define ESTIMATE_MARGIN 1.5
 /* A rank that shares a CPU can lose so much in each step. Less counts only if it goes on long. */
 #define TIME_SLICE_NS (8 * (int64_t)NS_PER_MS)
@@ -34,11 +34,6 @@ struct harm {
 static const struct process *process_of(const struct rank_time *time)
 {
 	return (const struct process *)time->process;
-}
-
-static double margin(const struct team *team)
-{
-	return team->waits->estimated ? ESTIMATE_MARGIN : 1;
 }
 
 /* The number of steps for which the suspect's loss against the others is greatest. */
@@ -210,8 +205,9 @@ static bool judge(struct diagnosis *d, const struct team *team, const struct mem
 		return false;
 	find_stretch(&slow);
 	harm = harm_by(team, time, slow.loss / 4);
-	if (!harm.waiters ||
-	    (double)slow.loss < margin(team) * LEAST_LOSS_PART * (double)(slow.end - slow.begin))
+	if (!harm.waiters || (double)slow.loss < (team->waits->estimated ? ESTIMATE_MARGIN : 1) *
+							 LEAST_LOSS_PART *
+							 (double)(slow.end - slow.begin))
 		return false;
 	excuse = find_excuse(team, &slow);
 	if (excuse == EXCUSED)
@@ -265,8 +261,9 @@ static void judge_unrecorded(struct diagnosis *d, const struct team *team)
 {
 	const struct rank_time *unrecorded = &team->waits->unrecorded, *first = team->members->time;
 	int64_t span = first->last - first->first;
-	struct harm harm = harm_by(team, unrecorded,
-				   MAX((int64_t)(margin(team) * (double)span / 5), LEAST_LOSS_NS));
+	/* An estimate charges it with all the waits of those that wait most for it. */
+	int64_t least = span / 5 * (team->waits->estimated ? 2 : 1);
+	struct harm harm = harm_by(team, unrecorded, MAX(least, LEAST_LOSS_NS));
 	size_t clients = 0, often = 0;
 
 	for (const struct member *m = team->members; m < team->members + team->count; m++) {
