@@ -313,6 +313,14 @@ static bool start_cursors(struct file_merge *merge)
 	return true;
 }
 
+static int run(struct file_merge *merge)
+{
+	while (merge->tournament.nodes[0].time != TOURNAMENT_OVER)
+		if (step(merge, merge->tournament.nodes[0]))
+			return -1;
+	return 0;
+}
+
 /* A file with no process has nothing to cover. */
 static bool are_covered(const struct file_merge *merge)
 {
@@ -334,7 +342,7 @@ int decode_event_files(struct decoder *decoder)
 {
 	const struct decoder_job *job = decoder->job;
 	struct file_merge merge = { decoder, .end = sources_end(job->sources) };
-	int result = 0;
+	int result;
 
 	/* The other half is for those that the decoder inherits. */
 	merge.spare_files = shortage_most_files() / 2;
@@ -342,8 +350,8 @@ int decode_event_files(struct decoder *decoder)
 	if (!merge.files || !add_files(&merge, job->spooled) || !add_files(&merge, job->digests) ||
 	    !start_cursors(&merge))
 		result = decoder_out_of_memory(decoder);
-	while (!result && merge.tournament.nodes[0].time != TOURNAMENT_OVER)
-		result = step(&merge, merge.tournament.nodes[0]);
+	else
+		result = run(&merge);
 	decoder->tallies.covered = !result && are_covered(&merge);
 	map_clear(&merge.types, NULL);
 	free(merge.files);
