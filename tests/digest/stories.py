@@ -98,6 +98,24 @@ class LatePolls(Thinned):
         self.assertEqual(self.bottlenecks(0), [])
 
 
+class Regions(Thinned):
+    def test_a_stale_key_among_many(self) -> None:
+        a, b = End(self, "a", 71, 1), End(self, "b", 90, 2)
+        a.create(17)
+        b.create(18)
+        a.connect(b)
+        b.connect(a)
+        b("dereg_mr", mr=1, pd=1, lkey=0x100, rkey=0x100)
+        a.send(1, "RDMA_WRITE")
+        a.fail(1, "REM_ACCESS")
+        for mr in range(2, 100):
+            b.register(mr, mr << 8)
+            b("dereg_mr", mr=mr, pd=1, lkey=mr << 8, rkey=mr << 8)
+        first = self.digest_report()["findings"][0]
+        self.assertEqual((first["rule"], first["likely"]), ("bad-rkey", True))
+        self.assertRegex(" ".join(first["evidence"]), "as far as its digest shows.*the trace on b has")
+
+
 class Datagrams(Thinned):
     def setUp(self) -> None:
         super().setUp()

@@ -62,13 +62,22 @@ static void tell_unknown(struct diagnosis *d, const struct key_use *use,
 {
 	const struct process *owner = use->owner->process;
 	bool search = incident->index < SLIP_INCIDENTS, known_memory;
+	bool left_out = owner->thinned && owner->forgot_regions;
 
-	finding_say(d, "%s is not the key of any MR that %s had registered on %s.",
-		    key_of(use).text, owner_of(use).text, use->owner->device->pub.name);
+	finding_say(d, "%s is not the key of any MR that %s had registered on %s%s.",
+		    key_of(use).text, owner_of(use).text, use->owner->device->pub.name,
+		    left_out ? ", as far as its digest shows" : "");
 	finding_advise(
 		d, use->remote ? "Check how the rkey gets here, and that it is the peer's rkey for "
 				 "this device." :
 				 "Use the lkey of an MR of this QP's PD that holds the buffer.");
+	if (left_out) {
+		finding_doubt(
+			d,
+			"the digest leaves out many MRs that were deregistered, which the trace on %s has",
+			owner->pub.host_name);
+		return;
+	}
 	if (search && say_key_slip(d, use, incident->qp))
 		return;
 	known_memory = search && say_right_region(d, use);
