@@ -5,9 +5,14 @@
 struct note {
 	struct note *next;
 	const void *blank;
-	void (*release)(void *contents);
 	max_align_t contents[];
 };
+
+/* A note that needs one is followed by this note. The millions that QPs have are spared the room.
+ */
+static const struct note_release {
+	void (*release)(void *contents);
+} no_release;
 
 bool model_has_hook(const struct model *model, enum hook hook, hook_function *function)
 {
@@ -37,27 +42,43 @@ const void *note_find(const struct note *notes, const void *blank)
 	return blank;
 }
 
+/* Returns the new note's contents, or NULL. */
+static void *insert(struct model *model, struct note **place, const void *blank, size_t size)
+{
+	struct note *note = checked(model, calloc(1, sizeof(*note) + size));
+
+	if (!note)
+		return NULL;
+	note->next = *place;
+	note->blank = blank;
+	*place = note;
+	return note->contents;
+}
+
 /* Rules see the model's objects as constant. Their notes are the one part that they may change. */
 void *note_obtain(struct model *model, struct note *const *notes, const void *blank, size_t size)
 {
 	const void *contents = note_find(*notes, blank);
-	struct note *note;
 
 	model->latest_note = blank;
-	if (contents != blank)
-		return (void *)contents;
-	note = checked(model, calloc(1, sizeof(*note) + size));
-	if (!note)
-		return NULL;
-	note->next = *notes;
-	note->blank = blank;
-	*(struct note **)notes = note;
-	return note->contents;
+	return contents != blank ? (void *)contents :
+				   insert(model, (struct note **)notes, blank, size);
 }
 
-void note_on_free(void *contents, void (*release)(void *contents))
+static const struct note_release *release_of(const struct note *note)
 {
-	container_of(contents, struct note, contents)->release = release;
+	return note->next && note->next->blank == &no_release ? (const void *)note->next->contents :
+								NULL;
+}
+
+void note_on_free(struct model *model, void *contents, void (*release)(void *contents))
+{
+	struct note *note = container_of(contents, struct note, contents);
+	struct note_release *added =
+		release_of(note) ? NULL : insert(model, &note->next, &no_release, sizeof(*added));
+
+	if (added)
+		added->release = release;
 }
 
 void notes_clear(struct note **notes)
@@ -66,8 +87,8 @@ void notes_clear(struct note **notes)
 		struct note *note = *notes;
 
 		*notes = note->next;
-		if (note->release)
-			note->release(note->contents);
+		if (release_of(note))
+			release_of(note)->release(note->contents);
 		free(note);
 	}
 }

@@ -85,7 +85,7 @@ bool model_has_hook(const struct model *model, enum hook hook, hook_function *fu
 struct note;
 
 /* Has `release` called with a written note just before it is freed, to free what it points to. */
-void note_on_free(void *contents, void (*release)(void *contents));
+void note_on_free(struct model *model, void *contents, void (*release)(void *contents));
 
 const void *note_find(const struct note *notes, const void *blank);
 void *note_obtain(struct model *model, struct note *const *notes, const void *blank, size_t size);

@@ -234,7 +234,7 @@ void live_objects_take(const struct hook_args *on)
 
 	if (!all)
 		return;
-	note_on_free(all, free_objects);
+	note_on_free(on->model, all, free_objects);
 	switch (on->event->type) {
 	case EV_REG_MR:
 	case EV_STATE_MR:

@@ -157,7 +157,7 @@ static void on_unmapped(const struct hook_args *on)
 
 	if (!hole)
 		return;
-	note_on_free(holes, free_holes);
+	note_on_free(on->model, holes, free_holes);
 	lkey = MAP_KEY((uintptr_t)device, region->mr.lkey);
 	*hole = (struct hole){ map_get(&holes->by_lkey, lkey), *region, *e,
 			       event_time_before(on->event, e->late_ns) };
