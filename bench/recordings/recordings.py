@@ -22,7 +22,8 @@ CORES = min(len(os.sched_getaffinity(0)), 16)
 # Each job's folder, and the pattern of its recordings in that.
 JOBS = {"Tiny, packed": ("tiny", "*/*"), "Ordinary events": ("ordinary", "*/*"),
         "One job, packed": ("connected", "*")}
-STAGES = "Opening", "Decoding", "Aligning clocks", "Reading"
+# Each with a job in which it takes long enough to get a bar.
+STAGES = {"Opening": "tiny", "Decoding": "tiny", "Aligning clocks": "connected", "Reading": "connected"}
 
 
 def scale(name: str, job: str, pattern: str) -> list[str]:
@@ -70,7 +71,7 @@ def main() -> int:
           [*(scale(name, *job) for name, job in JOBS.items()),
            ["Target", "", "at most 512 MiB", f"at least {BUSY * CORES:g}", "", "", "at most 1"]])
     table(["Ctrl-C during", "Ends it in", "Files left"],
-          [*(interrupt(stage, "connected") for stage in STAGES), ["Target", "at most 1000 ms", "0"]])
+          [*(interrupt(stage, job) for stage, job in STAGES.items()), ["Target", "at most 1000 ms", "0"]])
     return verdict()
 
 
