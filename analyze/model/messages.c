@@ -2,15 +2,68 @@
 /*
  * Pairs each send with the receive that it meets. On a reliable connection the nth message meets
  * the nth receive, if both ends were seen from their start. Others may be dropped on the way, so
- * they are paired by sender and length.
+ * they are paired by sender and length. Hosts' clocks are never quite aligned, so such a receive
+ * may come before its send in the trace.
  */
 #include "analyze/model/messages.h"
+
+#include <sys/param.h>
 
 #include "analyze/model/addresses.h"
 
 #define SEARCH_LIMIT 256
+/* What drift may add to the known error of two clocks. */
+#define UNFOLLOWED_DRIFT_NS (10 * (int64_t)NS_PER_MS)
 /* In a work request, it stands for the QP's own Q_Key. */
 #define QKEY_OWN 0x80000000U
+
+/* The latest receives of a QP that met no send. */
+struct early_receives {
+	struct early_receive {
+		int64_t time; /* 0 if the place is free */
+		uint32_t src_qp;
+		uint32_t byte_len;
+	} items[32];
+	uint32_t next;
+};
+
+static bool message_fits(const struct qp *qp, const struct model_message *message, uint32_t src_qp,
+			 uint32_t byte_len)
+{
+	return message_has_length(message, byte_len, qp_header_size(qp)) &&
+	       (qp->peer || src_qp == EV_UNKNOWN || src_qp == message->from->qp_num);
+}
+
+static void keep_early_receive(struct qp *qp, const struct event *event)
+{
+	const struct ev_completion *e = &event->as.completion;
+
+	if (!qp->early)
+		qp->early = checked(qp->device->model, calloc(1, sizeof(*qp->early)));
+	if (qp->early)
+		qp->early->items[qp->early->next++ % ARRAY_SIZE(qp->early->items)] =
+			(struct early_receive){ event->time, e->src_qp, e->byte_len };
+}
+
+static bool take_early_receive(struct qp *to, const struct qp *from,
+			       const struct model_request *request)
+{
+	const struct model_message message = message_of(from, request);
+	int64_t lead = MAX(clock_doubt(from->process, to->process), 0) + UNFOLLOWED_DRIFT_NS;
+
+	if (from->process->pub.host == to->process->pub.host)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(to->early->items); i++) {
+		struct early_receive *early = &to->early->items[i];
+
+		if (early->time && request->posted - early->time <= lead &&
+		    message_fits(to, &message, early->src_qp, early->byte_len)) {
+			early->time = 0;
+			return true;
+		}
+	}
+	return false;
+}
 
 void message_send_unreliable(struct qp *to, const struct qp *from,
 			     const struct model_request *request)
@@ -23,6 +76,8 @@ void message_send_unreliable(struct qp *to, const struct qp *from,
 		to->inbound_unsure = false;
 	/* A digest has the count of those that a thinned process sent. */
 	to->messages_addressed += !from->process->thinned;
+	if (to->early && take_early_receive(to, from, request))
+		return;
 	if (qp_receives_are_stale(to)) {
 		to->inbound_unsure = true;
 		return;
@@ -87,13 +142,14 @@ void message_retract(struct qp *qp, const struct model_request *request)
 	to->messages_addressed -= !qp_is_reliable(qp) && !qp->process->thinned;
 }
 
-static const struct model_message *find_message(struct qp *qp, const struct ev_completion *e)
+static const struct model_message *find_message(struct qp *qp, const struct event *event)
 {
+	const struct ev_completion *e = &event->as.completion;
+
 	for (uint32_t i = 0; i < qp->inbound.count && i < SEARCH_LIMIT; i++) {
 		struct model_message *message = inbound_at(qp, i), found = *message;
 
-		if (!message_has_length(message, e->byte_len, qp_header_size(qp)) ||
-		    (!qp->peer && e->src_qp != EV_UNKNOWN && e->src_qp != message->from->qp_num))
+		if (!message_fits(qp, message, e->src_qp, e->byte_len))
 			continue;
 		/* Moved to the front, it stays readable once it is taken out. */
 		for (; i; i--)
@@ -102,6 +158,7 @@ static const struct model_message *find_message(struct qp *qp, const struct ev_c
 		message = inbound_pop(qp);
 		return qp->inbound_unsure || qp->unordered ? NULL : message;
 	}
+	keep_early_receive(qp, event);
 	return NULL;
 }
 
@@ -113,9 +170,9 @@ static void note_source(struct qp *qp, uint32_t qp_num)
 	qp->source_qp_num = qp_num;
 }
 
-const struct model_message *message_receive_unreliable(struct qp *qp, const struct ev_completion *e)
+const struct model_message *message_receive_unreliable(struct qp *qp, const struct event *event)
 {
 	if (qp->datagram)
-		note_source(qp, e->src_qp);
-	return find_message(qp, e);
+		note_source(qp, event->as.completion.src_qp);
+	return find_message(qp, event);
 }

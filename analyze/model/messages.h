@@ -6,8 +6,7 @@
 
 void message_send_unreliable(struct qp *to, const struct qp *from,
 			     const struct model_request *request);
-const struct model_message *message_receive_unreliable(struct qp *qp,
-						       const struct ev_completion *e);
+const struct model_message *message_receive_unreliable(struct qp *qp, const struct event *event);
 
 static ALWAYS_INLINE struct model_message *inbound_pop(struct qp *qp)
 {
@@ -61,7 +60,7 @@ message_receive(struct qp *qp, const struct model_request *receive, const struct
 	const struct model_message *message;
 
 	if (!qp_is_reliable(qp))
-		return message_receive_unreliable(qp, &event->as.completion);
+		return message_receive_unreliable(qp, event);
 	while (unlikely(qp->inbound_first < number) && qp->inbound.count)
 		inbound_pop(qp);
 	if (!qp->inbound.count || qp->inbound_first != number || !qp->peer)

@@ -53,6 +53,7 @@ void qp_free(struct qp *qp)
 {
 	free_addresses(qp);
 	free(qp->target_av);
+	free(qp->early);
 	samples_free(qp);
 	queue_free(&qp->sq);
 	queue_free(&qp->rq);

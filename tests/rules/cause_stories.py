@@ -252,6 +252,39 @@ class Receivers(Waiting):
         self.linger()
         self.expect("info no-receive: 1 of 2 messages")
 
+    def test_rare_drop_shortly_before_the_end(self) -> None:
+        for messages, severity in (50, "warning"), (200, "info"):
+            self.setUp()
+            self.open_datagrams()
+            for wr_id in range(messages):
+                if wr_id == messages - 1:
+                    self.datagram(wr_id)
+                self.b.recv(wr_id, length=104)
+                self.datagram(wr_id)
+                self.b.done(wr_id, "RECV", byte_len=104, src_qp=30)
+            self.expect(f"{severity} no-receive: 1 of {messages + 1} messages")
+
+    def test_datagram_that_seems_to_come_before_its_send(self) -> None:
+        self.b = End(self, "b", 91, 3)
+        self.b("resize_cq", cq=1, cqe=63, has_channel=1)
+        self.b.create(18)
+        self.connect()
+        for wr_id in range(8):
+            self.exchange(wr_id)
+        self.open_datagrams()
+        self.a("create_ah", ah=0xB, dlid=3)
+        self.b.recv(1, length=104)
+        self.b.recv(2, length=104)
+        self.b.done(1, "RECV", byte_len=104, src_qp=30)
+        self.wait(MS // 10)
+        self.a.send(1, ah=0xB, remote_qpn=31, remote_qkey=5)
+        self.a.done(1)
+        self.wait(MS)
+        self.b("req_notify_cq", cq=1)
+        self.linger()
+        self.b("idle")
+        self.expect()
+
     def test_receive_that_came_just_in_time(self) -> None:
         self.open_datagrams()
         self.datagram(1)
@@ -386,6 +419,18 @@ class Wakeups(Waiting):
         self.expect("error missed-wakeup likely: .*not armed again")
         self.b("cq_progress", cq=1, sleepers=1)
         self.expect("error missed-wakeup: .*not armed again.*sleeps in ibv_get_cq_event")
+
+    def test_not_armed_again_by_a_program_that_sleeps_elsewhere(self) -> None:
+        for place, found in ("hrtimer_nanosleep", False), ("do_sys_poll", True):
+            self.setUp()
+            self.b("req_notify_cq", cq=1)
+            self.exchange()
+            self.b("cq_event", cq=1)
+            self.deliver()
+            self.sample("process_state", process=90, threads=1)
+            self.sample("thread_state", process=90, state="sleeping", waits_in=place)
+            self.linger()
+            self.expect(*["error missed-wakeup likely: .*not armed again"] * found)
 
     def test_never_armed(self) -> None:
         self.deliver()

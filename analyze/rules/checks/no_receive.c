@@ -14,6 +14,8 @@
 
 /* After this long, a message is no longer on its way or waiting for the next poll. */
 #define SETTLED_NS (100 * (int64_t)NS_PER_MS)
+/* Less than one message in this many is what a protocol that sends again is made for. */
+#define RARE_DROP 100
 
 /* A failed send's note. */
 struct met_nothing {
@@ -137,11 +139,15 @@ static void survey_sender(struct diagnosis *d, const struct qp *qp)
 
 /* Programs that use these transports may expect losses, and send again. */
 static enum severity drop_severity(const struct qp *qp, const struct shortage *shortage,
-				   int64_t quiet)
+				   uint64_t lost, int64_t quiet)
 {
 	if (qp->last_receive - shortage->last >= LONG_WAIT_NS)
 		return SEVERITY_INFO;
-	return quiet >= LONG_WAIT_NS ? SEVERITY_ERROR : SEVERITY_WARNING;
+	if (quiet >= LONG_WAIT_NS)
+		return SEVERITY_ERROR;
+	return qp->last_receive > shortage->last && lost * RARE_DROP < qp->messages_addressed ?
+		       SEVERITY_INFO :
+		       SEVERITY_WARNING;
 }
 
 static void survey_receiver(struct diagnosis *d, const struct qp *qp)
@@ -159,7 +165,7 @@ static void survey_receiver(struct diagnosis *d, const struct qp *qp)
 	    shortage->first.posted > qp_working_until(qp) ||
 	    (quiet < SETTLED_NS && lost <= qp->receives_left && !shortage->reported))
 		return;
-	finding_of_qp(d, drop_severity(qp, shortage, quiet), qp, shortage->first.posted,
+	finding_of_qp(d, drop_severity(qp, shortage, lost, quiet), qp, shortage->first.posted,
 		      "%" PRIu64 " of %s to it never arrived", lost,
 		      phrase_count(qp->messages_addressed, "message").text);
 	finding_say(d, "It had no receive left when %s posted %s.", phrase_qp(sender).text,

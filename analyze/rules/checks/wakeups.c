@@ -243,6 +243,14 @@ static bool hangs_elsewhere(struct diagnosis *d, const struct unpolled *u, enum 
 	       !may_wait_on_file(process_activity(u->qp->process));
 }
 
+/* Whether the recorder saw each of its threads asleep, and none where an event could wake it. */
+static bool sleeps_elsewhere(const struct unpolled *u)
+{
+	const struct process_activity *activity = process_activity(u->qp->process);
+
+	return !has_sleeper(u->cq) && !activity->threads.running && !may_wait_on_file(activity);
+}
+
 static void judge(struct diagnosis *d, const struct unpolled *u)
 {
 	const struct qp *qp = u->qp;
@@ -257,7 +265,7 @@ static void judge(struct diagnosis *d, const struct unpolled *u)
 	went_on = (qp->destroyed || qp_reached(qp, IBV_QPS_ERR)) && !has_sleeper(cq);
 	if (!mistake || (went_on && !u->sender && !is_armed(cq)))
 		return;
-	if (hangs_elsewhere(d, u, mistake))
+	if (hangs_elsewhere(d, u, mistake) || (!went_on && sleeps_elsewhere(u)))
 		return;
 	diagnosis_remember(d, cq);
 	finding_of_qp(d,
