@@ -263,9 +263,12 @@ void members_look(struct recording *recording, bool all)
 			settled = false;
 		/* A live viewer gets nothing from before it joined, and no dump of this process. */
 		if (all || (stopped && recording->options->own_relay) ||
+		    (settled && now >= process->look.again_at) ||
 		    (look.digest != process->look.written &&
 		     (settled || stopped != process->look.written_stopped))) {
 			write_look(recording, process, &look, now);
+			/* A look is void if it came before the process's first event. */
+			process->look.again_at = now + MAX(now - process->look.since, NS_PER_S);
 			process->look.written = look.digest;
 			process->look.written_stopped = stopped;
 		}

@@ -37,6 +37,7 @@ struct watched {
 	struct {
 		uint64_t digest, since; /* of the latest look at its threads */
 		uint64_t written; /* the digest of the last look that is in the trace */
+		uint64_t again_at; /* when that is repeated, ever more rarely */
 		bool written_stopped;
 		uint64_t cpu_nodes; /* in its latest placement */
 	} look;

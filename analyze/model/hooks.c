@@ -24,6 +24,9 @@ bool model_has_hook(const struct model *model, enum hook hook, hook_function *fu
 
 void model_add_hook(struct model *model, enum hook hook, hook_function *function)
 {
+	/* It would never be called. */
+	if (hook >= ON_EVENT && ev_infos[hook - ON_EVENT].class == EV_CLASS_DATA)
+		abort();
 	if (!model_has_hook(model, hook, function))
 		(void)model_append(model, &model->hooks[hook], function);
 }

@@ -37,6 +37,7 @@ void cqs_take_signal(struct device *device, const struct event *event)
 	cq->solicited_only = event->as.req_notify_cq.solicited_only &&
 			     (cq->solicited_only || cq->armed <= cq->notified);
 	cq->armed = event->time;
+	cq->rearmed |= cq->notified != 0;
 }
 
 static void describe_cq(struct device *device, const struct ev_cq *info)

@@ -160,6 +160,7 @@ struct cq {
 	int64_t armed; /* the latest ibv_req_notify_cq() */
 	int64_t notified; /* the latest event that the program took for it */
 	bool solicited_only; /* of that arming */
+	bool rearmed; /* the program has armed it again after an event */
 	struct note *notes;
 };
 

@@ -117,6 +117,31 @@ class Job(Story):
         self.lines = [line for line in self.lines if pid not in (line["pid"], line.get("process"))]
 
 
+class Sleepers(Job):
+    def report(self, *options: str) -> Json:
+        return Story.report(self, *options)
+
+    def test_rank_that_stops_between_an_event_and_the_next_arming(self) -> None:
+        for turns, finding in (1, "error missed-wakeup likely: "), (2, "error hang: rank 1 "):
+            self.setUp()
+            self.launch(2, [(0, 1)])
+            sender, sleeper = self.ranks
+            sleeper("resize_cq", cq=1, cqe=63, has_channel=1)
+            for turn in range(turns + 1):
+                sleeper.recv(turn)
+                if turn < turns:
+                    sleeper("req_notify_cq", cq=1)
+                sender.send(turn)
+                sender.done(turn)
+                if turn < turns:
+                    sleeper("cq_event", cq=1)
+                    sleeper.done(turn, "RECV")
+            self.work()
+            self.ask(0, 1)
+            self.stall(3, absent=[1])
+            self.expect(finding)
+
+
 class Hangs(Job):
     def test_one_rank_stops(self) -> None:
         self.ring(8)

@@ -39,7 +39,6 @@ struct unpolled {
 /* A CQ's note. */
 struct channel_sleep {
 	int64_t seen; /* when a thread was asleep on its channel; 0 if none is */
-	bool rearmed; /* the program has armed it again after an event */
 };
 
 static const struct channel_sleep no_sleeper;
@@ -57,19 +56,6 @@ static void note_sleeper(const struct hook_args *on)
 		sleeper = cq->used ? note_write(on, cq, &no_sleeper) : NULL;
 		if (sleeper)
 			sleeper->seen = e->sleepers ? on->event->time : 0;
-	}
-}
-
-static void note_rearming(const struct hook_args *on)
-{
-	array_for_each(&on->process->devices, device) {
-		const struct cq *cq =
-			map_get(&(*device)->cqs, MAP_KEY(0, on->event->as.req_notify_cq.cq));
-		struct channel_sleep *note =
-			cq && cq->used && cq->notified ? note_write(on, cq, &no_sleeper) : NULL;
-
-		if (note)
-			note->rearmed = true;
 	}
 }
 
@@ -239,7 +225,7 @@ static bool hangs_elsewhere(struct diagnosis *d, const struct unpolled *u, enum 
 		return false;
 	/* UCX always arms for solicited messages only, and polls. */
 	return mistake == MISTAKE_SOLICITED_ONLY ||
-	       (mistake == MISTAKE_NOT_REARMED && note_read(u->cq, &no_sleeper)->rearmed) ||
+	       (mistake == MISTAKE_NOT_REARMED && u->cq->rearmed) ||
 	       !may_wait_on_file(process_activity(u->qp->process));
 }
 
@@ -309,6 +295,5 @@ static void survey(struct diagnosis *d, const struct model *model)
 const struct rule missed_wakeup_rule = {
 	.name = "missed-wakeup",
 	.hooks[ON_EVENT + EV_CQ_PROGRESS] = note_sleeper,
-	.hooks[ON_EVENT + EV_REQ_NOTIFY_CQ] = note_rearming,
 	.survey = survey,
 };
