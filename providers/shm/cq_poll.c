@@ -18,9 +18,14 @@ static ALWAYS_INLINE bool worth_locking(struct shm_cq *cq)
 		return true;
 	idle = load_relaxed(&cq->idle_polls) + 1;
 	store_relaxed(&cq->idle_polls, idle);
-	if (unlikely(idle % POLLS_BEFORE_SHARING == 0))
-		engine_share_cpu(engine);
-	return false;
+	if (likely(idle % POLLS_BEFORE_SHARING))
+		return false;
+	engine_share_cpu(engine);
+	/*
+	 * The peer may have answered and left meanwhile. A program that were told of an empty CQ
+	 * now would meet the disconnection first, and give up a request that has succeeded.
+	 */
+	return load_relaxed(&cq->count) || engine_has_work(engine, false);
 }
 
 /*

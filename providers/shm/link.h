@@ -52,6 +52,7 @@ struct shm_link {
 	 */
 	_Atomic uint64_t check_acks_at;
 	_Atomic uint32_t polls;
+	_Atomic uint32_t departures; /* the peer's, as last seen */
 	bool answered; /* the peer has sent since we did */
 	bool our_turn; /* it answered in time, so this may be a ping-pong */
 	uint32_t unanswered; /* requests since one was last answered within that time */
@@ -93,6 +94,17 @@ static inline void link_await(struct shm_link *link, struct shm_qp *qp, bool las
 	store_relaxed(&link->expecting, true);
 	store_relaxed(&link->check_acks_at, defer ? CHECK_ACKS_LATER : CHECK_ACKS_NOW);
 	link->answered = link->our_turn = false;
+}
+
+/*
+ * Says that a QP will answer no more, so that the peer stops deferring its check. A program must
+ * get the completions of its last sends before rdma_cm tells it of the disconnection.
+ */
+static inline void link_depart(struct shm_link *link)
+{
+	/* Pairs with the acquire in ack_check_is_due(). */
+	if (link && link->up)
+		atomic_fetch_add_explicit(&link->ours->departures, 1, memory_order_release);
 }
 
 /* Brings up the link to a node. Returns 0, EHOSTUNREACH if nobody is there, or another error. */

@@ -122,10 +122,16 @@ enum progress engine_progress(struct engine *engine, bool thorough)
 static bool ack_check_is_due(struct shm_link *link)
 {
 	uint64_t at = load_relaxed(&link->check_acks_at);
-	uint32_t polls;
+	uint32_t polls, departures;
 
 	if (at == CHECK_ACKS_NOW)
 		return true;
+	departures = load_acquire(&link->theirs->departures);
+	if (unlikely(departures != load_relaxed(&link->departures))) {
+		store_relaxed(&link->departures, departures);
+		store_relaxed(&link->check_acks_at, CHECK_ACKS_NOW);
+		return true;
+	}
 	polls = load_relaxed(&link->polls) + 1;
 	store_relaxed(&link->polls, polls);
 	if (polls % POLLS_PER_CLOCK_READ)

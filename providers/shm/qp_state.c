@@ -123,6 +123,7 @@ void qp_stop(struct shm_qp *qp, enum ibv_qp_state state)
 
 	qp->attr.qp_state = state;
 	qp->attr.sq_draining = 0;
+	link_depart(qp->link);
 	requester_rewind(qp);
 	while (qp->sq.done != qp->sq.posted)
 		requester_complete(qp, IBV_WC_WR_FLUSH_ERR);
@@ -138,6 +139,7 @@ void qp_reset(struct shm_qp *qp)
 {
 	struct send_queue *sq = &qp->sq;
 
+	link_depart(qp->link);
 	requester_rewind(qp);
 	cq_purge(qp->send_cq, qp->ibv.qp_num);
 	cq_purge(qp->recv_cq, qp->ibv.qp_num);

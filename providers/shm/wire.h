@@ -131,6 +131,7 @@ struct wire_end {
 	alignas(2 * LINE) _Atomic uint32_t attached;
 	_Atomic uint32_t pulls; /* it can read the other end's memory */
 	_Atomic uint32_t starved; /* it waits for room to respond */
+	_Atomic uint32_t departures; /* how often one of its QPs has stopped using the link */
 	_Atomic uint64_t probe; /* where this word is in its own address space */
 	struct wire_lane requests, responses;
 };

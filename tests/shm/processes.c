@@ -115,6 +115,41 @@ static void run_one(enum ibv_wr_opcode opcode, size_t local, uint32_t length, st
 	assert_completes(a, IBV_WC_SUCCESS);
 }
 
+static void leave_after_an_answer(int socket)
+{
+	struct host host = host_open(MEMORY_SIZE);
+	struct ibv_qp *qp = qp_new(&host, IBV_QPT_RC, 2);
+	struct card peer = meet(socket, &host, qp);
+
+	must(!post_receive(qp, &host, 0, 8));
+	must(!post(qp, request(&host, IBV_WR_SEND, 8, 8, &peer, 0)));
+	for (int i = 0; i < 2; i++)
+		must(!next_completion(qp->send_cq).status);
+	qp_free(qp);
+	tell(socket, "", 1);
+	await_hangup(socket);
+}
+
+static void the_first_poll_after_the_peer_has_left_gives_the_last_send(void **state)
+{
+	for (int round = 0; round < 10; round++) {
+		struct child child = spawn(leave_after_an_answer);
+		struct card peer;
+		struct ibv_wc wc;
+		char byte;
+
+		make_pair(IBV_QPT_RC);
+		peer = meet(child.socket, &a.host, a.qp);
+		assert_ok(post_receive(a.qp, &a.host, 0, 8));
+		assert_completes(a, IBV_WC_SUCCESS);
+		assert_ok(post(a.qp, request(&a.host, IBV_WR_SEND, 8, 8, &peer, 0)));
+		hear(child.socket, &byte, 1);
+		assert_int_equal(ibv_poll_cq(a.qp->send_cq, 1, &wc), 1);
+		assert_int_equal(wc.status, IBV_WC_SUCCESS);
+		assert_ok(reap(child));
+	}
+}
+
 static void one_sided_operations_need_no_call_at_the_target(void **state)
 {
 	void (*const targets[])(int) = { passive_target, passive_target_without_cma };
@@ -431,6 +466,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(one_sided_operations_need_no_call_at_the_target),
+		TEST(the_first_poll_after_the_peer_has_left_gives_the_last_send),
 		TEST(atomics_that_fill_a_link_are_each_done_once),
 		cmocka_unit_test(counters_show_a_stall_and_outlast_the_programs),
 		TEST(a_kill_in_mid_traffic_ends_in_retry_exceeded),
