@@ -115,7 +115,7 @@ static int add_channel(struct session *session, enum channel which, struct error
 }
 
 /* Without this timer, a process's trace cannot be read until it has ended or the session stops. */
-static int flush_metadata_often(struct session *session, struct error *error)
+static int time_metadata(struct session *session, struct error *error)
 {
 	struct lttng_channel *channel = lttng_channel_create(&session->handle->domain);
 	int code;
@@ -125,7 +125,7 @@ static int flush_metadata_often(struct session *session, struct error *error)
 	text_copy(channel->name, sizeof(channel->name), "metadata");
 	channel->attr.subbuf_size = sysconf(_SC_PAGESIZE);
 	channel->attr.num_subbuf = 2;
-	channel->attr.switch_timer_interval = FLUSH_US;
+	channel->attr.switch_timer_interval = session->metadata_s * 1000000;
 	code = lttng_enable_channel(session->handle, channel);
 	lttng_channel_destroy(channel);
 	return check(code, "set up the recording", error);
@@ -230,8 +230,7 @@ int session_start(struct session *session, struct error *error)
 	for (enum channel channel = 0; channel < CHANNELS; channel++)
 		if (session->plan[channel].packets && add_channel(session, channel, error))
 			return -1;
-	if (is_per_process(session) && session_fills_disk(session) &&
-	    flush_metadata_often(session, error))
+	if (is_per_process(session) && session_fills_disk(session) && time_metadata(session, error))
 		return -1;
 	for (enum ev_type type = 0; type < EV_TYPES; type++)
 		if (enable_event(session, type, error))

@@ -30,6 +30,7 @@ struct session {
 	const char *folder; /* or else */
 	const char *url;
 	struct buffer_shape plan[CHANNELS];
+	unsigned int metadata_s; /* with per-process buffers, how often their metadata is written */
 	void (*answered)(void); /* if not NULL, called as session_start() gets on */
 
 	struct lttng_handle *handle; /* NULL until it exists */

@@ -2,12 +2,17 @@
 #include "record/sessions.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "util/clock.h"
+#include "util/rank.h"
 
 /* LTTng looks for blocked buffers every 2 s. */
 #define UNBLOCK_WAIT (5 * NS_PER_S)
+/* See metadata_period(). */
+#define FEW_PROCESSES 16
+#define RARE_METADATA_S 60
 
 static bool is_shared(const struct sessions *sessions)
 {
@@ -25,11 +30,24 @@ int sessions_plan(struct sessions *sessions, unsigned int sharers, struct error 
 	if (options->ring || options->own_relay || options->scope == RECORD_ALL)
 		return 0;
 	first->kind = SESSION_HOST;
+	sessions->ranks = MAX(sharers, rank_world_size());
 	first->plan[CHANNEL_DATA].packets = 0;
 	for (unsigned int size = 0; size < BUFFER_SIZES; size++)
 		sessions->sizes[size].limit = buffers_plan_size(
 			sessions->sizes[size].plan, size, options, &sessions->machine, sharers);
 	return 0;
+}
+
+/*
+ * For the next process. With per-process buffers, only a timer gets the metadata to the disk before
+ * the process ends. But the daemons of LTTng 2.13 deadlock if one process's timer fires in the
+ * microseconds in which another's is being stopped. The risk grows with the square of their number.
+ */
+static unsigned int metadata_period(const struct sessions *sessions)
+{
+	return LTTNG_UNBLOCKS || sessions->added < FEW_PROCESSES / sessions->ranks ?
+		       1 :
+		       RARE_METADATA_S;
 }
 
 static struct process_session *start_another(struct sessions *sessions, unsigned int size,
@@ -51,6 +69,7 @@ static struct process_session *start_another(struct sessions *sessions, unsigned
 	session = &other->session;
 	*session = (struct session){ SESSION_PROCESSES, first->options, .folder = first->folder,
 				     .url = first->url, .answered = first->answered };
+	session->metadata_s = metadata_period(sessions);
 	snprintf(session->name, sizeof(session->name), "%.100s-%zu", first->name, number);
 	memcpy(session->plan, sessions->sizes[size].plan, sizeof(session->plan));
 	if (LTTNG_UNBLOCKS && first->folder) {
@@ -72,6 +91,7 @@ static struct process_session *find_usable(const struct sessions *sessions, unsi
 {
 	array_for_each(&sessions->others, other)
 		if ((*other)->size == size &&
+		    (*other)->session.metadata_s == metadata_period(sessions) &&
 		    (!LTTNG_UNBLOCKS ||
 		     (!(*other)->processes && clock_now_ns() >= (*other)->usable_at)))
 			return *other;
@@ -93,6 +113,7 @@ int sessions_add(struct sessions *sessions, pid_t pid, struct session **chosen, 
 		if (!other)
 			return -1;
 		sessions->sizes[size].processes++;
+		sessions->added++;
 		other->processes++;
 		*chosen = &other->session;
 	}

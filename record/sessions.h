@@ -7,7 +7,8 @@
  * and the helpers have a session apart. LTTng has two ways to do that, and each version allows one:
  *
  * - Up to 2.14, per-process buffers, which go away with their process, blocked or not. A session
- *   has one size of buffer, so there is one for each size in buffers.h. They share one folder.
+ *   has one size of buffer, and one timer for the metadata, so there may be several. They share one
+ *   folder.
  * - From 2.15 on, each process gets a session with per-user buffers, which LTTng unblocks itself,
  *   and a subfolder. Per-process buffers will not do: 2.16 writes their metadata only at the end.
  *
@@ -31,6 +32,8 @@ struct sessions {
 	struct session main; /* the helpers' or the only one; the caller sets it up */
 	ARRAY(struct process_session *) others;
 	struct machine machine;
+	unsigned int ranks; /* of the job, each with a recording like this; 1 outside a job */
+	unsigned int added; /* processes, ever */
 	struct {
 		struct buffer_shape plan[CHANNELS];
 		unsigned int limit, processes;

@@ -69,6 +69,19 @@ expect_status 0 ibvtrace record -o contained -- unshare --pid --fork mock-traffi
 expect_eq "sends from another PID namespace" 7 "$(count post_send contained)"
 expect_eq "its own PID" 1 "$(values process_end process contained)"
 
+# Many quick timers for metadata can deadlock LTTng 2.13, so a large job's ranks have slow ones.
+if [[ $(lttng-sessiond --version) == 2.1[34].* ]]; then
+	RANK=0 WORLD_SIZE=17 start_recorder -o large -- scripted mlx5_0 send=8 touch=sent await=go-large
+	LARGE=$RECORDER
+	wait_for test -e sent
+	RANK=0 WORLD_SIZE=16 start_recorder -o small -- scripted mlx5_0 send=7 await=go-large
+	wait_for has_count 7 post_send small
+	expect_eq "metadata on disk" 0 "$(find large -path '*/pid/*' -name metadata -printf '%s\n')"
+	touch go-large
+	wait $RECORDER "$LARGE"
+	expect_eq "a large job's sends" 8 "$(count post_send large)"
+fi
+
 # If the daemon dies the command runs on, and record says that it failed.
 start_recorder -o cut -- scripted mlx5_0 send=9 await=go3 send=100 touch=finished
 wait_for has_count 9 post_send cut
