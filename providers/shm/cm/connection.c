@@ -8,7 +8,7 @@
  *
  * When an ID is destroyed or its process dies, the kernel's CM sends a last REJ, DREQ or DREP for
  * it. Here the socket just closes, and the survivor takes that for the message that would have
- *come.
+ * come.
  */
 #include "providers/shm/cm/cm.h"
 #include "util/clock.h"
@@ -38,6 +38,11 @@
 #define DELIVERY_TRIES 20
 /* Before another try, when a listener has no descriptor or no room left for a request. */
 #define BUSY_NS (100 * NS_PER_MS)
+/*
+ * How late a connection hears that its peer has gone. libfabric then drops the completions that it
+ * has not polled. Here two ends may share a CPU, so one may not have run since the last message.
+ */
+#define HANG_UP_NS (50 * NS_PER_MS)
 
 enum message_type {
 	REQ,
@@ -249,8 +254,16 @@ int cm_reject(struct cm_id *id, const struct rdma_ucm_reject *command)
 	return 0;
 }
 
+static void on_disconnection(struct cm_id *id, bool by_peer)
+{
+	enter(id, by_peer ? CM_DREQ_RECEIVED : CM_TIMEWAIT);
+	cm_raise_plain(id, CM_DISCONNECTED, 0);
+}
+
 int cm_disconnect(struct cm_id *id)
 {
+	if (id->state == CM_CONNECTED && id->socket < 0)
+		on_disconnection(id, true);
 	if (id->state == CM_CONNECTED) {
 		send_plain(id, DREQ);
 		enter(id, CM_DREQ_SENT);
@@ -321,11 +334,11 @@ static void on_message(struct cm_id *id, const struct cm_message *message)
 		on_refusal(id,
 			   &(struct cm_message){ REJ, cm_is_datagram(id) ? SIDR_REJECT :
 									   REJ_CONSUMER_DEFINED });
+	} else if (type == HANG_UP && id->state == CM_CONNECTED) {
+		cm_set_deadline(id, HANG_UP_NS);
 	} else if ((type == DREQ || type == DREP || type == HANG_UP) &&
 		   (id->state == CM_CONNECTED || id->state == CM_DREQ_SENT)) {
-		enter(id,
-		      type == DREQ || id->state == CM_CONNECTED ? CM_DREQ_RECEIVED : CM_TIMEWAIT);
-		cm_raise_plain(id, CM_DISCONNECTED, 0);
+		on_disconnection(id, type == DREQ || id->state == CM_CONNECTED);
 	}
 	if (type == HANG_UP)
 		cm_close_socket(id);
@@ -386,6 +399,8 @@ void cm_expire(struct cm_id *id)
 {
 	if (id->state == CM_LISTENING) {
 		take_requests(id);
+	} else if (id->state == CM_CONNECTED) {
+		on_disconnection(id, true);
 	} else if (id->state == CM_DREQ_SENT) {
 		enter(id, CM_TIMEWAIT);
 		cm_raise_plain(id, CM_DISCONNECTED, -ETIMEDOUT);
