@@ -71,6 +71,9 @@ static const struct cli_option options[] = {
 	{ "read-every", 0, "SECONDS",
 	  "how often the buffers are emptied (default: 1 to 10 ms, by their size)",
 	  .parse = parse_time, .number = &recording.read_ns, .min = NS_PER_MS },
+	{ "metadata-every", 0, "SECONDS",
+	  "how soon a running process's trace can be read (default: 1, or 60 in a large job)",
+	  .number = &recording.metadata_s, .min = 1, .max = 3600 },
 	{ "ring", 0, "SIZE",
 	  "keep the latest SIZE in memory, packed by default, "
 	  "and write it on an error, a crash, a time limit or SIGUSR1",

@@ -45,6 +45,7 @@ struct recorder_options {
 
 	uint64_t buffer_bytes; /* over all CPUs */
 	uint64_t read_ns; /* 0 to choose by the buffers' size */
+	uint64_t metadata_s; /* 0 to choose by the number of processes */
 	bool ring; /* a flight recorder, of buffer_bytes */
 	unsigned int max_snapshots; /* an hour */
 	uint64_t stall_ns; /* a snapshot once traffic has stood still so long while a process waits

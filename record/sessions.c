@@ -45,9 +45,11 @@ int sessions_plan(struct sessions *sessions, unsigned int sharers, struct error 
  */
 static unsigned int metadata_period(const struct sessions *sessions)
 {
-	return LTTNG_UNBLOCKS || sessions->added < FEW_PROCESSES / sessions->ranks ?
-		       1 :
-		       RARE_METADATA_S;
+	if (sessions->main.options->metadata_s)
+		return sessions->main.options->metadata_s;
+	if (LTTNG_UNBLOCKS || sessions->added < FEW_PROCESSES / sessions->ranks)
+		return 1;
+	return RARE_METADATA_S;
 }
 
 static struct process_session *start_another(struct sessions *sessions, unsigned int size,

@@ -18,7 +18,7 @@ record_job() {
 	[[ ${RECORD:-} != *--ring* && ${RECORD:-} != *control ]] || buffers=
 	echo "${RECORD:-} ${*:2}" >"$1.settings"
 	# shellcheck disable=SC2086 # a list of words
-	env LIMIT=120 "${@:2}" ${RECORDER:-} ibvtrace record -q --shm $buffers ${RECORD:-} -o "$1" \
+	env LIMIT=120 "${@:2}" ${RECORDER:-} ibvtrace record -q --shm $buffers --metadata-every 3600 ${RECORD:-} -o "$1" \
 		-- job shm0 0 >"$1.log" 2>&1 || status=$?
 	grep -q 'ranks failed$' "$1.log" || fail "job ${*:2}: status $status: $(cat "$1.log")"
 }

@@ -74,8 +74,9 @@ if [[ $(lttng-sessiond --version) == 2.1[34].* ]]; then
 	RANK=0 WORLD_SIZE=17 start_recorder -o large -- scripted mlx5_0 send=8 touch=sent await=go-large
 	LARGE=$RECORDER
 	wait_for test -e sent
-	RANK=0 WORLD_SIZE=16 start_recorder -o small -- scripted mlx5_0 send=7 await=go-large
-	wait_for has_count 7 post_send small
+	RANK=0 WORLD_SIZE=17 start_recorder -o quick --metadata-every 1 -- \
+		scripted mlx5_0 send=7 await=go-large
+	wait_for has_count 7 post_send quick
 	expect_eq "metadata on disk" 0 "$(find large -path '*/pid/*' -name metadata -printf '%s\n')"
 	touch go-large
 	wait $RECORDER "$LARGE"

@@ -21,7 +21,7 @@ export -f run_scenario
 # record_scenarios NAME SCENARIO...: with the options in $RECORD.
 record_scenarios() {
 	# shellcheck disable=SC2016,SC2086 # expanded later; a list of words
-	printf '%s\n' "${@:2}" | ibvtrace record -q --shm ${RECORD:-} -o "$1" -- \
+	printf '%s\n' "${@:2}" | ibvtrace record -q --shm --metadata-every 3600 ${RECORD:-} -o "$1" -- \
 		xargs -n1 -P9 bash -c 'run_scenario "$0" "$1"' "$1"
 	[ -n "${MAY_BE_VOID:-}" ] || ! grep setup= "$1".*.txt || fail "a run is void"
 }

@@ -22,5 +22,5 @@ programs() {
 export -f programs cm_listens wait_for fail
 export LOADER
 
-ibvtrace record -q --buffers 1M --read-every 0.05 -o trace -- bash -c programs
+ibvtrace record -q --buffers 1M --read-every 0.05 --metadata-every 3600 -o trace -- bash -c programs
 cp -r trace "$OUT"

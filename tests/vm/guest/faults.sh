@@ -16,7 +16,7 @@ run_scenarios() {
 export -f run_scenarios
 
 # record_scenarios MODE VARIABLE=VALUE...
-record_scenarios() { ibvtrace record -q --buffers 1M --read-every 0.05 -o "$1" -- bash -c 'run_scenarios "$@"' - "$@"; }
+record_scenarios() { ibvtrace record -q --buffers 1M --read-every 0.05 --metadata-every 3600 -o "$1" -- bash -c 'run_scenarios "$@"' - "$@"; }
 
 use_public_copy
 lttng-sessiond --daemonize --no-kernel

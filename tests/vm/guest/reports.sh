@@ -26,5 +26,5 @@ for ((port = 1; port <= 2 * $(sed '/ own-port/!d' list | wc -l); port++)); do
 	at_exit "rdma link delete rxe$port && ip link delete net$port"
 done
 
-record_reports list rxe0 1 --buffers 1M --read-every 0.05
+record_reports list rxe0 1 --buffers 1M --read-every 0.05 --metadata-every 3600
 tar -cf "$OUT/recordings.tar" plain checked

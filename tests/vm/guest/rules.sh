@@ -7,6 +7,6 @@ export LTTNG_UST_REGISTER_TIMEOUT=60000
 
 lttng-sessiond --daemonize --no-kernel
 for scenario in healthy rkey-stale recv-too-small rnr-exhausted peer-gone; do
-	ibvtrace record -q --buffers 1M --read-every 0.05 -o "$scenario" -- cm-faults "$RXE_IP" "$scenario"
+	ibvtrace record -q --buffers 1M --read-every 0.05 --metadata-every 3600 -o "$scenario" -- cm-faults "$RXE_IP" "$scenario"
 done
 cp -r . "$OUT"

@@ -4,7 +4,7 @@ source "$(dirname "$0")/../guest.sh"
 
 # record_ends NAME READY SERVER_OPTIONS CLIENT_OPTIONS COMMAND...
 record_ends() {
-	local record=(ibvtrace record -q --buffers 4M --read-every 0.05 --detail "${DETAIL:-full}")
+	local record=(ibvtrace record -q --buffers 4M --read-every 0.05 --metadata-every 3600 --detail "${DETAIL:-full}")
 	echo "$1, from $SECONDS s"
 	# shellcheck disable=SC2086 # lists of words
 	both_ends "$2" "${record[@]}" -o "$1.server" -- "${@:5}" $3 and \
