@@ -33,8 +33,8 @@ struct counter_type {
 	enum counter_kind kind;
 	const char *file; /* in sysfs' counters/, or NULL */
 	int bits; /* of that file */
-	const char *extended_file; /* of 64 bits, in the counters_ext/ of some vendors' kernels */
 	bool is_load; /* a total of traffic or of waiting, which is recorded in every sample */
+	const char *extended_file; /* of 64 bits, in the counters_ext/ of some vendors' kernels */
 };
 
 /* Those with a file come first, in perfquery's order. The last has no name. */

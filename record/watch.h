@@ -32,7 +32,6 @@ struct watched {
 
 	/* For the caller's use. */
 	struct session *session; /* the one that tracks it */
-	bool owes_tally, owes_dump; /* it was asked for a dump, which follows a tally */
 	struct standstill still;
 	struct {
 		uint64_t digest, since; /* of the latest look at its threads */
@@ -42,6 +41,7 @@ struct watched {
 		uint64_t cpu_nodes; /* in its latest placement */
 	} look;
 	uint64_t cpu_ms; /* the sum of the times in its latest process_cpu */
+	bool owes_tally, owes_dump; /* it was asked for a dump, which follows a tally */
 	bool by_path; /* the address at which it first registered */
 
 	/* Under the lock. */

@@ -92,7 +92,7 @@ static int start_worker(struct spool_filling *filling, struct spool_worker *work
 		array_for_each(&filling->catalogs[i].traces, trace)
 			*trace = request->catalog->traces.items[trace->number];
 	worker->first = worker->part;
-	worker->child.tempdir.small = work_of(filling, worker->part) < MOST_NS_PER_DECODER / 4;
+	worker->child.tempdir.small = work_of(filling, worker->part) * 4 < MOST_NS_PER_DECODER;
 	begin_part(filling, worker, end);
 	return child_start(&worker->child, &job.decoder, spool_decoder_main, filling->error);
 }
@@ -317,7 +317,9 @@ static int join_parts(const struct spool_filling *filling)
 		const struct input_track *track = filling->parts[i].input.tracks.items;
 		struct batch_holder holder = holder_of(&filling->catalogs[i]);
 
-		for (size_t j = 0; holder.end && j < track->sources.count && joined >= 0; j++) {
+		if (!track || !holder.end)
+			continue;
+		for (size_t j = 0; j < track->sources.count && joined >= 0; j++) {
 			const struct event_source *source = &track->sources.items[j];
 			struct map_key key = MAP_KEY(
 				(uint64_t)track->host_index << 32 | source->pid, source->pid_ns);

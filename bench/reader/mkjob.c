@@ -137,7 +137,7 @@ int main(int argc, char **argv)
 			job.qps = number;
 		else if (option == 's')
 			job.steps = number;
-		else if (option == 'f')
+		else if (option == 'f' && optarg)
 			job.fault = fault_named(optarg);
 		else if (option == 'h')
 			only = number;

@@ -8,6 +8,7 @@
  * tracer is caught in the middle of a record for long enough that its monitor sends the records
  * before it.
  */
+#include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <time.h>
@@ -119,7 +120,7 @@ static bool takes_a_receive(const struct link *link, const struct ibv_send_wr *w
 
 static void on_fault(int signal)
 {
-	nanosleep(&(struct timespec){ .tv_nsec = 20 * NS_PER_MS }, NULL);
+	poll(NULL, 0, 20);
 	/* NOLINTNEXTLINE(bugprone-signal-handler): it is a bare system call */
 	mprotect(sges, PAGE, PROT_READ | PROT_WRITE);
 }

@@ -144,7 +144,7 @@ static void fill_batch(int format, size_t most)
 		change(types[kind], &latest[kind], rarity);
 		if (qp_num && (format == 1 || draw(8)))
 			*qp_num = draw(qps);
-		if (types[kind] == EV_COMPLETION && !draw(50))
+		if (qp_num && types[kind] == EV_COMPLETION && !draw(50))
 			*qp_num = EV_UNKNOWN;
 		if (types[kind] != EV_REQ_NOTIFY_CQ && types[kind] != EV_CQ_EVENT && draw(2))
 			latest[kind].post_send.wr_id++; /* all four have it first */

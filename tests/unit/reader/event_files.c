@@ -350,7 +350,7 @@ static void events_and_fields_are_found_by_name(void **state)
 
 static void nonsense_under_a_good_checksum_is_safe(void **state)
 {
-	int rounds = getenv("ROUNDS") ? (int)strtol(getenv("ROUNDS"), NULL, 10) : 100;
+	int rounds = atoi(getenv("ROUNDS") ?: "100");
 
 	while (rounds--) {
 		char block[sizeof(foreign_block)], directory[sizeof(foreign_directory)];
