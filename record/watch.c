@@ -102,7 +102,8 @@ void watch_free(struct process_watch *watch)
 struct watched *watch_add(struct process_watch *watch, pid_t pid, pid_t own_pid)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.u32 = pid };
-	struct watched process = { pid, own_pid, process_pid_ns(pid), process_start_ticks(pid) };
+	struct watched process = { pid, own_pid, process_pid_ns(pid),
+				   .start_ticks = process_start_ticks(pid) };
 	struct watched *added;
 
 	if (!process.start_ticks || watch_find(watch, pid))

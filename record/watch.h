@@ -27,8 +27,8 @@ struct watched {
 	pid_t pid;
 	pid_t own_pid; /* as its events have it */
 	uint32_t pid_ns;
-	uint64_t start_ticks;
 	int pidfd; /* readable once it has ended; -1 before Linux 5.3 */
+	uint64_t start_ticks;
 
 	/* For the caller's use. */
 	struct session *session; /* the one that tracks it */
@@ -45,8 +45,8 @@ struct watched {
 	bool by_path; /* the address at which it first registered */
 
 	/* Under the lock. */
-	uint64_t ended_ns; /* 0 while it runs */
 	int status; /* wait()'s, or -1 if not known */
+	uint64_t ended_ns; /* 0 while it runs */
 };
 
 struct process_watch {
