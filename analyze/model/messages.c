@@ -17,10 +17,11 @@
 /* In a work request, it stands for the QP's own Q_Key. */
 #define QKEY_OWN 0x80000000U
 
-/* The latest receives of a QP that met no send. */
+/* The latest receives on a device that met no send. */
 struct early_receives {
 	struct early_receive {
 		int64_t time; /* 0 if the place is free */
+		uint32_t qp_num;
 		uint32_t src_qp;
 		uint32_t byte_len;
 	} items[32];
@@ -37,12 +38,13 @@ static bool message_fits(const struct qp *qp, const struct model_message *messag
 static void keep_early_receive(struct qp *qp, const struct event *event)
 {
 	const struct ev_completion *e = &event->as.completion;
+	struct early_receives *early = qp->device->early;
 
-	if (!qp->early)
-		qp->early = checked(qp->device->model, calloc(1, sizeof(*qp->early)));
-	if (qp->early)
-		qp->early->items[qp->early->next++ % ARRAY_SIZE(qp->early->items)] =
-			(struct early_receive){ event->time, e->src_qp, e->byte_len };
+	if (!early)
+		early = qp->device->early = checked(qp->device->model, calloc(1, sizeof(*early)));
+	if (early)
+		early->items[early->next++ % ARRAY_SIZE(early->items)] =
+			(struct early_receive){ event->time, e->qp_num, e->src_qp, e->byte_len };
 }
 
 static bool take_early_receive(struct qp *to, const struct qp *from,
@@ -53,10 +55,11 @@ static bool take_early_receive(struct qp *to, const struct qp *from,
 
 	if (from->process->pub.host == to->process->pub.host)
 		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(to->early->items); i++) {
-		struct early_receive *early = &to->early->items[i];
+	for (size_t i = 0; i < ARRAY_SIZE(to->device->early->items); i++) {
+		struct early_receive *early = &to->device->early->items[i];
 
-		if (early->time && request->posted - early->time <= lead &&
+		if (early->time && early->qp_num == to->pub.qp_num &&
+		    request->posted - early->time <= lead &&
 		    message_fits(to, &message, early->src_qp, early->byte_len)) {
 			early->time = 0;
 			return true;
@@ -76,7 +79,7 @@ void message_send_unreliable(struct qp *to, const struct qp *from,
 		to->inbound_unsure = false;
 	/* A digest has the count of those that a thinned process sent. */
 	to->messages_addressed += !from->process->thinned;
-	if (to->early && take_early_receive(to, from, request))
+	if (to->device->early && take_early_receive(to, from, request))
 		return;
 	if (qp_receives_are_stale(to)) {
 		to->inbound_unsure = true;

@@ -245,6 +245,7 @@ void process_free(struct model *model, struct process *process)
 
 		resources_free(device);
 		free(device->qps.slots);
+		free(device->early);
 		map_clear(&device->regions, free);
 		map_clear(&device->windows, NULL);
 		map_clear(&device->ports, free_port);

@@ -53,7 +53,6 @@ void qp_free(struct qp *qp)
 {
 	free_addresses(qp);
 	free(qp->target_av);
-	free(qp->early);
 	samples_free(qp);
 	queue_free(&qp->sq);
 	queue_free(&qp->rq);

@@ -90,6 +90,7 @@ struct device {
 	struct map ahs;
 	uint32_t ahs_seen;
 	const struct ah *recent_ah; /* of the datagram that is being posted */
+	struct early_receives *early; /* see messages.c; usually NULL */
 	struct map ports;
 	struct map incidents; /* those that are kept once for each kind and object */
 };
@@ -271,7 +272,6 @@ struct qp {
 	uint64_t messages_addressed; /* to it, by unreliable QPs */
 	struct fifo inbound; /* of struct model_message: posted by others, not yet received */
 	uint64_t inbound_first; /* the number of the oldest, on a reliable connection */
-	struct early_receives *early; /* see messages.c; usually NULL */
 	struct ev_av *target_av; /* where its first datagram went; set with `target_qp_num` */
 	uint32_t target_qp_num;
 	uint32_t source_qp_num; /* of the latest datagram that it received; 0 if not known */
