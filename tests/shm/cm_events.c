@@ -199,6 +199,15 @@ static void begin(const char *title)
 	puts(title);
 }
 
+/*
+ * The kernel rejects a connection as stale if another on the host claims the same QP. So this
+ * number is above those of real QPs, and differs between copies of the test that run at once.
+ */
+static uint32_t made_up_qp_num(bool accepts)
+{
+	return 1U << 23 | (uint32_t)getpid() << 1 | accepts;
+}
+
 static void connect_and_disconnect(void)
 {
 	begin("a good connection");
@@ -225,10 +234,10 @@ static void connect_and_disconnect(void)
 	find_route(RDMA_PS_TCP, start_listener(RDMA_PS_TCP));
 	rdma_destroy_qp(client);
 	MUST(!rdma_migrate_id(listener, active));
-	MUST(!connect_with((struct rdma_conn_param){ .qp_num = 77 }));
+	MUST(!connect_with((struct rdma_conn_param){ .qp_num = made_up_qp_num(false) }));
 	server = next_event(active);
 	MUST(!rdma_migrate_id(server, passive));
-	MUST(!accept_with((struct rdma_conn_param){ .qp_num = 78 }));
+	MUST(!accept_with((struct rdma_conn_param){ .qp_num = made_up_qp_num(true) }));
 	MUST(is_readable(active, PATIENCE_MS) && !rdma_migrate_id(client, passive));
 	MUST(!is_readable(active, 0) && !rdma_migrate_id(client, active));
 	next_event(active);
