@@ -145,19 +145,12 @@ static bool has_other_hosts(void)
 
 static enum outcome tell_outcome(const struct reader *reader, const struct trace_group *group)
 {
-	size_t count;
-	const struct reader_notice *notices = reader_notices(reader, &count);
-
 	if (!is_worth_keeping(reader)) {
 		log_message("%s on %s holds no verbs event, so it has no digest",
 			    group->paths.items[0], this_host);
 		return OUTCOME_NOTHING;
 	}
-	for (size_t i = 0; i < count; i++)
-		log_message("%s", notices[i].text);
-	return reader_incomplete(reader) || reader_totals(reader)->causes & 1U << GAP_MISSING ?
-		       OUTCOME_INCOMPLETE :
-		       OUTCOME_WHOLE;
+	return cli_print_notices(reader) ? OUTCOME_INCOMPLETE : OUTCOME_WHOLE;
 }
 
 static enum outcome digest_group(const struct trace_group *group, bool into_folder)

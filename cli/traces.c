@@ -100,19 +100,25 @@ int cli_open_output(struct outfile *file, const char *path, struct error *error)
 	return result;
 }
 
-int cli_reader_notices(const struct reader *reader)
+bool cli_print_notices(const struct reader *reader)
 {
 	size_t count;
 	const struct reader_notice *notices = reader_notices(reader, &count);
-	bool empty = !reader_totals(reader)->events;
 
 	for (size_t i = 0; i < count; i++)
 		log_message("%s", notices[i].text);
-	if (empty && (!count || reader_incomplete(reader)))
+	return reader_incomplete(reader) || reader_totals(reader)->causes & 1U << GAP_MISSING;
+}
+
+int cli_reader_notices(const struct reader *reader)
+{
+	bool incomplete = cli_print_notices(reader);
+	size_t count;
+
+	if (reader_totals(reader)->events)
+		return incomplete ? EXIT_INCOMPLETE : EXIT_DONE;
+	reader_notices(reader, &count);
+	if (!count || reader_incomplete(reader))
 		log_message("no verbs event could be read");
-	if (empty)
-		return EXIT_USAGE;
-	if (reader_incomplete(reader) || reader_totals(reader)->causes & 1U << GAP_MISSING)
-		return EXIT_INCOMPLETE;
-	return EXIT_DONE;
+	return EXIT_USAGE;
 }

@@ -36,8 +36,10 @@ void cli_progress_end(void);
 void cli_progress_yield(FILE *out);
 
 /*
- * After a pass over the whole trace, prints what could not be read. Returns EXIT_USAGE if no
- * verbs event was read, else EXIT_INCOMPLETE if something could not be or events are missing,
- * else EXIT_DONE.
+ * After a pass over the whole trace, prints what could not be read. Returns whether something could
+ * not be, or events are missing.
  */
+bool cli_print_notices(const struct reader *reader);
+
+/* The same as an exit status, which is EXIT_USAGE if no verbs event was read. */
 int cli_reader_notices(const struct reader *reader);
