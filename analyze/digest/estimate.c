@@ -118,7 +118,7 @@ static void time_messages(struct flow *sender, struct flow *receiver, struct tim
 		if (!send->completed || !seek_number(receiver, &more, &begun, send->number))
 			continue;
 		sample.length = transit_of(send, receive);
-		sample.times = 1 / MIN(flow_chance(sender), flow_chance(receiver));
+		sample.times = flows_message_weight(sender, receiver);
 		class->all += sample.times;
 		if (!sample.length)
 			continue;

@@ -74,6 +74,12 @@ static inline double flow_chance(const struct flow *flow)
 	return weight < flow->owner->threshold ? weight / flow->owner->threshold : 1;
 }
 
+/* How many messages the one stands for that is the current sample of both its ends. */
+static inline double flows_message_weight(const struct flow *sender, const struct flow *receiver)
+{
+	return 1 / MIN(flow_chance(sender), flow_chance(receiver));
+}
+
 /* Whether the nth request of the one is the nth of the other. */
 bool flows_in_step(const struct flow *one, const struct flow *other);
 

@@ -18,7 +18,7 @@ static void add_message(void *data, const struct flow *sender, const struct flow
 		(struct sampled_waits *)data + receiver->qp->process->pub.index;
 	const struct flow_sample *receive = &receiver->sample;
 	int64_t lay = MIN(MAX(receive->completed - sender->sample.posted, 0), receive->idle);
-	double times = 1 / MIN(flow_chance(sender), flow_chance(receiver));
+	double times = flows_message_weight(sender, receiver);
 
 	if (receive->idle < LONG_STRETCH_NS)
 		return;
@@ -46,9 +46,10 @@ static double paired_part(const struct flow_index *index, const struct saved_flo
 
 static void add_estimate(struct late_polls *late, const struct sampled_waits *sampled, double part)
 {
-	double length = part * MIN(MAX((double)late->unmatched.length, 0), 0x1p56);
+	double length = part * (double)MIN(MAX(late->unmatched.length, 0), CARRY_LONGEST_NS);
 
-	late->sum.count += (uint64_t)(part * MIN((double)late->unmatched.count, 0x1p56));
+	/* No wait is shorter than a nanosecond. */
+	late->sum.count += (uint64_t)(part * (double)MIN(late->unmatched.count, CARRY_LONGEST_NS));
 	late->sum.length += (int64_t)length;
 	late->sum.lay += MIN((int64_t)(length * sampled->lay / sampled->length),
 			     MAX(late->unmatched.lay, 0));
