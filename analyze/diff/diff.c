@@ -87,6 +87,7 @@ static void add_remark(struct run_diff *diff, const struct run_remark *remark, i
 	if (!error && lacking->detail == RUN_DETAIL_CONTROL &&
 	    diff->runs[side].detail > lacking->detail)
 		return;
+	change.about_memory = remark->about_memory;
 	change.figures[side] = (double)remark->count;
 	change.figures[!side] = (double)other;
 	change.words =
@@ -112,8 +113,7 @@ static bool is_noise(const struct run_diff *diff, const struct run_remark *remar
 {
 	bool figures = diff->changes.count && diff->changes.items[0].kind > CHANGE_BOTTLENECK;
 
-	if (!remark->bottleneck ||
-	    (!strcmp(remark->name, "late-polling") && remark->share >= SURE_SLEEP_SHARE))
+	if (!remark->bottleneck || (remark->asleep && remark->share >= SURE_SLEEP_SHARE))
 		return false;
 	return remark->share < LEAST_BOTTLENECK_SHARE ||
 	       (!figures && diff->runs[side].contention >= NOTABLE_CONTENTION);
@@ -193,7 +193,8 @@ static void compare_builds(struct run_diff *diff)
 {
 	array_for_each(&diff->runs[AFTER].builds, build) {
 		struct run_change change = { CHANGE_SETTING, .name = "build",
-					     .effect = SETTING_EFFECT, .relevance = { 1, 1 } };
+					     .effect = SETTING_EFFECT,
+					     .relevance = { 1, 1, .memory = true } };
 		const struct run_build *old = NULL;
 		bool same = false;
 
@@ -263,27 +264,6 @@ static int by_effect(const void *left, const void *right)
 	return order ?: (strcmp(a->summary, b->summary) ?: strcmp(a->who.text, b->who.text));
 }
 
-static bool is_among(const char *name, const char *const *names)
-{
-	while (*names && strcmp(*names, name) != 0)
-		names++;
-	return *names;
-}
-
-/* How a program treats its memory has nothing to do with paths, ports or queues. */
-static bool may_cause(const struct run_change *cause, const struct run_change *effect)
-{
-	static const char *const memory_rules[] = { "bad-lkey",	   "bad-rkey",
-						    "stale-mr",	   "misaligned-atomic",
-						    "fork-misuse", "buffer-reused",
-						    NULL };
-	static const char *const their_causes[] = { "qp_access_flags", "opcode", "mean_size",
-						    "program",	       "build",	 NULL };
-
-	return effect->kind != CHANGE_FINDING || !is_among(effect->name, memory_rules) ||
-	       is_among(cause->name, their_causes);
-}
-
 /* `concerned` marks the counterparts of the effect. A change of theirs comes before a like one. */
 static unsigned int cause_score(const struct run_diff *diff, const struct run_change *effect,
 				const struct run_change *cause, const bool *concerned)
@@ -292,9 +272,11 @@ static unsigned int cause_score(const struct run_diff *diff, const struct run_ch
 		effect->kind == CHANGE_FINDING ? cause->relevance.errors : cause->relevance.speed;
 	bool near = !cause->whose.count;
 
+	if (!score || (effect->about_memory && !cause->relevance.memory))
+		return 0;
 	array_for_each(&cause->whose, whose)
 		near |= concerned[*whose - diff->counterparts.items];
-	return score && may_cause(cause, effect) ? 2 * score + 3 * near : 0;
+	return 2 * score + 3 * near;
 }
 
 static void find_causes(const struct run_diff *diff, struct run_change *effect, bool *concerned)

@@ -60,6 +60,7 @@ struct run_change {
 	char *summary; /* all of it in one line, but for who */
 	double effect; /* what the order goes by */
 	struct relevance relevance; /* as a cause of others */
+	bool about_memory; /* it is a finding on how the program treats its memory */
 	bool varies; /* it is like others whatever its values */
 	ARRAY(const struct counterparts *) whose; /* none if it is about the whole run */
 	struct phrase who;

@@ -210,7 +210,7 @@ static void compare_shape(const struct pair_figures *c)
 		add_figure(c,
 			   (struct run_change){ CHANGE_SIZE, .name = "mean_size",
 						.unit = UNIT_BYTES, .effect = 0.5,
-						.relevance = { 3, 2 } },
+						.relevance = { 3, 2, .memory = true } },
 			   "mean message size", c->sizes[BEFORE], c->sizes[AFTER]);
 	/* The depth that is reached depends on timing, so it is given only to explain a rate. */
 	if (c->rate && before->depth && after->depth &&

@@ -7,7 +7,7 @@
 #include "util/units.h"
 
 const struct setting_info setting_infos[SETTINGS] = {
-	[SETTING_OPCODE] = { "opcode", "usual opcode", SHOW_TEXT, { 3, 2 } },
+	[SETTING_OPCODE] = { "opcode", "usual opcode", SHOW_TEXT, { 3, 2, .memory = true } },
 	[SETTING_QP_TYPE] = { "qp_type", "QP type", SHOW_TEXT, { 3, 2 } },
 	[SETTING_PATH_MTU] = { "path_mtu", "path MTU", SHOW_NUMBER, { 3, 3 } },
 	[SETTING_SEND_DEPTH] = { "max_send_wr", "send queue depth", SHOW_NUMBER, { 3, 2 } },
@@ -23,7 +23,10 @@ const struct setting_info setting_infos[SETTINGS] = {
 				 "max_dest_rd_atomic",
 				 SHOW_NUMBER,
 				 { 2, 3 } },
-	[SETTING_ACCESS] = { "qp_access_flags", "QP access flags", SHOW_HEX, { 0, 3 } },
+	[SETTING_ACCESS] = { "qp_access_flags",
+			     "QP access flags",
+			     SHOW_HEX,
+			     { 0, 3, .memory = true } },
 	[SETTING_TIMEOUT] = { "timeout", "ACK timeout", SHOW_NUMBER, { 1, 3 } },
 	[SETTING_RETRIES] = { "retry_cnt", "retry_cnt", SHOW_NUMBER, { 0, 3 } },
 	[SETTING_RNR_RETRIES] = { "rnr_retry", "rnr_retry", SHOW_NUMBER, { 0, 3 } },
@@ -44,7 +47,7 @@ const struct setting_info setting_infos[SETTINGS] = {
 	[SETTING_PART] = { "vendor_part_id", "adapter model", SHOW_NUMBER, { 2, 2 } },
 	[SETTING_FIRMWARE] = { "firmware", "firmware", SHOW_TEXT, { 2, 2 } },
 	[SETTING_MEMLOCK] = { "memlock_limit", "memlock limit", SHOW_BYTES, { 1, 3 } },
-	[SETTING_PROGRAM] = { "program", "program", SHOW_TEXT, { 1, 1 } },
+	[SETTING_PROGRAM] = { "program", "program", SHOW_TEXT, { 1, 1, .memory = true } },
 	[SETTING_HOST] = { "host", "host", SHOW_TEXT, { 1, 1 }, .varies = true },
 };
 

@@ -51,6 +51,7 @@ enum setting {
 struct relevance {
 	uint8_t speed;
 	uint8_t errors;
+	bool memory; /* those errors may also be about how the program treats its memory */
 };
 
 struct setting_info {

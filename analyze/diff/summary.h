@@ -50,6 +50,8 @@ struct run_remark {
 	char *variety; /* tells apart the errors of one rule */
 	char *text; /* the first one's place and summary */
 	bool bottleneck;
+	bool about_memory; /* as in struct finding */
+	bool asleep; /* as in struct bottleneck */
 	enum severity severity;
 	int32_t rank; /* of the first; -1 if it has none */
 	size_t count;

@@ -65,6 +65,7 @@ static bool add_finding(struct run_summary *run, const struct finding *finding)
 	struct phrase variety = variety_of(finding);
 	const struct run_remark like = { .name = (char *)finding->rule,
 					 .variety = variety.text,
+					 .about_memory = finding->about_memory,
 					 .severity = finding->severity,
 					 .rank = whose ? whose->rank : finding->unseen_culprit,
 					 .count = 1 + finding->similar };
@@ -80,6 +81,7 @@ static bool add_bottleneck(struct run_summary *run, const struct bottleneck *bot
 		.name = (char *)bottleneck->kind,
 		.variety = "",
 		.bottleneck = true,
+		.asleep = bottleneck->asleep,
 		.rank = bottleneck->process ? bottleneck->process->rank : -1,
 		.count = 1 + bottleneck->similar,
 		.share = (double)bottleneck->cost / (double)MAX(bottleneck->run, 1),

@@ -72,6 +72,7 @@ static struct finding *begin(struct diagnosis *d, enum severity severity, int64_
 	draft->finding = (struct finding){
 		.rule = d->rule->name, .severity = severity, .time = time, .summary = summary
 	};
+	draft->finding.about_memory = d->rule->about_memory;
 	draft->finding.unseen_culprit = -1;
 	finding_advise(d, "%s", "");
 	return &draft->finding;

@@ -32,6 +32,7 @@ struct finding_cause {
 struct finding {
 	const char *rule;
 	enum severity severity;
+	bool about_memory; /* as its rule is */
 	bool likely; /* some evidence is missing; the text says so too */
 	bool names_place; /* the summary says whose it is, so no HOST pid PID comes before it */
 	int64_t time;

@@ -25,6 +25,8 @@ struct rule {
 	const char *name;
 	/* It is not about the program, so it comes last among findings of its severity. */
 	bool about_trace;
+	/* It is about how the program treats its memory, which no path, port or queue bears on. */
+	bool about_memory;
 	hook_function *hooks[HOOKS];
 	/*
 	 * A digest keeps only the first and the last request by which a note is written. Notes that

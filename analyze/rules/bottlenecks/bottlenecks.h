@@ -26,6 +26,7 @@ struct bottleneck {
 	int64_t cost; /* in ns, as is `run` */
 	int64_t run; /* the time of which the cost is a share */
 	bool upper_bound; /* the cost includes time that no change may save */
+	bool asleep; /* the cost has no time in which the process ran, or waited for a CPU */
 	uint32_t similar; /* other processes that it stands for; its evidence says so too */
 	struct phrase place; /* in the program; empty if that is not known */
 	struct phrase summary;

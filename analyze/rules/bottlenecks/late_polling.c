@@ -38,7 +38,7 @@ static void describe(struct bottleneck *b, const struct measured_cost *c)
 {
 	const struct late_polls *late = &c->subject.use->late;
 
-	b->upper_bound = true;
+	b->upper_bound = b->asleep = true;
 	b->summary = phrase("sleeping between polls cost %s", phrase_cost(b).text);
 	bottleneck_say(b, phrase("%s%" PRIu64 " polls found completions after a wait of %s on "
 				 "average, and %" PRIu64 " found none.",

@@ -70,5 +70,6 @@ static bool explain(struct diagnosis *d, const struct incident *incident)
 
 const struct rule misaligned_atomic_rule = {
 	.name = "misaligned-atomic",
+	.about_memory = true,
 	.explain = explain,
 };

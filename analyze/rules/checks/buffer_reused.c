@@ -114,6 +114,7 @@ static void survey(struct diagnosis *d, const struct model *model)
 
 const struct rule buffer_reused_rule = {
 	.name = "buffer-reused",
+	.about_memory = true,
 	.hooks = { [ON_EVENT + EV_BUFFER_CHANGED] = on_change },
 	.survey = survey,
 };

@@ -181,6 +181,7 @@ static void survey(struct diagnosis *d, const struct model *model)
 
 const struct rule fork_misuse_rule = {
 	.name = "fork-misuse",
+	.about_memory = true,
 	.hooks = { [ON_EVENT + EV_CHILD_CALL] = on_call,
 		   [ON_EVENT + EV_CHILD_LOST_PAGE] = on_lost_page },
 	.inspect = inspect,

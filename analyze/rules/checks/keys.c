@@ -366,12 +366,14 @@ const struct rule dma_path_rule = {
 
 const struct rule bad_lkey_rule = {
 	.name = "bad-lkey",
+	.about_memory = true,
 	.explain = explain_lkey,
 	.presume = presume_lkey,
 };
 
 const struct rule bad_rkey_rule = {
 	.name = "bad-rkey",
+	.about_memory = true,
 	.explain = explain_rkey,
 	.presume = presume_rkey,
 };

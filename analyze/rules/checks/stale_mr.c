@@ -270,6 +270,7 @@ static void survey(struct diagnosis *d, const struct model *model)
 
 const struct rule stale_mr_rule = {
 	.name = "stale-mr",
+	.about_memory = true,
 	.hooks = { [ON_EVENT + EV_MR_UNMAPPED] = on_unmapped,
 		   [ON_EVENT + EV_REG_MR] = on_region_change,
 		   [ON_EVENT + EV_REREG_MR] = on_rereg,
