@@ -34,11 +34,13 @@ profile --inject post_send:3=ENOMEM,completion:9=RETRY_EXC_ERR,alloc_pd:2 -- \
 	ibvtrace record -q -o injected --detail full -- profile-survivor 10
 babeltrace2 injected >injected.txt
 expect_counts p.json calls ibv_post_send=11 ibv_post_recv=10 ibv_poll_cq=20 ibv_query_port=1
-grep -vE ':(call_site|code_file|[a-z_]*progress): ' injected.txt | grep -A 2 ':injected: ' | paste -sd ' ' >marks
+# The tracer's own thread may write anything between the program's events.
+grep -E ':(injected|alloc_pd|post_[a-z]*|completion[a-z_]*): ' injected.txt | grep -A 2 ':injected: ' |
+	paste -sd ' ' >marks
 expect_eq marks 3 "$(count ':injected: ' injected.txt)"
 expect_match marks 'nth = 2, .*ret = 5, .*call = "ibv_alloc_pd" [^[]*\[[^[]*:alloc_pd: [^[]*ret = 5'
 expect_match marks 'nth = 3, wr_id = 0x6, .*ret = 12, .*call = "ibv_post_send" [^[]*\[[^[]*:post_failed: '
-expect_match marks 'nth = 9, .*RETRY_EXC_ERR.*call = "completion" .*:completion_error: '
+expect_match marks 'nth = 9, .*RETRY_EXC_ERR.*call = "completion" .*:completion_error: [^[]*vendor_err = 0x0,'
 
 IBPROF_MODE=USE_IBV=2 IBPROF_ERR_PERCENT=100 IBVTRACE_INJECT=post_send:1 \
 	record traced --detail full -- profile-survivor 10

@@ -64,10 +64,14 @@ static int poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc, poll_cq_fn r
 				wc[i].opcode, wc[i].wr_id, end);
 	count_call(thread, ROW_POLL_CQ_READY, start, end, false);
 	note_poll(thread, start, end);
-	for (int i = 0; i < ret && unlikely(injecting); i++)
+	for (int i = 0; i < ret && unlikely(injecting); i++) {
+		/* A provider fills this in only for its own failures. */
+		if (!wc[i].status)
+			wc[i].vendor_err = 0;
 		wc[i].status = inject_completion(
 			wc[i].status,
 			(struct inject_target){ cq->context, wc[i].qp_num, wc[i].wr_id });
+	}
 	return ret;
 }
 
