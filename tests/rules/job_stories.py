@@ -358,6 +358,27 @@ class Deaths(Job):
         self.end(SIGTERM, but=[3])
         self.expect("error rank-died: rank 3 .* signal 9 .* out-of-memory")
 
+    def kill_one_and_then_all(self, hosts: int, lead: int) -> None:
+        self.ring(4, hosts=hosts)
+        self.ranks[0].end(SIGKILL)
+        self.wait(lead)
+        for rank in self.ranks[1:]:
+            rank.round(True)
+        self.end(SIGKILL, but=[0])
+
+    def test_the_launcher_kills_the_rest_at_once(self) -> None:
+        self.kill_one_and_then_all(1, 6 * MS)
+        self.expect(r"info rank-died likely: rank 0 .* signal 9 .* 6(\.\d+)? ms before any other .* a time limit")
+        self.blames(100, (100, "process_end"))
+
+    def test_the_rest_live_on_until_the_launcher_kills_them(self) -> None:
+        self.kill_one_and_then_all(1, 200 * MS)
+        self.expect("error rank-died: rank 0 .* signal 9 .* ranks 1, 2 and 3 were killed by signal 9")
+
+    def test_a_kill_of_the_whole_job_reaches_one_host_first(self) -> None:
+        self.kill_one_and_then_all(4, 200 * MS)
+        self.assertEqual([f for f in self.report()["findings"] if f["severity"] != "info"], [])
+
     def test_it_is_killed_after_keeping_the_rest_waiting(self) -> None:
         self.ring(4)
         self.stall(3, absent=[1])
@@ -387,6 +408,42 @@ class Deaths(Job):
         self.end(SIGTERM, but=[2, 3])
         self.leave_out(3)
         self.expect(r"error rank-died likely: rank 3 \(not in the trace\) stopped answering")
+
+
+class Farewells(Job):
+    """Rank 1 finishes, and a last write of rank 0's finds it gone."""
+
+    def report(self, *options: str) -> Json:
+        return Story.report(self, *options, *self.detail)
+
+    def miss_it(self, length: int, status: int = 0, detail: tuple[str, ...] = ()) -> None:
+        self.detail = detail
+        self.launch(2, [(0, 1)])
+        self.work()
+        self.ranks[1].destroy()
+        self.ranks[1].end(0)
+        self.ranks[0].send(7, "RDMA_WRITE", length=length, num_sge=int(length > 0))
+        self.wait(540 * MS)
+        self.ranks[0]("completion_error", qp_num=1001, cq=1, wr_id=7, opcode="NONE",
+                      status="IBV_WC_RETRY_EXC_ERR")
+        self.ranks[0].end(status)
+
+    def test_a_flush_loses_nothing(self) -> None:
+        self.miss_it(0)
+        self.expect("info rank-died: rank 1 .* finished .* 1 failed request follows .* the last 540 ms later")
+        self.blames(None)
+
+    def test_data_is_lost_though_all_exit_well(self) -> None:
+        self.miss_it(64)
+        self.expect("error rank-died: rank 1 .* exited with status 0")
+
+    def test_the_flush_makes_the_other_fail(self) -> None:
+        self.miss_it(0, FAILURE)
+        self.expect("error rank-died: rank 1 .* exited with status 0")
+
+    def test_the_request_was_not_recorded(self) -> None:
+        self.miss_it(0, detail=CONTROL)
+        self.expect("warning rank-died: rank 1 .* exited with status 0")
 
 
 class NoAlarm(Job):
@@ -460,13 +517,18 @@ class NoAlarm(Job):
         self.expect()
 
     def test_a_time_limit_on_a_loaded_host(self) -> None:
-        for signal in SIGTERM, SIGKILL:
+        for signal, *said in (SIGTERM,), (SIGKILL, "info rank-died likely: .* a time limit"):
             self.setUp()
             self.ring(4)
             self.ranks[2].end(signal)
             self.wait(1500 * MS)
             self.end(signal, but=[2])
-            self.expect()
+            self.expect(*said)
+
+    def test_all_are_killed_in_one_instant(self) -> None:
+        self.ring(4)
+        self.end(SIGKILL)
+        self.expect()
 
     def test_errors_as_the_time_limit_strikes(self) -> None:
         self.ring(4)

@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* rank-died: a process of a job ended while others still needed it. jobs/graph.c finds which. */
 #include <signal.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "analyze/rules/jobs/wording.h"
+
+/* The order of ends that are closer than this is chance. */
+#define LEAST_HEAD_START_NS (2 * (int64_t)NS_PER_MS)
 
 /* The finding itself is made later, when it is known whether an error led to the death. */
 static bool presume(struct diagnosis *d, const struct incident *incident)
@@ -66,15 +70,77 @@ static bool add_to_earlier_error(struct diagnosis *d, const struct job_case *c,
 	return true;
 }
 
+/* Whether all ranks went on to a good end, and the first had left in good order. */
+static bool all_finished(const struct job_case *c)
+{
+	for (uint32_t i = 0; i < c->job->members.count; i++) {
+		const struct wait_node *node = &c->graph.nodes[i];
+
+		if (!node->ended || node->status || node->told_to_end)
+			return false;
+	}
+	return !c->job->missing_ranks && c->graph.nodes[c->verdict.root].tore_down;
+}
+
+/*
+ * A library flushes a connection with an empty write before it closes it, and may find that the
+ * peer has closed already. That costs time, but nothing is lost.
+ */
+static enum severity severity_of_failure(const struct qp *qp)
+{
+	const struct incident *failure = qp->failure;
+
+	if (!failure->sure || !failure->suspects.count)
+		return SEVERITY_WARNING;
+	array_for_each(&failure->suspects, suspect)
+		if (suspect->request.length || suspect->request.opcode != IBV_WR_RDMA_WRITE)
+			return SEVERITY_ERROR;
+	return qp->pub.sends.errors > 1 ? SEVERITY_WARNING : SEVERITY_INFO;
+}
+
+static enum severity severity_of_death(struct diagnosis *d, const struct job_case *c)
+{
+	enum severity worst = SEVERITY_INFO;
+
+	if (!c->graph.nodes[c->verdict.root].needed || !all_finished(c))
+		return c->verdict.weak ? SEVERITY_WARNING : SEVERITY_ERROR;
+	array_for_each(&c->job->members, member)
+		array_for_each(&(*member)->qps, qp)
+			if (case_accounts_for(c, diagnosis_jobs(d), (*qp)->failure))
+				worst = MIN(worst, severity_of_failure(*qp));
+	return worst;
+}
+
+static void report_race_to_close(struct diagnosis *d, const struct job_case *c,
+				 const struct process *first)
+{
+	int64_t last = 0;
+
+	for (uint32_t i = 0; i < c->job->members.count; i++)
+		last = MAX(last, c->graph.nodes[i].ended);
+	finding_of_job(d, SEVERITY_INFO, first, first->pub.ended,
+		       "%s finished at %s, while others were still flushing their connections",
+		       phrase_rank(first).text, phrase_moment(d, first->pub.ended).text);
+	fold_errors(d, c);
+	finding_say(d, "They were writes of no data. All exited with status 0, the last %s later.",
+		    phrase_span(last - c->graph.nodes[c->verdict.root].ended).text);
+	finding_advise(d, "To save that time, let all ranks finish flushing before any destroys "
+			  "its QPs.");
+}
+
 static void report_death(struct diagnosis *d, const struct job_case *c, const struct process *dead)
 {
 	const struct wait_verdict *verdict = &c->verdict;
 	const struct wait_node *node = &c->graph.nodes[verdict->root];
+	enum severity severity = severity_of_death(d, c);
 	int64_t time = dead->pub.ended;
 
-	finding_of_job(d, verdict->weak ? SEVERITY_WARNING : SEVERITY_ERROR, dead, time,
-		       "%s %s at %s, while %s still needed it", phrase_rank(dead).text,
-		       phrase_end(dead).text, phrase_moment(d, time).text,
+	if (severity == SEVERITY_INFO) {
+		report_race_to_close(d, c, dead);
+		return;
+	}
+	finding_of_job(d, severity, dead, time, "%s %s at %s, while %s still needed it",
+		       phrase_rank(dead).text, phrase_end(dead).text, phrase_moment(d, time).text,
 		       c->job->members.count == 2 ? "its peer" : "others");
 	finding_blame(d, dead);
 	finding_follows(d, dead,
@@ -115,6 +181,27 @@ static void report_disappearance(struct diagnosis *d, const struct job_case *c)
 	finding_advise(d, "Find out whether it and its host were still running.");
 }
 
+/* Some launchers kill all ranks within milliseconds of the first that dies. */
+static void report_first_of_all(struct diagnosis *d, const struct job_case *c)
+{
+	const struct process *first = case_process(c, c->verdict.first_end);
+
+	finding_of_job(d, SEVERITY_INFO, first, first->pub.ended,
+		       "%s %s at %s, %s before any other", phrase_rank(first).text,
+		       phrase_end(first).text, phrase_moment(d, first->pub.ended).text,
+		       phrase_span(c->verdict.head_start).text);
+	finding_say(d, "The rest of the job was killed next. Some launchers, such as MPICH's and "
+		       "Intel MPI's, do that as soon as one rank dies.");
+	fold_errors(d, c);
+	finding_doubt(d, "a time limit that kills the whole job can look the same");
+	finding_blame(d, first);
+	finding_follows(d, first, EV_PROCESS_END, first->pub.ended);
+	finding_advise(d,
+		       "Unless the job was ended on purpose, look for the out-of-memory killer in "
+		       "the kernel's log on %s.",
+		       first->pub.host_name);
+}
+
 /* Only if errors followed, which would otherwise go unexplained. */
 static void report_cut_off(struct diagnosis *d, const struct job_case *c)
 {
@@ -141,7 +228,9 @@ static void survey(struct diagnosis *d, const struct model *model)
 		const struct job_case *c = diagnosis_case(d, job);
 		const struct process *dead;
 
-		if (c && c->verdict.outcome == JOB_CUT_OFF)
+		if (c && c->verdict.head_start >= LEAST_HEAD_START_NS && !c->clocks_guessed)
+			report_first_of_all(d, c);
+		else if (c && c->verdict.outcome == JOB_CUT_OFF)
 			report_cut_off(d, c);
 		if (!c || c->verdict.outcome != JOB_RANK_DIED)
 			continue;

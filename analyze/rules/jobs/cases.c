@@ -108,6 +108,7 @@ static struct wait_node node_of(const struct process *process, bool arming_count
 		.last_sign = MAX(process->last_time, activity->last_round),
 		.ended = process->pub.ended,
 		.status = status == STATUS_UNKNOWN && activity->exited ? 0 : status,
+		.host = process->pub.host->index,
 		.tore_down = true,
 		.sleeps = sleeps_on_cq(activity, arming_counts),
 		.stopped = activity->threads.stopped,

@@ -12,6 +12,8 @@
 /* Ends that are this close may have one cause. A request to end may take longer to go round. */
 #define MOMENT_NS (500 * (int64_t)NS_PER_MS)
 #define SHUTDOWN_SPREAD_NS (2 * (int64_t)NS_PER_S)
+/* Whoever kills a whole job outright gets through one host's processes in this time. */
+#define SWEEP_NS (150 * (int64_t)NS_PER_MS)
 
 /* A handler or a shell may turn a signal into an exit status of 128 more. */
 static int signal_of(const struct wait_node *node)
@@ -28,6 +30,11 @@ static bool was_asked_to_end(const struct wait_node *node)
 	int signal = signal_of(node);
 
 	return node->told_to_end || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+}
+
+static bool was_killed_outright(const struct wait_node *node)
+{
+	return signal_of(node) == SIGKILL && !node->told_to_end;
 }
 
 static bool crashed(const struct wait_node *node)
@@ -64,6 +71,9 @@ static bool ended_with(const struct wait_node *node, const struct wait_node *dea
 {
 	int64_t spread = was_asked_to_end(dead) ? SHUTDOWN_SPREAD_NS : MOMENT_NS;
 
+	if (was_killed_outright(dead) && node->host == dead->host &&
+	    node->last_sign - dead->ended > SWEEP_NS)
+		return false;
 	return node->ended && (node->ended - dead->ended <= spread ||
 			       (node->ended - dead->ended <= SURVIVAL_NS &&
 				node->last_sign - dead->ended <= MOMENT_NS / 2));
@@ -76,6 +86,7 @@ struct aftermath {
 	uint32_t alike; /* and in the same way */
 	uint32_t victims;
 	uint32_t ended_badly; /* the victims apart */
+	int64_t next_end;
 };
 
 static struct aftermath aftermath_of(const struct wait_graph *graph, const struct wait_node *dead)
@@ -90,6 +101,8 @@ static struct aftermath aftermath_of(const struct wait_graph *graph, const struc
 			continue;
 		after.others++;
 		after.victims += node->victim;
+		if (node->ended && (!after.next_end || node->ended < after.next_end))
+			after.next_end = node->ended;
 		if (node->victim && !node->told_to_end)
 			continue;
 		after.ended_badly += node_ended_badly(node);
@@ -202,6 +215,8 @@ static void judge(struct wait_graph *graph, struct wait_verdict *verdict)
 		if (!verdict->outcome && (graph->ranked || after.others >= 2) &&
 		    (was_asked_to_end(first) || signal_of(first) == SIGKILL))
 			verdict->outcome = JOB_CUT_OFF;
+		if (verdict->outcome == JOB_CUT_OFF && graph->ranked && was_killed_outright(first))
+			verdict->head_start = MAX(after.next_end - first->ended, 0);
 		return;
 	}
 	if (verdict->outcome && !outweighs_stall(graph, first, verdict))

@@ -40,6 +40,7 @@ struct wait_node {
 	int64_t last_sign; /* of life */
 	int64_t ended;
 	int32_t status;
+	uint32_t host; /* any number that is the same for the processes of one host */
 	bool told_to_end; /* at `ended`, by a signal to the whole job */
 	bool tore_down; /* it had destroyed its QPs */
 	bool sleeps; /* on a completion channel, as far as is known */
@@ -105,6 +106,7 @@ struct wait_verdict {
 	enum wait_outcome outcome;
 	uint32_t root; /* where the chain of waits or failures starts, or NO_NODE */
 	uint32_t first_end; /* the first to fail or be killed, or NO_NODE */
+	int64_t head_start; /* in a job that SIGKILL cut off: from that end to the next; else 0 */
 	int64_t still_since; /* the job's last traffic */
 	int64_t waited; /* since then, by the most patient process */
 	int64_t usual_pause; /* the longest like it that ended by itself */
