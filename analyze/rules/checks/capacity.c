@@ -2,6 +2,7 @@
 /* wr-over-cap and sq-full: a post against what its queue was granted. */
 #include <errno.h>
 
+#include "analyze/model/activity.h"
 #include "analyze/rules/rule.h"
 
 #define ADVICE_SIGNAL \
@@ -149,8 +150,27 @@ static void say_unsignalled(struct diagnosis *d, const struct qp *qp, uint32_t c
 }
 
 /* Some libraries, such as libfabric's rxm, top up a receive queue without counting. */
+static bool is_spare_receive(const struct incident *incident, const struct backlog *backlog,
+			     const struct room *room)
+{
+	const struct process *process = incident->device->process;
+	const struct qp_activity *activity;
+
+	if (backlog->sure)
+		return backlog->refilled && backlog->depth >= room->max_wr &&
+		       process->last_progress > incident->last_time;
+	if (incident->queue != EV_QUEUE_RECV)
+		return false;
+	/* With no single requests on record, the counts must show that it went on working. */
+	activity = qp_activity(incident->qp);
+	return activity->counts.recv_completions > room->max_wr &&
+	       (!process->pub.exit_status ||
+		activity->time - (int64_t)activity->counts.still_ns - incident->last_time >=
+			PAUSE_NS);
+}
+
 static void tell_spare_receive(struct diagnosis *d, const struct incident *incident,
-			       const struct room *room)
+			       const struct room *room, bool sure)
 {
 	if (diagnosis_recall(d, incident->device->process))
 		return;
@@ -160,10 +180,22 @@ static void tell_spare_receive(struct diagnosis *d, const struct incident *incid
 			      "a spare receive was refused");
 	else
 		finding_of_incident(d, SEVERITY_INFO, incident, NULL);
-	finding_say(d,
-		    "The %s had been refilled, and held all the %u requests that it was granted.",
-		    room->name, room->max_wr);
-	finding_say(d, "The program went on, and later requests succeeded.");
+	if (sure) {
+		finding_say(d,
+			    "The %s had been refilled, and held all the %u requests that it was "
+			    "granted.",
+			    room->name, room->max_wr);
+		finding_say(d, "The program went on, and later requests succeeded.");
+	} else {
+		finding_say(
+			d,
+			"The %s was granted %u requests. The program refilled it and went on, "
+			"for %s in all.",
+			room->name, room->max_wr,
+			phrase_count(qp_activity(incident->qp)->counts.recv_completions, "message")
+				.text);
+		finding_doubt(d, "the trace does not show all that was outstanding");
+	}
 	finding_advise(d, "Nothing needs doing if the program takes the refused buffer back.");
 }
 
@@ -181,9 +213,8 @@ static bool explain_full(struct diagnosis *d, const struct incident *incident)
 	full = room.max_wr && (uint64_t)backlog->depth + e->batch > room.max_wr;
 	if (!full && backlog->sure && room.max_wr)
 		return false;
-	if (backlog->sure && backlog->refilled && room.max_wr && backlog->depth >= room.max_wr &&
-	    incident->device->process->last_progress > incident->last_time) {
-		tell_spare_receive(d, incident, &room);
+	if (room.max_wr && is_spare_receive(incident, backlog, &room)) {
+		tell_spare_receive(d, incident, &room, backlog->sure);
 		return true;
 	}
 	finding_of_incident(d, is_back_pressure(incident) ? SEVERITY_WARNING : SEVERITY_ERROR,
