@@ -13,6 +13,7 @@
 struct recorded_by {
 	const struct event_source *recorder;
 	int64_t command_end;
+	int32_t command_status;
 };
 
 static const struct recorded_by no_recording;
@@ -53,8 +54,10 @@ static void take_command_end(const struct hook_args *on)
 		if (known->command_end || (known->recorder && known->recorder != on->event->source))
 			continue;
 		note = note_write(on, process, &no_recording);
-		if (note)
-			note->command_end = on->event->time;
+		if (!note)
+			continue;
+		note->command_end = on->event->time;
+		note->command_status = on->event->as.command_end.status;
 	}
 }
 
@@ -64,6 +67,14 @@ void runs_attach(struct model *model)
 	model_add_hook(model, ON_EVENT + EV_PROCESS_STATE, take_recorder_event);
 	model_add_hook(model, ON_EVENT + EV_PROCESS_CPU, take_recorder_event);
 	model_add_hook(model, ON_EVENT + EV_COMMAND_END, take_command_end);
+}
+
+int64_t process_command_end(const struct process *process, int32_t *status)
+{
+	const struct recorded_by *by = note_read(process, &no_recording);
+
+	*status = by->command_status;
+	return by->command_end;
 }
 
 /* The time from the first to the last event of some processes that belong together. */

@@ -15,5 +15,8 @@ struct separate_runs {
 /* Before the first event. */
 void runs_attach(struct model *model);
 
+/* When the command ended whose recording holds the process, and how; 0 if that was not seen. */
+int64_t process_command_end(const struct process *process, int32_t *status);
+
 /* After model_finish(). Returns false when out of memory. */
 bool runs_find(struct separate_runs *runs, const struct model *model);

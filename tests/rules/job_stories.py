@@ -371,6 +371,13 @@ class Deaths(Job):
         self.expect(r"info rank-died likely: rank 0 .* signal 9 .* 6(\.\d+)? ms before any other .* a time limit")
         self.blames(100, (100, "process_end"))
 
+    def test_the_launcher_is_killed_too(self) -> None:
+        for status, *said in (SIGKILL,), (137 << 8,), (FAILURE, "info rank-died likely"):
+            self.setUp()
+            self.kill_one_and_then_all(1, 6 * MS)
+            self.add("node0", 1, "command_end", provider="host", dev="", status=status)
+            self.expect(*said)
+
     def test_the_rest_live_on_until_the_launcher_kills_them(self) -> None:
         self.kill_one_and_then_all(1, 200 * MS)
         self.expect("error rank-died: rank 0 .* signal 9 .* ranks 1, 2 and 3 were killed by signal 9")
@@ -524,6 +531,17 @@ class NoAlarm(Job):
             self.wait(1500 * MS)
             self.end(signal, but=[2])
             self.expect(*said)
+
+    def test_a_receive_queue_is_topped_up_without_counting(self) -> None:
+        for messages, status, said in (500, 0, "info"), (500, FAILURE, "warning"), (50, 0, "warning"):
+            self.setUp()
+            self.launch(2, [(0, 1)])
+            self.work()
+            self.ranks[0]("post_failed", qp_num=1001, queue="RECV", ret=12, batch=1, num_sge=1)
+            self.ranks[1].count(0, sends=messages)
+            self.ranks[0].count(1, recv_completions=messages)
+            self.end(status)
+            self.expect(f"{said} sq-full likely")
 
     def test_all_are_killed_in_one_instant(self) -> None:
         self.ring(4)

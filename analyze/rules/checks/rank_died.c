@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <sys/wait.h>
 
+#include "analyze/model/runs.h"
 #include "analyze/rules/jobs/wording.h"
 
 /* The order of ends that are closer than this is chance. */
@@ -181,7 +182,19 @@ static void report_disappearance(struct diagnosis *d, const struct job_case *c)
 	finding_advise(d, "Find out whether it and its host were still running.");
 }
 
-/* Some launchers kill all ranks within milliseconds of the first that dies. */
+/* Some launchers kill all ranks within milliseconds of the first that dies, and then exit. */
+static bool first_may_have_died(const struct job_case *c)
+{
+	const struct process *first = case_process(c, c->verdict.first_end);
+	int64_t launcher_end;
+	int32_t status;
+
+	if (c->verdict.head_start < LEAST_HEAD_START_NS || c->clocks_guessed)
+		return false;
+	launcher_end = process_command_end(first, &status);
+	return !launcher_end || (launcher_end > first->pub.ended && !signal_in_status(status));
+}
+
 static void report_first_of_all(struct diagnosis *d, const struct job_case *c)
 {
 	const struct process *first = case_process(c, c->verdict.first_end);
@@ -228,7 +241,7 @@ static void survey(struct diagnosis *d, const struct model *model)
 		const struct job_case *c = diagnosis_case(d, job);
 		const struct process *dead;
 
-		if (c && c->verdict.head_start >= LEAST_HEAD_START_NS && !c->clocks_guessed)
+		if (c && first_may_have_died(c))
 			report_first_of_all(d, c);
 		else if (c && c->verdict.outcome == JOB_CUT_OFF)
 			report_cut_off(d, c);

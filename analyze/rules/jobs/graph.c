@@ -15,31 +15,30 @@
 /* Whoever kills a whole job outright gets through one host's processes in this time. */
 #define SWEEP_NS (150 * (int64_t)NS_PER_MS)
 
-/* A handler or a shell may turn a signal into an exit status of 128 more. */
-static int signal_of(const struct wait_node *node)
+int signal_in_status(int32_t status)
 {
-	if (node->status == STATUS_UNKNOWN)
+	if (status == STATUS_UNKNOWN)
 		return 0;
-	if (WIFSIGNALED(node->status))
-		return WTERMSIG(node->status);
-	return WEXITSTATUS(node->status) > 128 ? WEXITSTATUS(node->status) - 128 : 0;
+	if (WIFSIGNALED(status))
+		return WTERMSIG(status);
+	return WEXITSTATUS(status) > 128 ? WEXITSTATUS(status) - 128 : 0;
 }
 
 static bool was_asked_to_end(const struct wait_node *node)
 {
-	int signal = signal_of(node);
+	int signal = signal_in_status(node->status);
 
 	return node->told_to_end || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
 }
 
 static bool was_killed_outright(const struct wait_node *node)
 {
-	return signal_of(node) == SIGKILL && !node->told_to_end;
+	return signal_in_status(node->status) == SIGKILL && !node->told_to_end;
 }
 
 static bool crashed(const struct wait_node *node)
 {
-	int signal = signal_of(node);
+	int signal = signal_in_status(node->status);
 
 	return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL;
 }
@@ -213,7 +212,7 @@ static void judge(struct wait_graph *graph, struct wait_verdict *verdict)
 	after = aftermath_of(graph, first);
 	if (ended_with_most(first, &after)) {
 		if (!verdict->outcome && (graph->ranked || after.others >= 2) &&
-		    (was_asked_to_end(first) || signal_of(first) == SIGKILL))
+		    (was_asked_to_end(first) || signal_in_status(first->status) == SIGKILL))
 			verdict->outcome = JOB_CUT_OFF;
 		if (verdict->outcome == JOB_CUT_OFF && graph->ranked && was_killed_outright(first))
 			verdict->head_start = MAX(after.next_end - first->ended, 0);

@@ -121,5 +121,8 @@ struct wait_verdict {
 
 struct wait_verdict wait_graph_judge(struct wait_graph *graph);
 
+/* Of wait()'s status, or 0. A handler or a shell may turn it into an exit status of 128 more. */
+int signal_in_status(int32_t status);
+
 /* Of ends[side] on the other end. */
 enum wait_demand link_demand(const struct wait_link *link, int side);
