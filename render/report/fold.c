@@ -4,16 +4,24 @@
 #include <search.h>
 #include <string.h>
 
+/* Like warnings differ in their evidence, so a few are shown. */
+#define LISTED_WARNINGS 3
+
 struct repeated_note {
 	struct finding *first;
+	size_t count;
 	struct map others; /* the other processes that have it, by index */
 };
 
 /* A note about a QP is its own, unless its process is one of the many ranks of a job. */
 static bool may_repeat(const struct finding *finding)
 {
-	return finding->severity == SEVERITY_INFO && finding->process && finding->device &&
-	       !finding->culprit && (!finding->qp || finding->process->rank >= 0);
+	if (!finding->process || !finding->device)
+		return false;
+	if (finding->severity == SEVERITY_WARNING)
+		return finding->process->rank >= 0;
+	return finding->severity == SEVERITY_INFO && !finding->culprit &&
+	       (!finding->qp || finding->process->rank >= 0);
 }
 
 static int compare_evidence(const struct finding *a, const struct finding *b)
@@ -34,8 +42,9 @@ static int compare_notes(const void *left, const void *right)
 
 	order = order ?: strcmp(a->device->name, b->device->name);
 	order = order ?: strcmp(a->advice, b->advice);
+	order = order ?: (int)a->severity - (int)b->severity;
 	order = order ?: !a->qp - !b->qp;
-	return order || !a->qp ? order : compare_evidence(a, b);
+	return order || !a->qp || a->severity == SEVERITY_WARNING ? order : compare_evidence(a, b);
 }
 
 static int say_others(const struct repeated_note *note)
@@ -65,7 +74,9 @@ static int fold_note(void **kinds, struct repeated_note *note, const struct find
 	kind = tsearch(note, kinds, compare_notes);
 	if (!kind)
 		return -1;
-	if ((*kind)->first->process == finding->process)
+	(*kind)->count++;
+	if ((*kind)->first->process == finding->process ||
+	    (finding->severity == SEVERITY_WARNING && (*kind)->count <= LISTED_WARNINGS))
 		return 0;
 	(*kind)->first->similar += 1 + finding->similar;
 	return map_put(&(*kind)->others, MAP_KEY(0, finding->process->index), note) ? 1 : -1;
@@ -90,7 +101,7 @@ int fold_repeated_notes(struct report *report)
 
 		failed |= folded < 0;
 		if (folded)
-			report->by_severity[SEVERITY_INFO]--;
+			report->by_severity[finding->severity]--;
 		else
 			report->findings.items[kept++] = finding;
 	}

@@ -7,7 +7,7 @@
 
 #include "render/report/report.h"
 
-/* Leaves one of the notes that several processes have alike, and says so in its evidence. */
+/* Leaves one of the notes, and a few of the warnings, that processes have alike, and says so. */
 int fold_repeated_notes(struct report *report);
 /* Fills in `idle` and `idle_count`, once the findings are selected. */
 int find_idle_qps(struct report *report);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""Idle QPs, and the same note from every rank, are folded; nothing else is."""
+"""Idle QPs, and the same note or warning from every rank, are folded; nothing else is."""
 import errno
 import json
 import re
@@ -90,6 +90,22 @@ class Folds(Pair):
             rank.connect(rank)
         self.expect("info unseen-data-path.*the same finding in 2 more processes")
         self.assertEqual(self.listed(), [17, 18, 51])
+
+    def test_the_same_warning_in_many_ranks(self) -> None:
+        for number in range(6):
+            ends = []
+            for pid in 10 + number, 20 + number:
+                ends.append(End(self, "a", pid, pid))
+                self.lines[-7]["rank"] = pid
+                ends[-1].create(100 + pid)
+            ends[0].connect(ends[1])
+            ends[0].send(1, "RDMA_WRITE")
+            ends[1].connect(ends[0])
+            ends[0].done(1, "RDMA_WRITE")
+        self.expect("warning not-ready.*the same finding in 3 more processes",
+                    *["warning not-ready(?!.*Not listed)"] * 2)
+        alone = json.loads(self.text("--json", "--pid", "15"))["findings"]
+        self.assertEqual([finding["pid"] for finding in alone], [15])
 
     def overfill(self) -> None:
         for wr_id in range(128):
