@@ -372,7 +372,7 @@ class Deaths(Job):
         self.blames(100, (100, "process_end"))
 
     def test_the_launcher_is_killed_too(self) -> None:
-        for status, *said in (SIGKILL,), (137 << 8,), (FAILURE, "info rank-died likely"):
+        for status, *said in (SIGKILL,), (137 << 8,), (255 << 8, "info rank-died likely"):
             self.setUp()
             self.kill_one_and_then_all(1, 6 * MS)
             self.add("node0", 1, "command_end", provider="host", dev="", status=status)

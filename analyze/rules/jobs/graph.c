@@ -17,11 +17,13 @@
 
 int signal_in_status(int32_t status)
 {
+	int passed_on = WEXITSTATUS(status) - 128;
+
 	if (status == STATUS_UNKNOWN)
 		return 0;
 	if (WIFSIGNALED(status))
 		return WTERMSIG(status);
-	return WEXITSTATUS(status) > 128 ? WEXITSTATUS(status) - 128 : 0;
+	return passed_on > 0 && passed_on < NSIG ? passed_on : 0;
 }
 
 static bool was_asked_to_end(const struct wait_node *node)
