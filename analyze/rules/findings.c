@@ -289,6 +289,9 @@ static int by_importance(const void *left, const void *right)
 		return a->finding.severity < b->finding.severity ? -1 : 1;
 	if (a->rule->about_trace != b->rule->about_trace)
 		return a->rule->about_trace ? 1 : -1;
+	/* Notes do not follow from each other, and most are from setting up. */
+	if (a->finding.severity == SEVERITY_INFO && !a->finding.culprit != !b->finding.culprit)
+		return a->finding.culprit ? -1 : 1;
 	if (a->finding.time != b->finding.time)
 		return a->finding.time < b->finding.time ? -1 : 1;
 	return a->serial < b->serial ? -1 : 1;

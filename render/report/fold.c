@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 #include "render/report/fold.h"
 
+#include <ctype.h>
 #include <search.h>
 #include <string.h>
+
+#include "analyze/model/state.h"
 
 /* Like warnings differ in their evidence, so a few are shown. */
 #define LISTED_WARNINGS 3
@@ -24,27 +27,39 @@ static bool may_repeat(const struct finding *finding)
 	       (!finding->qp || finding->process->rank >= 0);
 }
 
-static int compare_evidence(const struct finding *a, const struct finding *b)
+/* Takes a whole number as one character. */
+static int next_character(const char **text)
 {
-	int order = (int)a->evidence_count - (int)b->evidence_count;
-
-	for (size_t i = 0; !order && i < a->evidence_count; i++)
-		order = strcmp(a->evidence[i], b->evidence[i]);
-	return order;
+	if (!isdigit((unsigned char)**text))
+		return (unsigned char)*(*text)++;
+	*text += strspn(*text, "0123456789");
+	return '0';
 }
 
-/* The evidence of a failed call may hold addresses, which differ from rank to rank. */
+static int compare_but_for_numbers(const char *a, const char *b)
+{
+	int one, other;
+
+	do {
+		one = next_character(&a);
+		other = next_character(&b);
+	} while (one && one == other);
+	return one - other;
+}
+
+/* The evidence differs from rank to rank, and so do the ports and addresses in a QP's note. */
 static int compare_notes(const void *left, const void *right)
 {
 	const struct finding *a = ((const struct repeated_note *)left)->first;
 	const struct finding *b = ((const struct repeated_note *)right)->first;
-	int order = strcmp(a->rule, b->rule) ?: strcmp(a->summary, b->summary);
+	int order = strcmp(a->rule, b->rule) ?: (int)a->severity - (int)b->severity;
 
 	order = order ?: strcmp(a->device->name, b->device->name);
 	order = order ?: strcmp(a->advice, b->advice);
-	order = order ?: (int)a->severity - (int)b->severity;
 	order = order ?: !a->qp - !b->qp;
-	return order || !a->qp || a->severity == SEVERITY_WARNING ? order : compare_evidence(a, b);
+	return order ?:
+		       (a->qp && a->severity == SEVERITY_INFO ? compare_but_for_numbers :
+								strcmp)(a->summary, b->summary);
 }
 
 static int say_others(const struct repeated_note *note)
@@ -121,9 +136,21 @@ static bool sent_nothing(const struct model_qp *qp)
 	       !qp->sends.completed && !qp->sends.errors;
 }
 
+/* This shows even where no request is recorded. */
+static bool was_never_ready(const struct model_qp *pub)
+{
+	const struct qp *qp = qp_of(pub);
+
+	return pub->created && !qp_reached(qp, IBV_QPS_RTR) && !qp->process->losses.control.end &&
+	       !pub->sends.posted && !pub->sends.errors && !pub->recvs.completed &&
+	       pub->recvs.errors == pub->recvs.flushed;
+}
+
 /* Reads and writes leave no event at their target, so a connected QP is judged by its peer too. */
 static bool is_idle(const struct model_qp *qp)
 {
+	if (was_never_ready(qp))
+		return true;
 	if (!qp->described || !sent_nothing(qp) || !model_qp_completions_known(qp) ||
 	    qp->recvs.completed || qp->recvs.errors > qp->recvs.flushed)
 		return false;

@@ -71,6 +71,11 @@ class Folds(Pair):
         self.add_idle()
         self.assertEqual(len(self.listed(without="post_send,post_recv,completion")), 5)
 
+    def test_qps_that_were_never_connected_are_idle_at_any_level(self) -> None:
+        self.a.create(30)
+        self.b.create(31)
+        self.assertEqual(self.listed(without="post_send,post_recv,completion"), [17, 18])
+
     def test_the_same_note_from_every_rank(self) -> None:
         for pid, error in (1, errno.EINVAL), (2, errno.EINVAL), (3, errno.EINVAL), (4, errno.ENOMEM):
             rank = End(self, "a", pid, 10 + pid)

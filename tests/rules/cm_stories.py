@@ -86,6 +86,15 @@ class InfiniBand(Connections):
         self.new(self.a, listener=9, remote_addr=SERVER).reads("ESTABLISHED", "CONNECTED")
         self.expect("info cm-rejected: .*did accept a connection from 192.0.2.2")
 
+    def test_many_ranks_call_each_other_at_once(self) -> None:
+        for rank in range(3):
+            self.a = End(self, "a", 100 + rank, 10 + rank, node_guid=100 + rank)
+            self.lines[-7]["rank"] = rank
+            self.a.create(17)
+            self.dial(port=9998 + rank, qp_num=17).reads("REJECTED", status=28)
+            self.new(self.a, listener=9, remote_addr=SERVER).reads("ESTABLISHED", "CONNECTED")
+        self.expect("info cm-rejected: .*the same finding in 2 more processes")
+
     def test_other_reasons(self) -> None:
         for status, text in (26, r"path's MTU \(26\)"), (2**31 - 1, "unknown"), (-2**31, ""):
             self.setUp()
