@@ -50,6 +50,8 @@ foreach(provider efa mlx5)
   target_link_options(front-${provider} PRIVATE LINKER:--no-as-needed
     "$<TARGET_FILE:path-of-${provider}>" "LINKER:--auxiliary=${real}"
     LINKER:--auxiliary=lib${provider}.so.1 LINKER:--auxiliary=lib${starter}.so)
+  # It calls nothing, but the distributions' checks refuse a library that does not name libc.
+  target_link_libraries(front-${provider} PRIVATE c)
   # The link without a number is installed too, since NCCL tries that name first.
   set_target_properties(front-${provider} PROPERTIES OUTPUT_NAME ${provider} SOVERSION 1
     BUILD_RPATH "$ORIGIN/.." INSTALL_RPATH "$ORIGIN/../../libibverbs")
