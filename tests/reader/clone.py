@@ -15,7 +15,9 @@ LATER_NS = 1009
 
 
 def text_of(metadata: bytes) -> str:
-    """Takes the text out of LTTng's packets."""
+    """Takes the text out of LTTng's packets, which 2.16 no longer makes."""
+    if metadata.startswith(b"/* CTF"):
+        return metadata.decode()
     text = b""
     while metadata:
         content, size = struct.unpack_from("=II", metadata, 24)
