@@ -3,9 +3,10 @@
  * What glibc's free() is about to do with a block, from the two words before it.
  *
  * Assumption: the second word is the chunk's size with three flags, and for a chunk that has a
- * mapping of its own the first is the chunk's offset in that mapping. It is checked as glibc checks
- * it: such a mapping must begin and end on a page. Use these only with glibc's own allocator. They
- * read nothing that free() does not read.
+ * mapping of its own the first is the chunk's offset in that mapping. Since glibc 2.43 the offset
+ * has a flag too, and such a chunk ends two words before its mapping does. It is checked as glibc
+ * checks it: the mapping must begin and end on a page. Use these only with glibc's own allocator.
+ * They read nothing that free() does not read.
  */
 #pragma once
 
@@ -39,7 +40,9 @@ static ALWAYS_INLINE struct malloc_chunk malloc_chunk_of(const void *block)
 	};
 
 	if (header[1] & CHUNK_MMAPPED) {
-		chunk.start -= header[0];
+		chunk.start -= header[0] & ~(size_t)CHUNK_FLAGS;
+		if (chunk.end % 4096)
+			chunk.end += 2 * sizeof(size_t);
 		chunk.mmapped = !((chunk.start | chunk.end) % 4096);
 	}
 	return chunk;
