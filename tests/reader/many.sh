@@ -48,8 +48,10 @@ expect_eq "sends in each of two recordings, and in both" "7 7 7" \
 	"$(sends host/inner) $(sends host/outer) $(sends host/inner host/outer)"
 
 echo "damage"
-truncate -s -4000 "$(find all/node2/job/ust/pid -name 'control_?' -size +4k | sort | tail -n 1)"
-sed -i 's/fields := struct/fields := nonsense/' "$(find all/node2/job/ust/pid -name metadata | sort | head -n 1)"
+# Where a process's own files lie depends on LTTng's release. The recorder's are in ust/uid.
+own_files() { find all/node2/job/ust -path all/node2/job/ust/uid -prune -o "$@" -print | sort; }
+truncate -s -4000 "$(own_files -name 'control_?' -size +4k | tail -n 1)"
+sed -i 's/fields := struct/fields := nonsense/' "$(own_files -name metadata | head -n 1)"
 compare node2
 expect_match all.err 'is truncated'
 expect_match all.err 'damaged and cannot be read'
