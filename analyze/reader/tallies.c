@@ -272,8 +272,7 @@ static NOINLINE int take_host_event(struct tallies *tallies, const struct catalo
 		return -1;
 	known->last_event = known->host->last_time = event->time;
 	known->host->own_marks |= !part_borrows(tallies->catalog, trace);
-	if (is_for_this_part(tallies, trace, event) &&
-	    tallies_take_mark(tallies, known->host, event) &&
+	if (is_for_this_part(tallies, trace, event) && tallies_take_mark(tallies, known, event) &&
 	    losses_add_event(tallies->losses, event, offset))
 		return -1;
 	return -tallies->failed;

@@ -112,30 +112,42 @@ static void end_recording(struct tallies *tallies, struct tally_host *host, int6
 	host->requests = false;
 }
 
-static void take_process_mark(struct tallies *tallies, struct tally_host *host,
+/* Every recording that is running gets each recorder's marks. */
+static bool is_copy_of_mark(const struct tally_process *process, const struct tally_trace *trace,
+			    const struct event *event)
+{
+	return process->from_start && trace != process->expected_in &&
+	       event->time - process->expected < LATE_NS;
+}
+
+static void take_process_mark(struct tallies *tallies, const struct tally_trace *trace,
 			      const struct event *event)
 {
 	const struct ev_process_begin *begin = &event->as.process_begin;
 	const struct ev_process_alive *alive = &event->as.process_alive;
 	bool begins = event->type == EV_PROCESS_BEGIN;
 	struct tally_process *process =
-		tallies_find_process(tallies, host, begins ? begin->process : alive->process,
+		tallies_find_process(tallies, trace->host, begins ? begin->process : alive->process,
 				     begins ? begin->process_ns : alive->process_ns, true);
 
 	if (process && !begins) {
 		process->alive = event->time;
 		process->stopped = alive->stopped;
-	} else if (process && (!process->expected || begin->from_start)) {
+	} else if (process && (!process->expected ||
+			       (begin->from_start && !is_copy_of_mark(process, trace, event)))) {
 		/* After exec() it begins again, and owes tallies of its own. */
 		if (process->expected)
 			forget(tallies, process, event->time);
 		process->expected = event->time;
+		process->expected_in = trace;
 		process->from_start = begin->from_start;
 	}
 }
 
-bool tallies_take_mark(struct tallies *tallies, struct tally_host *host, struct event *event)
+bool tallies_take_mark(struct tallies *tallies, const struct tally_trace *trace,
+		       struct event *event)
 {
+	struct tally_host *host = trace->host;
 	bool checking = tallies->classes & READER_CLASS(TALLY);
 	struct ev_process_end *end = &event->as.process_end;
 	struct tally_process *process;
@@ -153,7 +165,7 @@ bool tallies_take_mark(struct tallies *tallies, struct tally_host *host, struct 
 	case EV_PROCESS_BEGIN:
 	case EV_PROCESS_ALIVE:
 		if (host->recordings)
-			take_process_mark(tallies, host, event);
+			take_process_mark(tallies, trace, event);
 		return false;
 	case EV_PROCESS_END:
 		process = tallies_find_process(tallies, host, end->process, end->process_ns, true);

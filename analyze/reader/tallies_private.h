@@ -39,6 +39,7 @@ struct tally_process {
 	/* Since its last end, or its recording's. */
 	int64_t expected; /* the time of process_begin */
 	int64_t alive; /* and of process_alive */
+	const struct tally_trace *expected_in;
 	int64_t last_tally;
 	bool from_start;
 	bool stopped;
@@ -82,4 +83,5 @@ void tallies_add_gap(struct tallies *tallies, const struct tally_process *proces
 void tallies_take_start(struct tallies *tallies, struct tally_count *count,
 			const struct event *event);
 /* Returns whether the host's event is to be passed on. */
-bool tallies_take_mark(struct tallies *tallies, struct tally_host *host, struct event *event);
+bool tallies_take_mark(struct tallies *tallies, const struct tally_trace *trace,
+		       struct event *event);

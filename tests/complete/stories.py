@@ -117,6 +117,17 @@ class Recorded(Pair):
         self.status = 3
         self.expect("warning missing-events: some of its events")
 
+    def test_two_recordings_of_the_same_processes(self) -> None:
+        self.work()
+        self.finish(self.a, self.b)
+        with tempfile.TemporaryDirectory() as folder:
+            for name, later in ("inner", 0), ("outer", 100):
+                lines = "".join(json.dumps({**line, "elapsed_ns": line["elapsed_ns"] + later}) + "\n"
+                                for line in self.lines)
+                subprocess.run(["mktrace", f"{folder}/{name}"], input=lines, text=True, check=True)
+            report = json.loads(subprocess.check_output(["ibvtrace", "report", "--json", folder]))
+        self.assertEqual((report["complete"], report["missing_events"]), (True, 0))
+
     def test_process_that_joins_late(self) -> None:
         self.work()
         self.sample("process_begin", process=95, from_start=1)

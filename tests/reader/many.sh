@@ -18,7 +18,8 @@ start_recorder -o host/outer --all --detail packed
 ibvtrace record -q -o host/inner --detail packed -- mock-traffic -n 7 >/dev/null
 kill -INT "$RECORDER"
 expect_exit 0 "$RECORDER"
-"$TESTS/reader/clone.py" host 4 all
+# LTTng 2.16 makes fewer traces of these, so more hosts are needed for them to count as many.
+"$TESTS/reader/clone.py" host $((48 / $(find host -name metadata | wc -l))) all
 
 # One host has few enough traces to be merged directly.
 alone() { ibvtrace export --format jsonl -o - "all/$1" || [ $? = 3 ]; }
