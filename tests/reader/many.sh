@@ -19,7 +19,8 @@ ibvtrace record -q -o host/inner --detail packed -- mock-traffic -n 7 >/dev/null
 kill -INT "$RECORDER"
 expect_exit 0 "$RECORDER"
 # LTTng 2.16 makes fewer traces of these, so more hosts are needed for them to count as many.
-"$TESTS/reader/clone.py" host $((48 / $(find host -name metadata | wc -l))) all
+if [ -d host/job/ust/pid ]; then hosts=4; else hosts=12; fi
+"$TESTS/reader/clone.py" host $hosts all
 
 # One host has few enough traces to be merged directly.
 alone() { ibvtrace export --format jsonl -o - "all/$1" || [ $? = 3 ]; }
