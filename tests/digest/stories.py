@@ -6,6 +6,7 @@ import tempfile
 import unittest
 
 import digests
+import slow_stories
 from story import MS, End, Json, Story
 
 
@@ -153,6 +154,21 @@ class Datagrams(Thinned):
         self.exchange()
         self.assertIn("Not all unreliable messages to pid 90 were received",
                       self.digest_report()["digests"]["limits"][-1])
+
+
+class Stragglers(Thinned, slow_stories.Job):
+    def culprits(self, slow_ms: float) -> list[int]:
+        pairs = slow_stories.ring(4)
+        self.launch(4, pairs)
+        self.steps(400, pairs, lambda rank, step: slow_ms if rank == 2 else 1)
+        self.expect("warning straggler: rank 2")
+        return [finding["culprit"]["rank"] for finding in self.digest_report()["findings"]]
+
+    def test_a_small_excess_may_be_an_error_of_sampling(self) -> None:
+        self.assertEqual(self.culprits(1.8), [])
+
+    def test_a_large_one_is_not(self) -> None:
+        self.assertEqual(self.culprits(3), [2])
 
 
 if __name__ == "__main__":

@@ -193,6 +193,16 @@ static void say_steps(struct diagnosis *d, const struct team *team, const struct
 			    also == 1 ? "is" : "are");
 }
 
+/* One lost time slice among a digest's samples stands for many steps. */
+static bool may_be_time_slices(const struct team *team, const struct slowness *slow)
+{
+	if (slow->least - slow->usual >= TIME_SLICE_NS)
+		return false;
+	return slow->steps < MANY_STEPS ||
+	       (team->waits->estimated &&
+		!is_slower(slow->least, (int64_t)(ESTIMATE_MARGIN * (double)slow->usual)));
+}
+
 static bool judge(struct diagnosis *d, const struct team *team, const struct member *suspect)
 {
 	const struct rank_time *time = suspect->time;
@@ -200,8 +210,7 @@ static bool judge(struct diagnosis *d, const struct team *team, const struct mem
 	enum excuse excuse;
 	struct harm harm;
 
-	if (slow.loss < LEAST_LOSS_NS ||
-	    (slow.least - slow.usual < TIME_SLICE_NS && slow.steps < MANY_STEPS))
+	if (slow.loss < LEAST_LOSS_NS || may_be_time_slices(team, &slow))
 		return false;
 	find_stretch(&slow);
 	harm = harm_by(team, time, slow.loss / 4);
