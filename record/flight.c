@@ -9,6 +9,7 @@
 #include <infiniband/verbs.h>
 
 #include "format/events/events.h"
+#include "util/process.h"
 #include "util/text.h"
 
 #define HOUR (3600 * NS_PER_S)
@@ -168,12 +169,6 @@ void flight_alert(struct flight_policy *flight, const struct alert *alert, uint6
 	}
 }
 
-/* These are how people and service managers end a healthy program. */
-static bool is_stop_request(int signal)
-{
-	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
-}
-
 static void want_for_ending(struct flight_policy *flight, const char *reason, uint64_t lasts,
 			    uint64_t now)
 {
@@ -203,7 +198,7 @@ void flight_process_ending(struct flight_policy *flight, pid_t pid, int status, 
 {
 	char reason[128];
 
-	if (status <= 0 || !WIFSIGNALED(status) || !is_stop_request(WTERMSIG(status)) || !still)
+	if (status <= 0 || !WIFSIGNALED(status) || !signal_asks_to_end(WTERMSIG(status)) || !still)
 		return;
 	snprintf(reason, sizeof(reason),
 		 "process %d was ended by signal %d (%s) while traffic stood still", pid,
@@ -213,7 +208,7 @@ void flight_process_ending(struct flight_policy *flight, pid_t pid, int status, 
 
 bool flight_is_failure(int status)
 {
-	return status > 0 && !(WIFSIGNALED(status) && is_stop_request(WTERMSIG(status)));
+	return status > 0 && !(WIFSIGNALED(status) && signal_asks_to_end(WTERMSIG(status)));
 }
 
 void flight_process_ended(struct flight_policy *flight, pid_t pid, int status, uint64_t now)

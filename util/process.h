@@ -2,6 +2,7 @@
 /* What /proc and a pidfd tell about a process that need not be our child. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -16,6 +17,12 @@ bool process_await_end(pid_t pid, unsigned int ms);
 
 /* wait()'s status of a process that has ended, or -1 if the kernel no longer tells. */
 int process_status(pid_t pid, int pidfd);
+
+/* These are how people and service managers end a healthy program. */
+static inline bool signal_asks_to_end(int signal)
+{
+	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
+}
 
 /* The PID by which a process knows itself, which differs inside a container. */
 pid_t process_own_pid(pid_t pid);

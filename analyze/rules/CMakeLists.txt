@@ -8,8 +8,9 @@ add_library(analyze_rules STATIC
   checks/buffer_reused.c checks/busy.c checks/calls.c checks/capacity.c checks/cm_failed.c
   checks/cm_rejected.c checks/cq_overrun.c checks/devx.c checks/fabric.c checks/fork_misuse.c
   checks/hang.c checks/incomplete.c checks/keys.c checks/leak.c checks/memlock.c checks/mtu.c
-  checks/no_receive.c checks/other_errors.c checks/port_down.c checks/rank_died.c checks/rd_atomic.c
-  checks/readiness.c checks/receive_size.c checks/rnr.c checks/silence.c checks/slow_path.c
+  checks/no_receive.c checks/other_errors.c checks/peer_gone.c checks/port_down.c
+  checks/rank_died.c checks/rd_atomic.c checks/readiness.c checks/receive_size.c checks/rnr.c
+  checks/silence.c checks/slow_path.c
   checks/stale_mr.c checks/straggler.c checks/straggler_roles.c checks/straggler_sampled.c
   checks/stuck.c checks/timeout.c checks/wakeups.c
   inspection/errors.c inspection/hang.c inspection/rules.c inspection/sends.c

@@ -408,6 +408,20 @@ class Deaths(Job):
         self.time_out(0, 2)
         self.expect("error peer-gone")
 
+    def test_a_service_that_goes_on_without_one(self) -> None:
+        for signal, *said in (SIGTERM,), (SIGSEGV, "info peer-gone: .*pid 102.* signal 11 .* 2 connections open"):
+            self.setUp()
+            self.ring(3, ranked=False)
+            self.ranks.pop(2).end(signal)
+            self.pairs = []
+            for _ in range(20):
+                self.wait(100 * MS)
+                self.ranks[0].count(1, sends=1, recv_completions=1)
+                self.ranks[1].count(0, sends=1, recv_completions=1)
+                self.work()
+            self.expect(*said)
+        self.blames(102, (102, "process_end"))
+
     def test_the_dead_rank_is_not_in_the_trace(self) -> None:
         self.ring(4)
         self.time_out(2, 3)

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "analyze/rules/jobs/private.h"
+#include "util/process.h"
 
 /* Ends that are this close may have one cause. A request to end may take longer to go round. */
 #define MOMENT_NS (500 * (int64_t)NS_PER_MS)
@@ -28,9 +29,7 @@ int signal_in_status(int32_t status)
 
 static bool was_asked_to_end(const struct wait_node *node)
 {
-	int signal = signal_in_status(node->status);
-
-	return node->told_to_end || signal == SIGTERM || signal == SIGINT || signal == SIGHUP;
+	return node->told_to_end || signal_asks_to_end(signal_in_status(node->status));
 }
 
 static bool was_killed_outright(const struct wait_node *node)
