@@ -136,14 +136,14 @@ static bool sent_nothing(const struct model_qp *qp)
 	       !qp->sends.completed && !qp->sends.errors;
 }
 
-/* This shows even where no request is recorded. */
+/* This shows even where no request is recorded. On iWARP the kernel readies a connected QP. */
 static bool was_never_ready(const struct model_qp *pub)
 {
 	const struct qp *qp = qp_of(pub);
 
-	return pub->created && !qp_reached(qp, IBV_QPS_RTR) && !qp->process->losses.control.end &&
-	       !pub->sends.posted && !pub->sends.errors && !pub->recvs.completed &&
-	       pub->recvs.errors == pub->recvs.flushed;
+	return pub->created && !qp_reached(qp, IBV_QPS_RTR) && !pub->remote_address[0] &&
+	       !qp->process->losses.control.end && !pub->sends.posted && !pub->sends.errors &&
+	       !pub->recvs.completed && pub->recvs.errors == pub->recvs.flushed;
 }
 
 /* Reads and writes leave no event at their target, so a connected QP is judged by its peer too. */

@@ -8,6 +8,7 @@ import tempfile
 import unittest
 
 from browser import Browser
+from cm_stories import CLIENT, SERVER, Id
 from story import End, Pair
 
 
@@ -75,6 +76,15 @@ class Folds(Pair):
         self.a.create(30)
         self.b.create(31)
         self.assertEqual(self.listed(without="post_send,post_recv,completion"), [17, 18])
+
+    def test_a_qp_that_the_kernel_readies_is_not_idle(self) -> None:
+        client = End(self, "a", 5, 15, node_guid=5, transport="IBV_TRANSPORT_IWARP")
+        for qp_num in 30, 31, 32:
+            client.create(qp_num)
+        call = Id(client, 1, local_addr=CLIENT, local_port=40000, remote_addr=SERVER, remote_port=7471)
+        call("cm_connect", state="CONNECTING", qp_num=32)
+        call.reads("ESTABLISHED", "CONNECTED")
+        self.assertEqual(self.listed(without="post_send,post_recv,completion"), [17, 18, 32])
 
     def test_the_same_note_from_every_rank(self) -> None:
         for pid, error in (1, errno.EINVAL), (2, errno.EINVAL), (3, errno.EINVAL), (4, errno.ENOMEM):

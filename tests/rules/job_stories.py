@@ -371,6 +371,15 @@ class Deaths(Job):
         self.expect(r"info rank-died likely: rank 0 .* signal 9 .* 6(\.\d+)? ms before any other .* a time limit")
         self.blames(100, (100, "process_end"))
 
+    def test_the_hosts_clocks_cannot_order_the_ends(self) -> None:
+        self.kill_one_and_then_all(4, 6 * MS)
+        self.expect("info rank-died likely: rank 0")
+        # Only the set-up ties these clocks, so a slow one leaves them milliseconds apart.
+        began = self.lines[0]["elapsed_ns"]
+        for line in self.lines:
+            line["elapsed_ns"] += 2000 * min(line["elapsed_ns"] - began, MS)
+        self.assertGreater(self.expect()["hosts"][1]["clock_error_ns"], 6 * MS)
+
     def test_the_launcher_is_killed_too(self) -> None:
         for status, *said in (SIGKILL,), (137 << 8,), (255 << 8, "info rank-died likely"):
             self.setUp()

@@ -159,7 +159,7 @@ static bool is_spare_receive(const struct incident *incident, const struct backl
 	if (backlog->sure)
 		return backlog->refilled && backlog->depth >= room->max_wr &&
 		       process->last_progress > incident->last_time;
-	if (incident->queue != EV_QUEUE_RECV)
+	if (incident->queue != EV_QUEUE_RECV || !incident->qp)
 		return false;
 	/* With no single requests on record, the counts must show that it went on working. */
 	activity = qp_activity(incident->qp);

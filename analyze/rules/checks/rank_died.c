@@ -191,6 +191,10 @@ static bool first_may_have_died(const struct job_case *c)
 
 	if (c->verdict.head_start < LEAST_HEAD_START_NS || c->clocks_guessed)
 		return false;
+	array_for_each(&c->job->members, other)
+		if ((*other)->pub.ended && *other != first &&
+		    (*other)->pub.ended - first->pub.ended < clock_doubt(first, *other))
+			return false;
 	launcher_end = process_command_end(first, &status);
 	return !launcher_end || (launcher_end > first->pub.ended && !signal_in_status(status));
 }
