@@ -1,10 +1,21 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-/* Both ways to poll. A poll that finds nothing takes no lock. */
+/* Both ways to poll. A poll that finds nothing takes no lock, unless the engine's thread has it. */
 #include "providers/shm/ops.h"
 #include "util/clock.h"
 
 /* Empty polls, a few microseconds in all, before the CPU is offered to a peer that shares it. */
 #define POLLS_BEFORE_SHARING 1024
+
+/*
+ * The engine's thread takes work off a lane before it adds the completion, so these are read in the
+ * order in which a completion passes them.
+ */
+static ALWAYS_INLINE bool may_have_completions(struct shm_cq *cq)
+{
+	if (load_relaxed(&cq->count) || engine_has_work(cq->engine, false))
+		return true;
+	return load_acquire(&cq->engine->thread_works) || load_relaxed(&cq->count);
+}
 
 static ALWAYS_INLINE bool worth_locking(struct shm_cq *cq)
 {
@@ -13,8 +24,7 @@ static ALWAYS_INLINE bool worth_locking(struct shm_cq *cq)
 
 	if (unlikely(!load_relaxed(&engine->polled)))
 		store_relaxed(&engine->polled, true);
-	if (load_relaxed(&cq->count) || engine_has_work(engine, false) ||
-	    unlikely(load_relaxed(&cq->overrun) || engine->inherited))
+	if (may_have_completions(cq) || unlikely(load_relaxed(&cq->overrun) || engine->inherited))
 		return true;
 	idle = load_relaxed(&cq->idle_polls) + 1;
 	store_relaxed(&cq->idle_polls, idle);
@@ -25,7 +35,7 @@ static ALWAYS_INLINE bool worth_locking(struct shm_cq *cq)
 	 * The peer may have answered and left meanwhile. A program that were told of an empty CQ
 	 * now would meet the disconnection first, and give up a request that has succeeded.
 	 */
-	return load_relaxed(&cq->count) || engine_has_work(engine, false);
+	return may_have_completions(cq);
 }
 
 /*

@@ -39,6 +39,7 @@ struct engine {
 
 	/* Polls read these without the lock. */
 	_Atomic bool polled; /* since the thread last looked */
+	_Atomic bool thread_works; /* it has the lock */
 	_Atomic uint32_t active_count;
 	struct shm_link *_Atomic active[NODES]; /* the links that are up */
 

@@ -80,24 +80,36 @@ static bool has_link_request(struct engine *engine)
 	return load_relaxed(&engine->port.self->link_requests) != engine->link_requests;
 }
 
+static void enter_engine(struct engine *engine)
+{
+	engine_lock(engine);
+	atomic_store(&engine->thread_works, true);
+}
+
+static void leave_engine(struct engine *engine)
+{
+	store_release(&engine->thread_works, false);
+	engine_unlock(engine);
+}
+
 /* The lock is not fair, and a stream of requests must not keep the program out. */
 static void let_program_in(struct engine *engine)
 {
-	engine_unlock(engine);
+	leave_engine(engine);
 	for (int i = 0; i < 100 && load_relaxed(&engine->lock.waiters); i++)
 		sched_yield();
-	engine_lock(engine);
+	enter_engine(engine);
 }
 
 static void spin_briefly(struct engine *engine)
 {
 	uint64_t until = clock_now_ns() + SPIN_NS;
 
-	engine_unlock(engine);
+	leave_engine(engine);
 	while (!engine_has_work(engine, true) && !load_relaxed(&engine->polled) &&
 	       clock_now_ns() < until)
 		cpu_relax();
-	engine_lock(engine);
+	enter_engine(engine);
 }
 
 static void sleep_until_woken(struct thread_state *state, enum attention attention)
@@ -112,10 +124,10 @@ static void sleep_until_woken(struct thread_state *state, enum attention attenti
 		return;
 	if (engine->next_timer < until)
 		until = engine->next_timer;
-	engine_unlock(engine);
+	leave_engine(engine);
 	if (until > state->now)
 		node_sleep(engine->port.self, attention, until - state->now);
-	engine_lock(engine);
+	enter_engine(engine);
 }
 
 void *engine_run(void *argument)
@@ -125,7 +137,7 @@ void *engine_run(void *argument)
 
 	prctl(PR_SET_NAME, SHM_DEVICE_NAME);
 	ask_for_prompt_wakeups();
-	engine_lock(engine);
+	enter_engine(engine);
 	while (!engine->stopping) {
 		enum progress progress;
 		bool attended;
@@ -144,7 +156,7 @@ void *engine_run(void *argument)
 			sleep_until_woken(&state, attended && !engine->armed ? ATTENTION_POLLED :
 									       ATTENTION_ASLEEP);
 	}
-	engine_unlock(engine);
+	leave_engine(engine);
 	return NULL;
 }
 
