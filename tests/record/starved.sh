@@ -67,4 +67,5 @@ wait_for test ! -e "/proc/$program/fd/0"
 kill -CONT "$(daemon_pid)"
 expect_exit 0 $RECORDER
 report dropped
-expect_json report.json '.complete == (([.qps[].sends.posted] | add) == 10)' true
+# The buffers go at some moment from then on, which may fall between the last send and the exit.
+expect_json report.json '(.complete | not) or ([.qps[].sends.posted] | add) == 10' true
