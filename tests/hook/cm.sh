@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # rdma_cm on shm0: its events, harm to awkward programs, and a call that blocks before the recording.
 source "$(dirname "$0")/hook.sh"
-need jq rping ss
+need jq rping ss strace
 
 SHM=$BUILD/lib/libshm-rdmav$PABI.so
 export SHM
@@ -37,6 +37,15 @@ expect_json out '[.complete, (.findings[] | select(.severity != "info"))]' '[tru
 expect_json out "[.qps[] | select(.local_address == \"127.0.0.1:$port\")][0].remote_address ==
 	[.qps[] | select(.remote_address == \"127.0.0.1:$port\")][0].local_address" true
 expect_json out '[.qps[].remote_address | strings] | length' 2
+
+# One thread polls the flush while the one that disconnects is held up after its call.
+# shellcheck disable=SC2016 # for the inner shell
+ibvtrace record -q --shm -o held-up -- bash -ec 'IBVTRACE=0 rping -s -a 127.0.0.1 -p $0 -C 1 &
+	wait_for cm_listens $0
+	strace -o /dev/null -e rt_sigprocmask -e inject=rt_sigprocmask:delay_exit=2000 rping -c -a 127.0.0.1 -p $0 -C 1
+	wait' "$(free_port)" >/dev/null 2>&1
+expect_status 0 ibvtrace report --json held-up
+expect_json out '[.qps[].recvs.flushed, (.findings[] | select(.severity != "info") | .rule)]' '[1]'
 
 # A flight recorder keeps a failure to connect, even if the command then ends well.
 CASE=cm-rejected ibvtrace record -q --shm --ring 8M -o refused -- reports shm0 0 >/dev/null

@@ -140,7 +140,9 @@ void call_restore_errno(const struct call *call)
 	errno = call->errno_value;
 }
 
-static void emit(const struct tracked_device *device, enum ev_type type, const void *event)
+/* `result`, if not NULL, lies in the event, and gets the time since `start` as its duration. */
+static void emit(const struct tracked_device *device, enum ev_type type, const void *event,
+		 struct ev_call *result, uint64_t start)
 {
 	const struct sink *sink = device_sink(device);
 
@@ -151,10 +153,13 @@ static void emit(const struct tracked_device *device, enum ev_type type, const v
 	 */
 	if (device_wants(device) & WANT_PACKED && type != EV_STAGE)
 		rings_flush_thread();
+	if (result)
+		result->duration_ns = clock_now_ns() - start;
 	sink->emit(type, device->name, event, 0, NULL);
 }
 
-void call_emit(const struct call *call, enum ev_type type, const void *event)
+void call_emit_timed(const struct call *call, enum ev_type type, const void *event,
+		     struct ev_call *result)
 {
 	const struct tracked_device *device = call->context->object.device;
 	struct interruptions before;
@@ -165,13 +170,13 @@ void call_emit(const struct call *call, enum ev_type type, const void *event)
 	buffer_check_note_call(call->context, type, event);
 	/* Nothing seems wanted, but the monitor may not have noticed a new recording yet. */
 	if (!device_wants(device)) {
-		emit(device, type, event);
+		emit(device, type, event, result, call->start);
 		return;
 	}
 	/* A handler that never returns must not leave the event half written. */
 	interruptions_hold(&before);
 	if (lifecycle_join_tracer())
-		emit(device, type, event);
+		emit(device, type, event, result, call->start);
 	interruptions_restore(&before);
 }
 
@@ -180,7 +185,7 @@ EXPORT void ibvt_core_emit(struct ibv_context *verbs, enum ev_type type, const v
 	const struct tracked_object *context = verbs ? registry_find(verbs, OBJECT_CONTEXT) : NULL;
 
 	if (context) {
-		emit(context->device, type, event);
+		emit(context->device, type, event, NULL, 0);
 		return;
 	}
 	for (struct provider *provider = providers; provider; provider = provider->next) {

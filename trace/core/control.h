@@ -62,8 +62,17 @@ void call_restore_errno(const struct call *call);
 /* Puts the thread and the caller in its `result`, if a recording wants them. */
 void call_locate(struct call *call);
 
-/* Records a control event of the call's device, if it is wanted. */
-void call_emit(const struct call *call, enum ev_type type, const void *event);
+/*
+ * Records a control event of the call's device, if it is wanted. Unless `result` is NULL, it is the
+ * event's own, and its duration runs until the event's time, so that a reader knows the beginning.
+ */
+void call_emit_timed(const struct call *call, enum ev_type type, const void *event,
+		     struct ev_call *result);
+
+static inline void call_emit(const struct call *call, enum ev_type type, const void *event)
+{
+	call_emit_timed(call, type, event, NULL);
+}
 
 /*
  * Adds an object that is neither a context nor a QP, if `verbs` is not NULL. Its serial number is

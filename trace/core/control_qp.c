@@ -227,6 +227,7 @@ void control_modified_qp(const struct call *call, struct ibv_qp *verbs, uint8_t 
 				      .old_state = old_state,
 				      .call = call->result };
 	bool done = !call->result.ret;
+	bool flushes = done && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR;
 	struct tracked_qp *qp;
 
 	apply_attributes(&event.attr, attr, mask);
@@ -247,7 +248,8 @@ void control_modified_qp(const struct call *call, struct ibv_qp *verbs, uint8_t 
 	core_unlock();
 	if (done && mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET)
 		report_emptied(qp);
-	call_emit(call, EV_MODIFY_QP, &event);
+	/* The flushes wake another thread, which may take this one's CPU and poll them first. */
+	call_emit_timed(call, EV_MODIFY_QP, &event, flushes ? &event.call : NULL);
 }
 
 static int wrap_modify_qp(struct ibv_qp *verbs, struct ibv_qp_attr *attr, int mask)
