@@ -264,6 +264,20 @@ class Receivers(Waiting):
                 self.b.done(wr_id, "RECV", byte_len=104, src_qp=30)
             self.expect(f"{severity} no-receive: 1 of {messages + 1} messages")
 
+    def test_burst_of_drops_in_a_run_that_ends_well(self) -> None:
+        for lost, status, severity in (20, 0, "info"), (20, 256, "warning"), (100, 0, "warning"):
+            self.setUp()
+            self.open_datagrams()
+            for wr_id in range(200):
+                for _ in range(lost if wr_id == 199 else 0):
+                    self.datagram(wr_id)
+                self.b.recv(wr_id, length=104)
+                self.datagram(wr_id)
+                self.b.done(wr_id, "RECV", byte_len=104, src_qp=30)
+            self.sample("process_end", process=self.a.pid, status=0)
+            self.sample("process_end", process=self.b.pid, status=status)
+            self.expect(f"{severity} no-receive: {lost} of {200 + lost} messages")
+
     def test_datagram_that_seems_to_come_before_its_send(self) -> None:
         self.b = End(self, "b", 91, 3)
         self.b("resize_cq", cq=1, cqe=63, has_channel=1)

@@ -16,6 +16,8 @@
 #define SETTLED_NS (100 * (int64_t)NS_PER_MS)
 /* Less than one message in this many is what a protocol that sends again is made for. */
 #define RARE_DROP 100
+/* Or one in this many of a long exchange that ended well, as a receiver that lacks a CPU loses. */
+#define BORNE_DROP 4
 
 /* A failed send's note. */
 struct met_nothing {
@@ -137,6 +139,17 @@ static void survey_sender(struct diagnosis *d, const struct qp *qp)
 	finding_covers(d, peer);
 }
 
+static bool was_got_over(const struct qp *qp, const struct shortage *shortage, uint64_t lost)
+{
+	const struct process *sender = qp_of(shortage->first.from)->process;
+
+	if (qp->last_receive <= shortage->last)
+		return false;
+	return lost * RARE_DROP < qp->messages_addressed ||
+	       (qp->messages_received >= RARE_DROP && lost * BORNE_DROP < qp->messages_addressed &&
+		!qp->process->pub.exit_status && !sender->pub.exit_status);
+}
+
 /* Programs that use these transports may expect losses, and send again. */
 static enum severity drop_severity(const struct qp *qp, const struct shortage *shortage,
 				   uint64_t lost, int64_t quiet)
@@ -145,9 +158,7 @@ static enum severity drop_severity(const struct qp *qp, const struct shortage *s
 		return SEVERITY_INFO;
 	if (quiet >= LONG_WAIT_NS)
 		return SEVERITY_ERROR;
-	return qp->last_receive > shortage->last && lost * RARE_DROP < qp->messages_addressed ?
-		       SEVERITY_INFO :
-		       SEVERITY_WARNING;
+	return was_got_over(qp, shortage, lost) ? SEVERITY_INFO : SEVERITY_WARNING;
 }
 
 static void survey_receiver(struct diagnosis *d, const struct qp *qp)
