@@ -53,6 +53,17 @@ babeltrace2 failed >events
 expect_match events ':sampled_failure: .* length = 92,.* found = 1'
 ! grep -qi 5a5a5a5a events || fail "payload is in the trace"
 
+echo "so it is when the adapter stands just past our place, two laps on"
+for ahead in 0 10; do
+	drive "laps-$ahead" "${DEVX[@]}" signal=1 post=100 sleep=50 post=$((2 * 4096 - 50 + ahead)) fail=50
+	expect_sends '.errors, .flushed' '50,49'
+done
+
+echo "completions that move up, as a QP goes, count once"
+drive tidied "${TAKEN[@]}" signal=1 post=100 sleep=50 tidy sleep=50
+babeltrace2 tidied | grep ':qp_sample: ' | tail -n 1 >events
+expect_match events ' successes = 100,'
+
 echo "memory that is gone, or used for something else, gives no count that passes for exact"
 drive unmapped "${DEVX[@]}" post=10 unmap sleep=20 destroy
 expect_sends '.posted == null or (.exact | not), .completed' 'true,null'

@@ -28,6 +28,7 @@ struct cq_sampling {
 	uint32_t position; /* of the next entry */
 	uint8_t previous[MLX5_COMPLETION_TAIL]; /* the entry before it, as it was read */
 	uint32_t skips; /* how often entries were passed over */
+	uint32_t tidyings; /* so many of those that were expected are surely over */
 	uint64_t looked_at;
 };
 

@@ -294,23 +294,30 @@ static void last_look_at(struct direct *qp)
 	sampling_write(qp->object);
 }
 
-void sampling_last_look(const struct tracked_object *object)
+static void last_look_at_qps_of(const struct tracked_object *object)
 {
-	int saved = errno;
-	struct direct *qp;
+	struct direct *qp = object->kind == OBJECT_QP ? direct_of(object) : NULL;
 
-	if (!object || !(device_wants(object->device) & WANT_SAMPLES) ||
-	    (object->kind != OBJECT_CONTEXT && !direct_of(object)) || !lifecycle_join_tracer())
-		return;
-	core_lock();
-	qp = object->kind == OBJECT_QP ? direct_of(object) : NULL;
 	if (qp && is_wanted(qp) && qp->qp.sampling.active)
 		last_look_at(qp);
 	for (qp = object->kind == OBJECT_CONTEXT ? direct_lists[DIRECT_QP] : NULL; qp;
 	     qp = qp->next)
 		if (&qp->context->object == object && is_wanted(qp) && qp->qp.sampling.active)
 			last_look_at(qp);
-	core_unlock();
+}
+
+void sampling_last_look(const struct tracked_object *object)
+{
+	int saved = errno;
+
+	if (!object || !(device_wants(object->device) & WANT_SAMPLES))
+		return;
+	if ((object->kind == OBJECT_CONTEXT || direct_of(object)) && lifecycle_join_tracer()) {
+		core_lock();
+		last_look_at_qps_of(object);
+		core_unlock();
+	}
+	sampling_expect_tidying();
 	errno = saved;
 }
 

@@ -3,10 +3,11 @@
  * Reads a CQ behind the adapter, as a second consumer that takes nothing away. How far the program
  * has polled is not known, and does not matter: an entry stays until the adapter comes round again.
  *
- * After one such lap the next entry looks as if it were not written yet. So each look first reads
- * the previous entry again. If that has changed, or there is more than we have time for, the look
- * goes on near the adapter's position, and counts a skip.
+ * After one such lap the next entry looks as if it were not written yet, and after two as if there
+ * had been none. So each read begins with the previous entry. If that has changed, or there is more
+ * than we have time for, the look goes on near the adapter's position, and counts a skip.
  */
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -16,6 +17,20 @@
 /* How many entries a look reads if it is not thorough, and if it is. */
 #define FEW_ENTRIES 4U
 #define MANY_ENTRIES 4096U
+
+enum cq_news {
+	CQ_UNREADABLE,
+	CQ_STILL,
+	CQ_HAS_MORE,
+	CQ_LAPPED
+};
+
+static atomic_uint tidyings;
+
+void sampling_expect_tidying(void)
+{
+	tidyings++;
+}
 
 static struct direct *qp_of(const struct direct *cq, uint32_t qp_num)
 {
@@ -100,36 +115,48 @@ static void take_entry(const struct ring_look *look, struct direct *cq,
 	qp->qp.sampling.sample.arrivals += !send;
 }
 
-/* Takes entries until one is not there yet. Returns whether it stopped short of `most`. */
-static bool read_entries(const struct ring_look *look, struct direct *cq, uint32_t most,
-			 bool history)
+/* Reads the previous entry into tails[0], and `count` more. Tells of the first of those. */
+static enum cq_news read_on(const struct ring_look *look, const struct direct *cq, uint32_t count,
+			    uint8_t tails[][MLX5_COMPLETION_TAIL])
+{
+	const struct cq_sampling *sampling = &cq->cq.sampling;
+	struct mlx5_completion next;
+
+	if (!mlx5_read_tails(look->pid, &cq->cq.ring, sampling->position - 1, count + 1, tails))
+		return CQ_UNREADABLE;
+	if (memcmp(tails[0], sampling->previous, sizeof(sampling->previous)) != 0)
+		return CQ_LAPPED;
+	next = mlx5_decode_completion(tails[1]);
+	return mlx5_is_at(&cq->cq.ring, &next, sampling->position) ? CQ_HAS_MORE : CQ_STILL;
+}
+
+/* Returns CQ_HAS_MORE if it took `most` entries, and otherwise what stopped it. */
+static enum cq_news read_entries(const struct ring_look *look, struct direct *cq, uint32_t most,
+				 bool history)
 {
 	struct cq_sampling *sampling = &cq->cq.sampling;
 	uint8_t tails[MLX5_PEEK_MAX][MLX5_COMPLETION_TAIL];
 
-	for (uint32_t batch = FEW_ENTRIES; most; batch = MIN(4 * batch, MLX5_PEEK_MAX)) {
+	for (uint32_t batch = FEW_ENTRIES; most; batch = MIN(4 * batch, MLX5_PEEK_MAX - 1)) {
 		uint32_t count = MIN(batch, most);
+		enum cq_news news = read_on(look, cq, count, tails);
 
-		sampling->lost =
-			!mlx5_read_tails(look->pid, &cq->cq.ring, sampling->position, count, tails);
-		for (uint32_t i = 0; i < count; i++, most--) {
-			struct mlx5_completion entry;
+		if (news != CQ_HAS_MORE)
+			return news;
+		for (uint32_t i = 1; i <= count; i++, most--) {
+			struct mlx5_completion entry = mlx5_decode_completion(tails[i]);
 
-			if (sampling->lost)
-				return true;
-			entry = mlx5_decode_completion(tails[i]);
 			if (!mlx5_is_at(&cq->cq.ring, &entry, sampling->position))
-				return true;
+				return CQ_STILL;
 			/* The program rewrites compressed entries, so we would lose our place. */
-			sampling->lost = entry.kind == MLX5_COMPLETES_MANY;
-			if (sampling->lost)
-				return true;
+			if (entry.kind == MLX5_COMPLETES_MANY)
+				return CQ_UNREADABLE;
 			take_entry(look, cq, &entry, history);
 			memcpy(sampling->previous, tails[i], sizeof(sampling->previous));
 			sampling->position++;
 		}
 	}
-	return false;
+	return CQ_HAS_MORE;
 }
 
 /* Reads the entry before `position`, and goes on from there. */
@@ -150,63 +177,82 @@ void sampling_begin_cq(const struct ring_look *look, struct direct *cq, bool his
 	uint32_t end = 0, count = MIN(cq->cq.ring.entries, MANY_ENTRIES);
 	bool first_lap;
 
-	*sampling = (struct cq_sampling){ true, .skips = sampling->skips, .looked_at = look->now };
+	*sampling = (struct cq_sampling){ true, .skips = sampling->skips, .tidyings = tidyings,
+					  .looked_at = look->now };
 	sampling->lost = !mlx5_find_producer(look->pid, &cq->cq.ring, &end);
 	if (history && !sampling->lost) {
 		first_lap = move_to(look, cq, 0).kind == MLX5_COMPLETES_NOTHING_YET;
 		count = first_lap ? MIN(count, end) : count;
 		sampling->skips += !first_lap || count < end;
-		sampling->position = end - count;
-		read_entries(look, cq, count, true);
+		move_to(look, cq, end - count);
+		sampling->lost |= read_entries(look, cq, count, true) == CQ_UNREADABLE;
 	}
 	if (!sampling->lost)
 		move_to(look, cq, end);
 }
 
-/* A failure is followed by flushes, so a CQ that ends in an error is always read in full. */
-static void catch_up(const struct ring_look *look, struct direct *cq, bool lapped)
+/*
+ * How many of the entries before `end` are new to us. Positions repeat after two laps, so a few may
+ * stand for that many more. If the previous entry has changed they do, unless the program has moved
+ * entries itself, as it does to remove a QP's.
+ */
+static uint32_t count_new(struct direct *cq, uint32_t end, bool lapped)
 {
 	struct cq_sampling *sampling = &cq->cq.sampling;
 	const uint32_t entries = cq->cq.ring.entries;
+	const uint32_t behind = (end - sampling->position) & (2 * entries - 1);
+
+	if (behind >= entries)
+		sampling->tidyings = tidyings;
+	return lapped && sampling->tidyings == tidyings ? MAX(behind, entries) : behind;
+}
+
+/*
+ * How far back from `end` to read. A failure is followed by flushes, so a CQ that ends in an error
+ * is always read thoroughly. The adapter may get to the oldest entries first, so they are left
+ * unless the errors reach back to them.
+ */
+static uint32_t reach(const struct ring_look *look, struct direct *cq, uint32_t end)
+{
+	const uint32_t entries = cq->cq.ring.entries;
+	const uint32_t most = MIN(entries - entries / 8, MANY_ENTRIES);
+
+	if (!move_to(look, cq, end).status)
+		return look->thorough ? most : MIN(most, FEW_ENTRIES);
+	return move_to(look, cq, end - most).status ? MIN(entries, MANY_ENTRIES) : most;
+}
+
+static void catch_up(const struct ring_look *look, struct direct *cq, bool lapped)
+{
+	struct cq_sampling *sampling = &cq->cq.sampling;
+	const struct cq_sampling before = *sampling;
 	uint32_t end, behind, count;
 
 	sampling->lost = !mlx5_find_producer(look->pid, &cq->cq.ring, &end);
 	if (sampling->lost)
 		return;
-	behind = (end - sampling->position) & (2 * entries - 1);
-	count = move_to(look, cq, end).status || look->thorough ? MANY_ENTRIES : FEW_ENTRIES;
-	count = MIN(MIN(count, behind), entries);
-	/* With nothing new, the program has moved entries itself, as it does to remove a QP's. */
-	if (!behind || sampling->lost)
-		return;
-	sampling->skips += lapped || count < behind;
+	behind = count_new(cq, end, lapped);
+	count = reach(look, cq, end);
+	count = MIN(count, behind);
+	sampling->skips += behind && (lapped || count < behind);
 	move_to(look, cq, end - count);
-	if (!sampling->lost)
-		read_entries(look, cq, count, false);
+	sampling->lost |= read_entries(look, cq, count, false) == CQ_UNREADABLE;
+	/* The adapter got there first, so what we hold would pass for a CQ with nothing new. */
+	if (count && sampling->position == end - count) {
+		sampling->position = before.position;
+		memcpy(sampling->previous, before.previous, sizeof(sampling->previous));
+	}
 }
-
-enum cq_news {
-	CQ_UNREADABLE,
-	CQ_STILL,
-	CQ_HAS_MORE,
-	CQ_LAPPED
-};
 
 static enum cq_news glance(const struct ring_look *look, const struct direct *cq)
 {
 	const struct ev_cq *info = &((struct tracked_resource *)cq->object)->cq;
-	const struct cq_sampling *sampling = &cq->cq.sampling;
 	uint8_t tails[2][MLX5_COMPLETION_TAIL];
-	struct mlx5_completion next;
 
 	/* One that has been resized lies elsewhere. Verbs counts one entry less than there are. */
-	if (cq->cq.ring.entries - (uint32_t)info->cqe > 1 ||
-	    !mlx5_read_tails(look->pid, &cq->cq.ring, sampling->position - 1, 2, tails))
+	if (cq->cq.ring.entries - (uint32_t)info->cqe > 1)
 		return CQ_UNREADABLE;
-	if (memcmp(tails[0], sampling->previous, sizeof(sampling->previous)) != 0)
-		return CQ_LAPPED;
-	next = mlx5_decode_completion(tails[1]);
-	return mlx5_is_at(&cq->cq.ring, &next, sampling->position) ? CQ_HAS_MORE : CQ_STILL;
+	return read_on(look, cq, 1, tails);
 }
 
 bool sampling_cq_has_moved(const struct ring_look *look, const struct direct *cq)
@@ -218,10 +264,10 @@ void sampling_read_cq(const struct ring_look *look, struct direct *cq)
 {
 	enum cq_news news = glance(look, cq);
 
+	if (news == CQ_HAS_MORE)
+		news = read_entries(look, cq, look->thorough ? MANY_ENTRIES : FEW_ENTRIES, false);
 	cq->cq.sampling.lost = news == CQ_UNREADABLE;
-	if (news == CQ_LAPPED ||
-	    (news == CQ_HAS_MORE &&
-	     !read_entries(look, cq, look->thorough ? MANY_ENTRIES : FEW_ENTRIES, false)))
+	if (news > CQ_STILL)
 		catch_up(look, cq, news == CQ_LAPPED);
 	cq->cq.sampling.looked_at = look->now;
 }

@@ -28,6 +28,8 @@ void sampling_settle(const struct ring_look *look, struct direct *qp);
 /* Starts at the CQ's end. With `history`, what is there tells how far its QPs have got. */
 void sampling_begin_cq(const struct ring_look *look, struct direct *cq, bool history);
 void sampling_read_cq(const struct ring_look *look, struct direct *cq);
+/* A QP may be about to be reset or destroyed, which moves the entries of its CQs. Needs no lock. */
+void sampling_expect_tidying(void);
 /* Whether sampling_read_cq() would find anything. */
 bool sampling_cq_has_moved(const struct ring_look *look, const struct direct *cq);
 
