@@ -27,12 +27,12 @@ bool discards_in_packet(struct discards *discards, const struct packet *packet, 
 	return true;
 }
 
-bool discards_in_message(struct discards *discards, uint64_t difference, bool may_have_fallen,
-			 struct event_gap *gap)
+bool discards_in_message(struct discards *discards, bool may_have_fallen, struct event_gap *gap)
 {
 	bool unsure = may_have_fallen && discards->latest;
-	bool lost = take_total(discards, (unsure ? 0 : discards->latest) + difference, true, gap);
+	bool uncounted = gap->lower_bound;
+	bool lost = take_total(discards, (unsure ? 0 : discards->latest) + gap->count, true, gap);
 
-	gap->lower_bound |= unsure;
+	gap->lower_bound |= unsure || uncounted;
 	return lost || unsure;
 }

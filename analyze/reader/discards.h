@@ -25,8 +25,8 @@ bool discards_in_packet(struct discards *discards, const struct packet *packet, 
 			bool last, struct event_gap *gap);
 
 /*
- * The same from libbabeltrace2's count, which is the difference between two packets' totals.
+ * The same from libbabeltrace2's count in `gap`, which is the difference between two packets'
+ * totals. Of the first packet's it tells only that it is not 0, which `gap` has as at least 1.
  * `may_have_fallen` if the total may have run backwards since the last call, unreported.
  */
-bool discards_in_message(struct discards *discards, uint64_t difference, bool may_have_fallen,
-			 struct event_gap *gap);
+bool discards_in_message(struct discards *discards, bool may_have_fallen, struct event_gap *gap);

@@ -136,7 +136,7 @@ static int recount(struct live *live, const bt_stream *stream, struct event_gap 
 		return -1;
 	may_have_fallen = gap->begin != losses->end && hides_falls(stream);
 	losses->end = gap->end;
-	return discards_in_message(&losses->discards, gap->count, may_have_fallen, gap);
+	return discards_in_message(&losses->discards, may_have_fallen, gap);
 }
 
 static int take_loss(struct live *live, const bt_message *message, const bt_stream *stream)
@@ -150,7 +150,7 @@ static int take_loss(struct live *live, const bt_message *message, const bt_stre
 	if (!origin || !classes)
 		return origin ? 0 : -1;
 	lost = decoder_read_loss(origin, message, &gap);
-	if (gap.cause == GAP_DISCARDED && !gap.lower_bound)
+	if (gap.cause == GAP_DISCARDED)
 		lost = recount(live, stream, &gap);
 	if (lost < 0)
 		return decoder_out_of_memory(live->decoder);
