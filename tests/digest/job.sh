@@ -29,4 +29,6 @@ expect_status 0 ibvtrace report --from 0.001 --rank 2 digests job/rank-2
 
 echo "diff cannot tell them from their traces"
 expect_status 0 ibvtrace diff --check --json job digests
-expect_json out '[.changes[] | select(.kind != "bottleneck")]' '[]'
+# Load can put a live job near the threshold of a finding that digests estimate. stories.sh has those.
+estimated='.kind == "bottleneck" or .name == "straggler"'
+expect_json out "[.changes[] | select($estimated | not)]" '[]'
