@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Made-up runs whose pace, settings and waits for a CPU are known."""
 import itertools
-import json
-import subprocess
 from collections.abc import Callable
 from typing import Any
 
+from mktrace import write_trace
 from story import MS, SECOND, End, Json, Story
 
 US = 1000
@@ -65,8 +64,7 @@ class Run(Story):
     def write(self, *options: str, keep: Callable[[Json], bool] = bool) -> str:
         folder = f"run{next(folders)}"
         lines = sorted(filter(keep, self.lines), key=lambda line: line["elapsed_ns"])
-        subprocess.run(["mktrace", *options, folder], text=True, check=True,
-                       input="".join(json.dumps(line) + "\n" for line in lines))
+        write_trace(folder, lines, *options)
         return folder
 
 

@@ -1,20 +1,18 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """What happens in the middle of a long run, far from the requests that a digest keeps anyway."""
-import json
-import subprocess
 import tempfile
 import unittest
 
 import digests
 import slow_stories
+from mktrace import write_trace
 from story import MS, End, Json, Story
 
 
 class Thinned(Story):
     def digest_report(self) -> Json:
         with tempfile.TemporaryDirectory() as folder:
-            lines = "".join(json.dumps(line) + "\n" for line in self.lines)
-            subprocess.run(["mktrace", folder + "/t"], input=lines, text=True, check=True)
+            write_trace(folder + "/t", self.lines)
             digests.run("ibvtrace", "digest", "--keep=0", "-o", folder + "/d", folder + "/t")
             report = digests.report_of(folder + "/d")
         self.assertEqual(report["digests"]["thinned"], 1)

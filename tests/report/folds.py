@@ -9,6 +9,7 @@ import unittest
 
 from browser import Browser
 from cm_stories import CLIENT, SERVER, Id
+from mktrace import write_trace
 from story import End, Pair
 
 
@@ -23,9 +24,7 @@ class Folds(Pair):
     def text(self, *options: str, without: str = "") -> str:
         trace = self.folder + "/t"
         if not self.made:
-            subprocess.run(["mktrace", *(["--without", without] if without else []), trace],
-                           input="".join(json.dumps(line) + "\n" for line in self.lines),
-                           text=True, check=True)
+            write_trace(trace, self.lines, *(["--without", without] if without else []))
         self.made = True
         return subprocess.check_output(["ibvtrace", "report", *options, trace], text=True)
 

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Made-up traces for the bottlenecks: each kind, and the healthy runs that look like it."""
-import json
 import subprocess
 import tempfile
 import unittest
 from typing import Any
 
+from mktrace import write_trace
 from story import BUFFER, MS, SECOND, End, Json, Story
 
 US = 1000
@@ -108,8 +108,7 @@ class Registration(Run):
         found = self.bottlenecks("registration: .*also costs 5 other processes 100 ms or more")
         self.assertEqual((found[0]["pid"], found[0]["similar"]), (105, 5))
         with tempfile.TemporaryDirectory() as folder:
-            subprocess.run(["mktrace", folder + "/t"], text=True, check=True,
-                           input="".join(json.dumps(line) + "\n" for line in self.lines))
+            write_trace(folder + "/t", self.lines)
 
             def report(*options: str) -> str:
                 return subprocess.check_output(["ibvtrace", "report", "--check", *options,

@@ -24,6 +24,8 @@ import sys
 import tempfile
 from typing import Any
 
+from mktrace import write_trace
+
 Json = dict[str, Any]
 
 # The least that a digest can keep, so that nearly everything must come from checkpoints.
@@ -33,8 +35,8 @@ COMPLETENESS = ("events", "lost_events", "lost_events_is_lower_bound", "missing_
                 "verified")
 
 
-def run(*command: str, lines: str | None = None) -> str:
-    done = subprocess.run(command, input=lines, capture_output=True, text=True, check=False)
+def run(*command: str) -> str:
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode in (0, 3), f"{' '.join(command)}: {done.returncode}: {done.stderr}"
     return done.stdout
 
@@ -90,7 +92,7 @@ def differences(report: Json, traces: tuple[str, ...], keep: list[str], launcher
 
 def cut_apart(report: Json, traces: tuple[str, ...], folder: str) -> int:
     """Writes a trace for each process as FOLDER/rank-N, and returns how many."""
-    parts: dict[tuple[str, int], list[str]] = {}
+    parts: dict[tuple[str, int], list[Json]] = {}
     clocks = {host["host"]: (host["clock_offset_ns"] or 0, host["clock_drift_ppb"] or 0) for host in report["hosts"]}
     base = 10**9 + max(offset for offset, _ in clocks.values())
     for line in run("ibvtrace", "export", "--format", "jsonl", "-o", "-", *traces).splitlines():
@@ -99,12 +101,12 @@ def cut_apart(report: Json, traces: tuple[str, ...], folder: str) -> int:
         # The export has corrected the clocks, and the digests must do without that.
         offset, drift = clocks.get(event["host"], (0, 0))
         event["elapsed_ns"] += base - offset - event["elapsed_ns"] * drift // 10**9
-        parts.setdefault((event["host"], owner), []).append(json.dumps(event) + "\n")
+        parts.setdefault((event["host"], owner), []).append(event)
     if len(parts) > MOST_RANKS:
         return 0
     os.mkdir(folder)
-    for rank, lines in enumerate(parts.values()):
-        run("mktrace", f"{folder}/rank-{rank}", lines="".join(lines))
+    for rank, events in enumerate(parts.values()):
+        write_trace(f"{folder}/rank-{rank}", events)
     return len(parts)
 
 

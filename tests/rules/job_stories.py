@@ -1,13 +1,13 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 """Made-up jobs that hang, lose a rank, or only look as if they did."""
-import json
 import subprocess
 import tempfile
 import unittest
 from collections.abc import Iterable
 from typing import Any
 
+from mktrace import write_trace
 from story import MS, SECOND, End, Json, Story
 
 SIGABRT, SIGKILL, SIGSEGV, SIGTERM = 6, 9, 11, 15
@@ -328,9 +328,8 @@ class Hangs(Job):
         self.ask(2999, 3000)
         self.stall(2, absent=[3000])
         self.end(SIGTERM)
-        lines = "".join(json.dumps(line) + "\n" for line in self.lines)
         with tempfile.TemporaryDirectory() as folder:
-            subprocess.run(["mktrace", *CONTROL, folder + "/t"], input=lines, text=True, check=True)
+            write_trace(folder + "/t", self.lines, *CONTROL)
             text = subprocess.check_output(["ibvtrace", "report", folder + "/t"], text=True)
         found = [line for line in text.splitlines() if line.startswith(("error ", "warning "))]
         self.assertEqual(len(found), 1, text)

@@ -17,6 +17,7 @@ import tempfile
 from typing import Any, Callable, Iterable, Iterator
 
 import digests
+from mktrace import write_trace
 
 Json = dict[str, Any]
 
@@ -90,10 +91,9 @@ def report_of(*traces: str) -> Json:
 
 def report_on(events: Iterable[Json], *mktrace_options: str) -> Json:
     ordered = sorted(events, key=lambda event: int(event["elapsed_ns"]))
-    lines = "".join(json.dumps(event) + "\n" for event in ordered)
     with tempfile.TemporaryDirectory() as folder:
         trace = folder + "/trace"
-        subprocess.run(["mktrace", *mktrace_options, trace], input=lines, text=True, check=True)
+        write_trace(trace, ordered, *mktrace_options)
         return report_of(trace)
 
 

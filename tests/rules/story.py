@@ -8,6 +8,7 @@ import unittest
 from typing import Any
 
 import digests
+from mktrace import write_trace
 
 Json = dict[str, Any]
 
@@ -38,9 +39,8 @@ class Story(unittest.TestCase):
         self.add("a", 999, event, **{"provider": "host", "dev": "", **fields})
 
     def report(self, *options: str) -> Json:
-        lines = "".join(json.dumps(line) + "\n" for line in self.lines)
         with tempfile.TemporaryDirectory() as folder:
-            subprocess.run(["mktrace", *options, folder + "/t"], input=lines, text=True, check=True)
+            write_trace(folder + "/t", self.lines, *options)
             text = subprocess.check_output(["ibvtrace", "report", "--json", folder + "/t"])
             result: Json = json.loads(text)
             digests.check(result, folder + "/t")
