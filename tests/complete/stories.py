@@ -6,6 +6,7 @@ import tempfile
 import unittest
 from typing import Any
 
+from mktrace import write_trace
 from story import MS, SECOND, End, Json, Pair
 
 KILLED = 9
@@ -27,9 +28,8 @@ class Recorded(Pair):
         self.status = 0
 
     def report(self, *options: str) -> Json:
-        lines = "".join(json.dumps(line) + "\n" for line in self.lines)
         with tempfile.TemporaryDirectory() as folder:
-            subprocess.run(["mktrace", folder + "/t"], input=lines, text=True, check=True)
+            write_trace(folder + "/t", self.lines)
             run = subprocess.run(["ibvtrace", "report", "--json", folder + "/t"],
                                  stdout=subprocess.PIPE, check=False)
             if self.status:
@@ -122,9 +122,8 @@ class Recorded(Pair):
         self.finish(self.a, self.b)
         with tempfile.TemporaryDirectory() as folder:
             for name, later in ("inner", 0), ("outer", 100):
-                lines = "".join(json.dumps({**line, "elapsed_ns": line["elapsed_ns"] + later}) + "\n"
-                                for line in self.lines)
-                subprocess.run(["mktrace", f"{folder}/{name}"], input=lines, text=True, check=True)
+                write_trace(f"{folder}/{name}",
+                            ({**line, "elapsed_ns": line["elapsed_ns"] + later} for line in self.lines))
             report = json.loads(subprocess.check_output(["ibvtrace", "report", "--json", folder]))
         self.assertEqual((report["complete"], report["missing_events"]), (True, 0))
 
@@ -187,7 +186,7 @@ class Recorded(Pair):
 
     def test_end_that_is_noticed_late(self) -> None:
         self.lose_the_peer(6 * SECOND, 0)
-        self.expect("error peer-gone likely: .*killed by signal 9. Its last sign of life",
+        self.expect("error peer-gone likely: .*killed by signal 9 .SIGKILL.. Its last sign of life",
                     "info unconfirmed-events: ")
 
     def test_peer_that_is_killed_because_of_the_error(self) -> None:

@@ -327,7 +327,7 @@ class Receivers(Waiting):
             self.sample("process_end", process=90, status=9)
             self.expect()
             self.linger()
-            self.expect(f"error peer-gone: waited 5 s .*killed by signal 9 while.*{kind} reports nothing")
+            self.expect(f"error peer-gone: waited 5 s .*killed by signal 9 .SIGKILL. while.*{kind} reports nothing")
             self.blames(90, (90, "process_end"))
 
     def test_peer_that_had_finished(self) -> None:

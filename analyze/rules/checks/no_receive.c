@@ -18,6 +18,7 @@
 #define RARE_DROP 100
 /* Or one in this many of a long exchange that ended well, as a receiver that lacks a CPU loses. */
 #define BORNE_DROP 4
+#define LONG_EXCHANGE 100
 
 /* A failed send's note. */
 struct met_nothing {
@@ -146,8 +147,9 @@ static bool was_got_over(const struct qp *qp, const struct shortage *shortage, u
 	if (qp->last_receive <= shortage->last)
 		return false;
 	return lost * RARE_DROP < qp->messages_addressed ||
-	       (qp->messages_received >= RARE_DROP && lost * BORNE_DROP < qp->messages_addressed &&
-		!qp->process->pub.exit_status && !sender->pub.exit_status);
+	       (qp->messages_received >= LONG_EXCHANGE &&
+		lost * BORNE_DROP < qp->messages_addressed && !qp->process->pub.exit_status &&
+		!sender->pub.exit_status);
 }
 
 /* Programs that use these transports may expect losses, and send again. */

@@ -2,30 +2,19 @@
 /* peer-gone: the other end of a connection was torn down, failed or died. */
 #include <sys/wait.h>
 
-#include "analyze/rules/jobs/cases.h"
+#include "analyze/rules/jobs/wording.h"
 #include "analyze/rules/stalls.h"
 #include "util/process.h"
 
 /* A peer may close its end before the recorder has noticed a death. */
 #define NOTICING_NS (500 * (int64_t)NS_PER_MS)
 
-static struct phrase how_it_ended(const struct model_process *process)
-{
-	int status = process->exit_status;
-
-	if (status == -1)
-		return phrase("ended");
-	if (WIFSIGNALED(status))
-		return phrase("was killed by signal %d", WTERMSIG(status));
-	return phrase("ended with exit status %d", WEXITSTATUS(status));
-}
-
 static struct phrase departure_of(const struct qp *peer, int64_t time)
 {
 	if (time == peer->pub.ended && !peer->destroyed)
 		return phrase("The peer's process (%s, QP %u) %s",
 			      phrase_process(peer->process).text, peer->pub.qp_num,
-			      how_it_ended(&peer->process->pub).text);
+			      phrase_end(peer->process).text);
 	return phrase("The peer, %s, %s", phrase_qp(peer).text,
 		      time == peer->pub.ended		 ? "was destroyed or reset" :
 		      time == peer->entered[IBV_QPS_ERR] ? "was moved to ERR by its program" :
@@ -73,7 +62,7 @@ static bool presume_gone(struct diagnosis *d, const struct incident *incident)
 	follow_departure(d, peer, time);
 	if (peer->destroyed && peer->process->pub.ended &&
 	    peer->process->pub.ended < incident->event.time)
-		finding_say(d, "Its process then %s.", how_it_ended(&peer->process->pub).text);
+		finding_say(d, "Its process then %s.", phrase_end(peer->process).text);
 	if (doubt < 0 || time + doubt > incident->event.time)
 		finding_doubt(
 			d, "the two hosts' clocks are not known well enough to order the events");
@@ -184,7 +173,7 @@ static void survey_death(struct diagnosis *d, const struct process *dead)
 	if (!mattered)
 		return;
 	finding_of_job(d, SEVERITY_INFO, dead, dead->pub.ended, "%s %s at %s, with %s open",
-		       phrase_rank(dead).text, how_it_ended(&dead->pub).text,
+		       phrase_rank(dead).text, phrase_end(dead).text,
 		       phrase_moment(d, dead->pub.ended).text,
 		       phrase_count(connections, "connection").text);
 	if (activity->threads.stopped)

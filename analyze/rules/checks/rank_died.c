@@ -77,7 +77,7 @@ static bool all_finished(const struct job_case *c)
 	for (uint32_t i = 0; i < c->job->members.count; i++) {
 		const struct wait_node *node = &c->graph.nodes[i];
 
-		if (!node->ended || node->status || node->told_to_end)
+		if (!node->ended || node_ended_badly(node))
 			return false;
 	}
 	return !c->job->missing_ranks && c->graph.nodes[c->verdict.root].tore_down;

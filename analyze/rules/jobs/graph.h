@@ -69,6 +69,12 @@ struct wait_node {
 	uint32_t visit;
 };
 
+/* Whether it ended, and not by its own exit with status 0. */
+static inline bool node_ended_badly(const struct wait_node *node)
+{
+	return node->ended && (node->status || node->told_to_end);
+}
+
 /* All the connections between two processes. */
 struct wait_link {
 	uint32_t ends[2];

@@ -26,12 +26,6 @@ static inline uint32_t node_index(const struct wait_graph *graph, const struct w
 	return node - graph->nodes;
 }
 
-/* Whether it ended, and not by its own exit with status 0. */
-static inline bool node_ended_badly(const struct wait_node *node)
-{
-	return node->ended && (node->status || node->told_to_end);
-}
-
 /* Whether the job has waited clearly longer than in an earlier pause. */
 static inline bool outlasts(const struct wait_verdict *verdict, int64_t pause)
 {
