@@ -29,7 +29,10 @@ if [ "$SANITIZE" = thread ]; then
 fi
 CLEANUPS=()
 clean_up() {
-	local command
+	local status=$? command
+	# The trap on ERR does not see into functions.
+	[[ $status = 0 || ${#FUNCNAME[@]} -le 2 || $BASH_COMMAND == exit* ]] ||
+		echo "FAIL: in ${FUNCNAME[*]:1}: $BASH_COMMAND" >&2
 	for command in "${CLEANUPS[@]}"; do eval "$command" || true; done
 	if [ -n "${KEEP:-}" ]; then echo "kept $TMP"; else rm -rf "$TMP"; fi
 }

@@ -40,7 +40,7 @@ EXPECTED = {
     "mtu-mismatch": ("mtu-mismatch", r"is 4096, .* is 1024"),
     "mtu-mismatch-write": ("mtu-mismatch", r"is 4096, .* is 1024"),
     "peer-not-ready": ("not-ready", r"The peer, .* was in INIT"),
-    "peer-gone": ("peer-gone", r"ended.* \d[\d.]* [nmu]?s (before|after) this"),
+    "peer-gone": ("peer-gone", r"(ended|exited with status 0) \d[\d.]* [nmu]?s (before|after) this"),
     "sq-full": ("sq-full", r"Nothing was signalled"),
     "sq-unsignalled": ("sq-full", r"granted 16 .*Nothing was signalled"),
     "inline-too-big": ("wr-over-cap", r"has 65 bytes .*granted 64"),
