@@ -53,10 +53,11 @@ touch looked
 wait $!
 expect_match look '^qp [0-9]+ direct sends=6 signaled=3 '
 
-# All that it may post is outstanding, and two looks agree.
+# All that it may post is outstanding, from the request at which the adapter stalls, and two looks agree.
 is_stalled() {
 	"$LOOK" "$client" >earlier && "$LOOK" "$client" >look && cmp -s earlier look &&
-		grep -qE "^qp [0-9]+ direct sends=32 signaled=32 " look
+		grep -qE "^qp [0-9]+ direct sends=32 signaled=32 " look &&
+		grep -q '^send .* wr_id=0x1388 IBV_WR_RDMA_WRITE length=3000 ' look
 }
 
 for setting in n y "y $LOADER"; do
@@ -66,7 +67,6 @@ for setting in n y "y $LOADER"; do
 		-O 32 -s 3000 -n 100000000
 	(wait_for is_stalled) || fail "DevX $devx: $(cat look client)"
 	is_stalled
-	expect_match look '^send .* wr_id=0x1388 IBV_WR_RDMA_WRITE length=3000 '
 	expect_eq "UCX's CQs that are not known to be empty" "" "$(grep '^cq' look | grep -v '=0 errors=0')"
 	stop_pair
 
