@@ -286,10 +286,10 @@ static struct flight_step take_snapshot(struct flight_policy *flight, uint64_t n
 	return step;
 }
 
-static struct flight_step dump(struct flight_policy *flight, size_t processes, uint64_t now)
+static struct flight_step dump(struct flight_policy *flight, size_t processes)
 {
 	flight->churned = false;
-	flight->dumped_at = now;
+	flight->asking = true;
 	flight->awaited_dumps = processes;
 	return (struct flight_step){ .action = FLIGHT_DUMP };
 }
@@ -300,6 +300,10 @@ struct flight_step flight_next(struct flight_policy *flight, size_t processes, b
 	uint64_t until = decide_pending(flight, ending, now);
 	bool dumping = flight->awaited_dumps && processes;
 
+	/* Asking takes seconds if a process is stopped, and others may be asked only after it. */
+	if (flight->asking)
+		flight->dumped_at = now;
+	flight->asking = false;
 	if (flight->snapshot_follows) {
 		until = flight->dumped_at + (dumping ? DUMP_WAIT : SETTLE);
 		return now >= until ? take_snapshot(flight, now) :
@@ -310,14 +314,14 @@ struct flight_step flight_next(struct flight_policy *flight, size_t processes, b
 			continue;
 		flight->snapshot_follows = ending || now >= flight->quotas[cause].next_at;
 		if (flight->snapshot_follows)
-			return dump(flight, processes, now);
+			return dump(flight, processes);
 		until = MIN(until, flight->quotas[cause].next_at);
 	}
 	if (flight->churned && !ending) {
 		uint64_t due = flight->dumped_at + (dumping ? DUMP_WAIT : DUMP_GAP);
 
 		if (now >= due)
-			return dump(flight, processes, now);
+			return dump(flight, processes);
 		until = MIN(until, due);
 	}
 	return (struct flight_step){ FLIGHT_WAIT, until };

@@ -58,6 +58,7 @@ struct flight_policy {
 
 	bool churned;
 	uint64_t dumped_at;
+	bool asking; /* for a dump, since the last step */
 	size_t awaited_dumps;
 	bool snapshot_follows;
 

@@ -83,6 +83,16 @@ static void a_hung_process_only_delays_it(void **state)
 	assert_int_equal(last_snapshot_at, MINUTE + 500 * MS);
 }
 
+static void the_wait_for_dumps_begins_when_all_are_asked(void **state)
+{
+	answers = false;
+	alert(ALERT_ASYNC, IBV_EVENT_DEVICE_FATAL);
+	assert_int_equal(flight_next(&flight, 1, false, now).action, FLIGHT_DUMP);
+	now += 5000 * MS;
+	pass(MINUTE);
+	assert_int_equal(last_snapshot_at, MINUTE + 5500 * MS);
+}
+
 static void a_storm_is_limited_and_the_quota_refills(void **state)
 {
 	for (int i = 0; i < 6000; i++) {
@@ -190,6 +200,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(an_error_and_its_aftermath_make_one_snapshot, reset),
 		cmocka_unit_test_setup(a_hung_process_only_delays_it, reset),
+		cmocka_unit_test_setup(the_wait_for_dumps_begins_when_all_are_asked, reset),
 		cmocka_unit_test_setup(a_storm_is_limited_and_the_quota_refills, reset),
 		cmocka_unit_test_setup(teardown_is_no_failure_in_either_order, reset),
 		cmocka_unit_test_setup(other_flushes_do_not_use_up_the_errors_quota, reset),
