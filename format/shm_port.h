@@ -20,6 +20,8 @@
 #include <unistd.h>
 
 #define SHM_DEVICE_NAME "shm0"
+/* Its engine's thread has the device's name, and that of rdma_cm has this. */
+#define SHM_CM_THREAD SHM_DEVICE_NAME "-cm"
 #define SHM_PORT_NUM 1
 #define SHM_PORT_LID 1 /* unless a process sets IBVTRACE_SHM_LID */
 /* Locally administered; the node's and the port's. The GID is fe80:: and this. */

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "format/shm_port.h"
 #include "util/cpu_time.h"
 #include "util/macros.h"
 #include "util/proc_stat.h"
@@ -75,6 +76,13 @@ static const char *state_text(char letter)
 	return letter == 'D' ? "blocked" : "sleeping";
 }
 
+/* shm0's threads stand for an adapter, and wake by themselves. */
+static bool is_programs(const char *name)
+{
+	return !thread_is_tracers(name) && strcmp(name, SHM_DEVICE_NAME) != 0 &&
+	       strcmp(name, SHM_CM_THREAD) != 0;
+}
+
 void threads_visit(pid_t pid, size_t with_waits, thread_visitor *visit, void *data)
 {
 	char task[64], path[96];
@@ -92,7 +100,7 @@ void threads_visit(pid_t pid, size_t with_waits, thread_visitor *visit, void *da
 		snprintf(task, sizeof(task), "/proc/%d/task/%d", pid, tid);
 		snprintf(path, sizeof(path), "%s/stat", task);
 		if (!tid || !proc_stat_read(path, &stat) || strchr("ZX", stat.state) ||
-		    (tid != pid && thread_is_tracers(stat.name)))
+		    (tid != pid && !is_programs(stat.name)))
 			continue;
 		text_copy(thread.name, sizeof(thread.name), stat.name);
 		text_copy(thread.state, sizeof(thread.state), state_text(stat.state));

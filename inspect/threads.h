@@ -24,7 +24,7 @@ bool threads_look(pid_t pid, struct threads_look *look);
 /* The thread's `process` and `process_ns` are 0. */
 typedef void thread_visitor(void *data, const struct ev_thread_state *thread);
 
-/* Visits the live threads, the tracer's apart. Only the first `with_waits` have a `waits_in`. */
+/* Visits the program's own live threads. Only the first `with_waits` have a `waits_in`. */
 void threads_visit(pid_t pid, size_t with_waits, thread_visitor *visit, void *data);
 
 /* How often the thread has left its CPU, which it does once for each sleep. */

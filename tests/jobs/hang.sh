@@ -18,6 +18,6 @@ finish_cases
 ibvtrace report case1 >text || [ $? = 3 ]
 expect_match text '^error  hang  rank 4 \(.* pid [0-9]+\) stopped at [0-9.]+ s, and all 5 other ranks wait for it$'
 expect_match text 'Ranks 3 and 5 wait for it directly; the rest wait through them'
-expect_match text 'its threads were in [a-z_0-9]*pause'
+expect_match text 'its thread was in [a-z_0-9]*pause'
 
 for name in case1 case3; do judge_rewritten $name; done

@@ -43,7 +43,7 @@ wait_for has_stopped_rank
 expect_match log 'traffic has stood still for 500 ms while process [0-9]+ waits: wrote'
 culprit=$(pid_of 1 stall) waiter=$(pid_of 2 stall)
 last process_state "process = $culprit," stall
-expect_match last 'threads = [1-9].* running = 0, stopped = 1'
+expect_match last 'threads = 1,.* running = 0, stopped = 1'
 last thread_state "process = $waiter,.* tid = $waiter," stall
 expect_match last 'name = "job", state = "sleeping"'
 last cq_progress "pid = $waiter," stall

@@ -118,7 +118,7 @@ static void *run(void *unused)
 	struct epoll_event event;
 	int count;
 
-	prctl(PR_SET_NAME, SHM_DEVICE_NAME "-cm");
+	prctl(PR_SET_NAME, SHM_CM_THREAD);
 	while ((count = epoll_wait(epoll, &event, 1, -1)) > 0 || errno == EINTR) {
 		if (count <= 0)
 			continue;
