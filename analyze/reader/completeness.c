@@ -109,6 +109,8 @@ int completeness_check(const char *folder, struct completeness *result, struct e
 	status = reader_run(reader, READER_CONTROL | READER_CLASS(TALLY),
 			    &(struct reader_visitor){ on_event, on_gap, .data = &check }, error);
 	sum_up(&check);
+	if (!*result->text && reader_incomplete(reader))
+		snprintf(result->text, sizeof(result->text), "part of the trace cannot be read");
 	map_clear(&check.processes, free);
 	reader_close(reader);
 	return status > 0 ? error_set(error, "out of memory") : status;

@@ -101,6 +101,8 @@ static void write_heading(const struct text_writer *writer)
 	} else if (read->lost_is_lower_bound) {
 		fputs("Some events were overwritten or cannot be read, so counts are lower bounds.\n",
 		      out);
+	} else if (reader_incomplete(writer->report->reader)) {
+		fputs("Part of the input cannot be read, so counts are lower bounds.\n", out);
 	}
 	if (stats->total.sends.sampled || stats->total.recvs.sampled)
 		fputs("\"*\" marks counts from sampling, \"~\" estimates, and \"-\" what is unknown.\n",

@@ -105,6 +105,8 @@ echo "a trace with damaged metadata costs only itself"
 echo '{"event":"post_send"}' | mktrace sound
 fresh
 printf '{{{{' | overwrite "hurt/$inside/metadata" 60
+expect_status 3 ibvtrace report hurt sound
+expect_match out '^Part of the input cannot be read'
 expect_status 3 ibvtrace export --format jsonl -o events hurt sound
 expect_match err 'hurt/.* is (truncated or )?damaged'
 expect_eq "sends of the sound trace" 1 "$(count post_send)"
