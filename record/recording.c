@@ -192,9 +192,13 @@ int recording_open(struct recording *recording, const struct recorder_options *o
 	return 0;
 }
 
+/* The other threads of a program that was killed can take long to go. */
 static bool has_ended(const struct process_info *program)
 {
-	return program->start_ticks && process_start_ticks(program->pid) != program->start_ticks;
+	struct process_info now;
+
+	return program->start_ticks && (!process_inspect(program->pid, &now) || now.main_ended ||
+					now.start_ticks != program->start_ticks);
 }
 
 int recording_check(struct recording *recording, struct error *error)

@@ -159,6 +159,7 @@ bool process_inspect(pid_t pid, struct process_info *info)
 	info->parent = stat.parent;
 	info->start_ticks = stat.start_ticks ?: 1;
 	info->stopped = stat.state == 'T' || stat.state == 't';
+	info->main_ended = stat.state == 'Z';
 	text_copy(info->name, sizeof(info->name), stat.name);
 	return true;
 }

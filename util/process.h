@@ -43,6 +43,7 @@ struct process_info {
 	pid_t pid, parent;
 	uint64_t start_ticks;
 	bool stopped; /* by a signal or a debugger */
+	bool main_ended; /* its first thread */
 	char name[16];
 };
 
