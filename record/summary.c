@@ -131,6 +131,17 @@ void summary_check_trace(struct recording_summary *summary, const struct recordi
 	log_message("cannot check the trace: %s", error.text);
 }
 
+int summary_check_disk(const struct recording_summary *summary, const struct recording *recording,
+		       struct error *error)
+{
+	if (!summary->disk_was_full &&
+	    (recording->options->ring || !folder_is_full(&recording->folder)))
+		return 0;
+	return error_set(error,
+			 "the disk that holds %s is full or nearly so, and the trace is incomplete",
+			 recording->folder.name);
+}
+
 int summary_end(const struct recording_summary *summary, const struct recording *recording,
 		struct error *error)
 {
@@ -141,12 +152,8 @@ int summary_end(const struct recording_summary *summary, const struct recording 
 		tell_of_loss(summary, recording->options->detail);
 		coverage_tell(&recording->coverage);
 	}
-	if (summary->disk_was_full ||
-	    (!recording->options->ring && folder_is_full(&recording->folder)))
-		return error_set(
-			error,
-			"the disk that holds %s is full or nearly so, and the trace is incomplete",
-			recording->folder.name);
+	if (summary_check_disk(summary, recording, error))
+		return -1;
 	if (summary->failed_snapshots)
 		return error_set(error, "%u snapshot%s could not be written",
 				 summary->failed_snapshots, plural(summary->failed_snapshots, "s"));

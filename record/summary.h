@@ -29,6 +29,10 @@ void summary_stall(const struct recording *recording, bool renews);
 /* Reads what the finished trace says of itself, if it is on this host. */
 void summary_check_trace(struct recording_summary *summary, const struct recording *recording);
 
+/* Returns -1 if the trace has lacked room. */
+int summary_check_disk(const struct recording_summary *summary, const struct recording *recording,
+		       struct error *error);
+
 /* Returns -1 if the trace is not what it should have been. */
 int summary_end(const struct recording_summary *summary, const struct recording *recording,
 		struct error *error);

@@ -373,8 +373,11 @@ static int record(struct worker *worker)
 		ask_for_last_tallies(worker);
 	}
 	free(worker->still_tracked.items);
-	if (stop(worker))
+	if (stop(worker)) {
+		/* A full disk can end lttng-consumerd, and is then the cause to name. */
+		summary_check_disk(&worker->summary, recording, &worker->error);
 		return -1;
+	}
 	reply(&(struct worker_reply){ .kind = WORKER_CHECKING });
 	summary_check_trace(&worker->summary, recording);
 	reply_busy();

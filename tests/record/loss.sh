@@ -71,3 +71,11 @@ expect_status 125 ibvtrace record -o disk/trace -- mock-traffic -n 20000
 expect_eq "the command's output" '20000 messages' "$(cat out)"
 expect_match err 'disk that holds disk/trace is full'
 no_session || fail "a session was left behind"
+
+# LTTng's consumer can die of it, which is then not the cause to name.
+rm -r disk/*
+export -f daemon_pid consumer_pid
+# shellcheck disable=SC2016 # the inner shell expands it
+expect_status 125 ibvtrace record -o disk/trace -- \
+	bash -c 'consumer=$(consumer_pid); head -c 1M /dev/zero >disk/other; kill -KILL $consumer'
+expect_match err 'disk that holds disk/trace is full'
