@@ -15,8 +15,7 @@ struct completeness {
 	/* What LTTng had no room for. Requests and batches are by the processes' own counts. */
 	uint64_t lost_events;
 	bool lost_batches;
-	char text[256]; /* a clause about the first four, or damage, for the user; empty if all is
-			   well */
+	char text[256]; /* for the user: the first four, or damage; empty if all is well */
 };
 
 /* Forks, as any reader does. Returns 0 or -1. */

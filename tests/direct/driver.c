@@ -14,7 +14,8 @@
  *   verbs=N    Posts and polls N through verbs.
  *   sleep=MS, await=FILE, touch=FILE
  *   unmap, scribble   The rings' memory is unmapped, or the doorbell's is used for something else.
- *   tidy       Another QP is destroyed, and the completions move up as if it had had the last.
+ *   other      Another QP is made and destroyed.
+ *   shift      The latest completions move up by one, as when a QP's are removed.
  *   fork       A child uses verbs and exits.
  *   destroy
  */
@@ -171,15 +172,21 @@ static void post_through_verbs(long count)
 		     ibv_poll_cq(queues.qp->send_cq, 1, &wc) == 1);
 }
 
-static void tidy(void)
+static void destroy_another_qp(void)
 {
 	struct ibv_qp_init_attr_ex attr =
 		rig_qp_attr(&queues.rig, IBV_QPT_RC, rig_cq(&queues.rig, 1, -1), 1, 0);
 	struct ibv_qp *other = ibv_create_qp_ex(queues.rig.context, &attr);
 
-	MUST(other && !ibv_destroy_qp(other) && completed && completed <= CQ_ENTRIES);
-	memmove(queues.completions + queues.completion_size, queues.completions,
-		(size_t)(completed - 1) * queues.completion_size);
+	MUST(other && !ibv_destroy_qp(other));
+}
+
+static void shift_completions(void)
+{
+	const size_t size = queues.completion_size, count = completed % CQ_ENTRIES;
+
+	MUST(count);
+	memmove(queues.completions + size, queues.completions, (count - 1) * size);
 }
 
 static void use_verbs_in_child(void)
@@ -222,8 +229,10 @@ static void run(const char *step, const char *value)
 		queues_unmap(&queues);
 	else if (!strcmp(step, "scribble"))
 		*queues.doorbell = htobe32(head + 30000);
-	else if (!strcmp(step, "tidy"))
-		tidy();
+	else if (!strcmp(step, "other"))
+		destroy_another_qp();
+	else if (!strcmp(step, "shift"))
+		shift_completions();
 	else if (!strcmp(step, "fork"))
 		use_verbs_in_child();
 	else if (!strcmp(step, "destroy"))

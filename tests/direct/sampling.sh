@@ -60,9 +60,10 @@ for ahead in 0 10; do
 done
 
 echo "completions that move up, as a QP goes, count once"
-drive tidied "${TAKEN[@]}" signal=1 post=100 sleep=50 tidy sleep=50
-babeltrace2 tidied | grep ':qp_sample: ' | tail -n 1 >events
-expect_match events ' successes = 100,'
+drive tidied "${TAKEN[@]}" signal=1 post=$((4096 + 100)) fail=10 sleep=50 other shift sleep=50
+expect_sends '.errors, .flushed' '10,9'
+drive shifted "${TAKEN[@]}" signal=1 post=100 sleep=50 shift sleep=50 fail=10
+expect_sends '.errors, .flushed' '10,9'
 
 echo "memory that is gone, or used for something else, gives no count that passes for exact"
 drive unmapped "${DEVX[@]}" post=10 unmap sleep=20 destroy

@@ -196,7 +196,8 @@ void sampling_begin_cq(const struct ring_look *look, struct direct *cq, bool his
  * stand for that many more. If the previous entry has changed they do, unless the program has moved
  * entries itself, as it does to remove a QP's.
  */
-static uint32_t count_new(struct direct *cq, uint32_t end, bool lapped)
+static uint32_t count_new(const struct ring_look *look, struct direct *cq, uint32_t end,
+			  bool lapped)
 {
 	struct cq_sampling *sampling = &cq->cq.sampling;
 	const uint32_t entries = cq->cq.ring.entries;
@@ -204,7 +205,10 @@ static uint32_t count_new(struct direct *cq, uint32_t end, bool lapped)
 
 	if (behind >= entries)
 		sampling->tidyings = tidyings;
-	return lapped && sampling->tidyings == tidyings ? MAX(behind, entries) : behind;
+	if (behind >= entries || !lapped || sampling->tidyings != tidyings)
+		return behind;
+	/* A ring with an entry that was never written has not gone round. */
+	return move_to(look, cq, end + 1).kind == MLX5_COMPLETES_NOTHING_YET ? behind : entries;
 }
 
 /*
@@ -231,7 +235,7 @@ static void catch_up(const struct ring_look *look, struct direct *cq, bool lappe
 	sampling->lost = !mlx5_find_producer(look->pid, &cq->cq.ring, &end);
 	if (sampling->lost)
 		return;
-	behind = count_new(cq, end, lapped);
+	behind = count_new(look, cq, end, lapped);
 	count = reach(look, cq, end);
 	count = MIN(count, behind);
 	sampling->skips += behind && (lapped || count < behind);
