@@ -42,6 +42,7 @@ struct watched_mr {
 static struct late_event postponed[32];
 
 _Atomic(uint64_t) mr_watch_latest;
+atomic_uint mr_watch_calls;
 static struct watched_mr *slots;
 static _Atomic(uint32_t) used; /* no slot beyond has ever been */
 
@@ -127,6 +128,7 @@ void mr_watch_forked(void)
 {
 	watching = false;
 	mr_watch_latest = 0;
+	mr_watch_calls = 0;
 	late_events_forget(postponed, ARRAY_SIZE(postponed));
 }
 
@@ -251,7 +253,8 @@ static void examine(struct watched_mr *slot, uintptr_t start, uintptr_t end,
 		lost = find_gone(lost, *test);
 	if (lost.start >= lost.end)
 		slot->was_mapped |= slot->stamp == stamp;
-	else if (!test || *test == PAGE_NOT_RESIDENT || slot->was_mapped)
+	else if ((!test || *test == PAGE_NOT_RESIDENT || slot->was_mapped) &&
+		 !(how->by_patrol && mr_watch_calls))
 		tell(slot, stamp, lost, how);
 }
 
@@ -277,7 +280,7 @@ void mr_watch_test(uintptr_t start, uintptr_t end, enum page_test test, const st
 
 void mr_watch_patrol(void)
 {
-	const struct unmapping unknown = { "", mr_watch_stamp() };
+	const struct unmapping unknown = { "", mr_watch_stamp(), .by_patrol = true };
 	static uint32_t next;
 
 	for (uint32_t left = MIN(used, PATROL_STEP); left && unknown.stamp; left--)

@@ -18,6 +18,7 @@ struct unmapping {
 	/* The thread may be inside an allocator, so it must not allocate or wait for one that does.
 	 */
 	bool in_allocator;
+	bool by_patrol;
 };
 
 /* What shows that a page has gone. */
@@ -42,6 +43,9 @@ static ALWAYS_INLINE uint64_t mr_watch_stamp(void)
 
 /* The lowest address in the range that some MR holds, or 0. */
 uintptr_t mr_watch_overlap(uintptr_t start, uintptr_t end);
+
+/* The calls under way that will tell of a loss themselves, with more than a patrol would know. */
+extern HIDDEN atomic_uint mr_watch_calls;
 
 /* Records that the range has lost its pages, for each MR that it overlaps. */
 void mr_watch_lost(uintptr_t start, uintptr_t end, const struct unmapping *how);

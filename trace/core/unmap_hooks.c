@@ -89,7 +89,7 @@ static COLD bool is_shared(uintptr_t address)
 	return entry & PAGEMAP_FILE_OR_SHARED;
 }
 
-/* For a call that will unmap a range. The stamp is 0 if no MR lies there. */
+/* For a call that will unmap a range. The stamp is 0 if no MR lies there. end() must follow. */
 static struct unmapping begin_on(const char *function, const void *start, size_t length)
 {
 	struct unmapping how = begin(function);
@@ -97,11 +97,19 @@ static struct unmapping begin_on(const char *function, const void *start, size_t
 		how.stamp ? mr_watch_overlap((uintptr_t)start, page_up((uintptr_t)start + length)) :
 			    0;
 
-	if (held)
+	if (held) {
 		how.shared = is_shared(held);
-	else
+		mr_watch_calls++;
+	} else {
 		how.stamp = 0;
+	}
 	return how;
+}
+
+static void end(const struct unmapping *how)
+{
+	if (how->stamp)
+		mr_watch_calls--;
 }
 
 static void lost(const struct unmapping *how, const void *base, size_t from, size_t to)
@@ -117,6 +125,7 @@ static int hook_munmap(void *start, size_t length)
 
 	if (!ret)
 		lost(&how, start, 0, length);
+	end(&how);
 	return ret;
 }
 
@@ -128,6 +137,7 @@ static void *hook_mmap(void *start, size_t length, int protection, int flags, in
 
 	if (mapped != MAP_FAILED)
 		lost(&how, start, 0, length);
+	end(&how);
 	return mapped;
 }
 
@@ -146,6 +156,8 @@ static void *hook_mremap(void *start, size_t length, size_t new_length, int flag
 		lost(&how, start, moved == start ? new_length : 0, length);
 		lost(&there, target, 0, new_length);
 	}
+	end(&how);
+	end(&there);
 	return moved;
 }
 
@@ -169,12 +181,15 @@ static int hook_shmdt(const void *start)
 	int ret;
 
 	how.shared = true;
-	if (how.stamp)
+	if (how.stamp) {
 		mr_watch_test((uintptr_t)start, UINTPTR_MAX, PAGE_UNMAPPED,
 			      &(struct unmapping){ "", how.stamp, .in_allocator = true });
+		mr_watch_calls++;
+	}
 	ret = REAL(shmdt)(start);
 	if (!ret && how.stamp)
 		mr_watch_test((uintptr_t)start, UINTPTR_MAX, PAGE_UNMAPPED, &how);
+	end(&how);
 	return ret;
 }
 
