@@ -60,7 +60,8 @@ for ahead in 0 10; do
 done
 
 echo "completions that move up, as a QP goes, count once"
-drive tidied "${TAKEN[@]}" signal=1 post=$((4096 + 100)) fail=10 sleep=50 other shift sleep=50
+# The shift writes over the last error, so a look must come first. They can be 500 ms apart.
+drive tidied "${TAKEN[@]}" signal=1 post=$((4096 + 100)) fail=10 sleep=1000 other shift sleep=50
 expect_sends '.errors, .flushed' '10,9'
 drive shifted "${TAKEN[@]}" signal=1 post=100 sleep=50 shift sleep=50 fail=10
 expect_sends '.errors, .flushed' '10,9'
